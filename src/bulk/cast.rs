@@ -1,0 +1,174 @@
+//! `Cast`: its options, and its entry points.
+
+use alloc::format;
+use core::fmt;
+
+use super::plan::Plan;
+use super::{Input, Losses, Output};
+use crate::error::{Error, ErrorKind};
+use crate::format::Format;
+use crate::packed::{PackedSlice, PackedSliceMut};
+use crate::scalar::Context;
+use crate::vector::VectorLevel;
+
+/// Converts arrays from one format to another, with the bits that [`Context::convert`] gives.
+///
+/// Making a `Cast` picks its kernels, so keep it for many calls. Running it allocates nothing.
+/// Pairs of formats with up to 63 bits of magnitude and 53 of precision run on vector kernels.
+///
+/// ```
+/// use everyfloat::{Cast, Format, Layout, PackedVec};
+///
+/// let mut fp4 = PackedVec::zeroed(Layout::Packed.of(Format::F4E2M1FN), 4)?;
+/// let losses = Cast::new(Format::F32, Format::F4E2M1FN).run_counting(&[0.5_f32, 100.0, 1.0, 0.1], &mut fp4)?;
+/// assert_eq!(fp4.as_bytes(), [0x71, 0x02]);
+/// assert_eq!((losses.overflowed(), losses.flushed_to_zero()), (1, 1));
+///
+/// let mut back = [0.0_f32; 4];
+/// Cast::new(Format::F4E2M1FN, Format::F32).run(&fp4, &mut back)?;
+/// assert_eq!(back, [0.5, 6.0, 1.0, 0.0]);
+/// # Ok::<(), everyfloat::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Cast {
+    pub(super) source: Format,
+    pub(super) context: Context,
+    pub(super) seed: Option<u64>,
+    pub(super) offset: u64,
+    level: VectorLevel,
+    /// `None` where elements go one at a time.
+    pub(super) plan: Option<Plan>,
+}
+
+impl Cast {
+    /// A cast from `source` into a [`Context`], or into a [`Format`] with the default options.
+    pub fn new(source: Format, target: impl Into<Context>) -> Self {
+        Self { source, context: target.into(), seed: None, offset: 0, level: VectorLevel::best(), plan: None }.planned()
+    }
+
+    fn planned(self) -> Self {
+        let plan =
+            self.level.token().and_then(|level| Plan::new(level, self.source, self.context, self.seed.is_some()));
+        Self { plan, ..self }
+    }
+
+    /// Rounds stochastically, in place of the context's mode: away from zero, with a chance equal to
+    /// the discarded fraction.
+    ///
+    /// The random bits depend on the seed and the element's index alone, and stay the same in every release.
+    pub fn with_stochastic(self, seed: u64) -> Self {
+        Self { seed: Some(seed), ..self }.planned()
+    }
+
+    /// Sets the index of the first element, so that a stochastic cast in chunks equals one of the whole.
+    pub fn with_offset(self, offset: u64) -> Self {
+        Self { offset, ..self }
+    }
+
+    /// Runs on `level`, and not the best one. If this machine lacks it, running is an error.
+    pub fn with_level(self, level: VectorLevel) -> Self {
+        Self { level, ..self }.planned()
+    }
+
+    /// The format of the input.
+    pub fn source(&self) -> Format {
+        self.source
+    }
+
+    /// The format of the output, and how to round into it.
+    pub fn context(&self) -> Context {
+        self.context
+    }
+
+    /// The level that this cast runs on, which is `Scalar` for formats that no kernel takes.
+    pub fn level(&self) -> VectorLevel {
+        if self.plan.is_some() { self.level } else { VectorLevel::Scalar }
+    }
+
+    /// Converts `input` into `output`, on this thread.
+    ///
+    /// It is an error, and nothing is written, if their lengths differ or a type does not suit its format.
+    pub fn run(&self, input: &(impl Input + ?Sized), output: &mut (impl Output + ?Sized)) -> Result<(), Error> {
+        self.views(input, output).map(|(input, output)| _ = self.convert(input, output, 0, false))
+    }
+
+    /// As [`run`](Self::run), and counts what was lost.
+    pub fn run_counting(
+        &self,
+        input: &(impl Input + ?Sized),
+        output: &mut (impl Output + ?Sized),
+    ) -> Result<Losses, Error> {
+        self.views(input, output).map(|(input, output)| self.convert(input, output, 0, true))
+    }
+
+    fn views<'a, 'b>(
+        &self,
+        input: &'a (impl Input + ?Sized),
+        output: &'b mut (impl Output + ?Sized),
+    ) -> Result<(PackedSlice<'a>, PackedSliceMut<'b>), Error> {
+        let (input, output) = (input.view(self.source)?, output.view_mut(self.context.format())?);
+        self.check(input.len, output.len).map(|()| (input, output))
+    }
+
+    fn check(&self, input_len: usize, output_len: usize) -> Result<(), Error> {
+        if input_len != output_len {
+            let message = format!("the input has {input_len} elements, but the output has {output_len}");
+            return Err(Error::new(ErrorKind::Mismatch, message));
+        }
+        if self.plan.is_none() && !VectorLevel::available().any(|level| level == self.level) {
+            return Err(Error::new(ErrorKind::Unsupported, format!("this machine does not have {}", self.level)));
+        }
+        Ok(())
+    }
+}
+
+#[cfg(feature = "parallel")]
+impl Cast {
+    /// As [`run`](Self::run), on the threads of rayon's current pool.
+    pub fn run_parallel(
+        &self,
+        input: &(impl Input + ?Sized),
+        output: &mut (impl Output + ?Sized),
+    ) -> Result<(), Error> {
+        self.views(input, output).map(|(input, output)| _ = self.convert_parallel(input, output, false))
+    }
+
+    /// As [`run_counting`](Self::run_counting), on the threads of rayon's current pool.
+    pub fn run_parallel_counting(
+        &self,
+        input: &(impl Input + ?Sized),
+        output: &mut (impl Output + ?Sized),
+    ) -> Result<Losses, Error> {
+        self.views(input, output).map(|(input, output)| self.convert_parallel(input, output, true))
+    }
+
+    fn convert_parallel(&self, input: PackedSlice<'_>, output: PackedSliceMut<'_>, counting: bool) -> Losses {
+        use rayon::prelude::*;
+
+        /// Elements in one task: tens of microseconds of work, which outweighs waking a thread.
+        const CHUNK: usize = 1 << 18;
+        if input.len <= CHUNK {
+            return self.convert(input, output, 0, counting);
+        }
+        let packing = output.packing;
+        let convert = |(index, bytes): (usize, &mut [u8])| {
+            let input = input.range(index * CHUNK, input.len.min((index + 1) * CHUNK));
+            self.convert(input, PackedSliceMut { bytes, packing, len: input.len }, index * CHUNK, counting)
+        };
+        output.bytes.par_chunks_mut(packing.span(CHUNK)).enumerate().map(convert).reduce(Losses::default, |a, b| a + b)
+    }
+}
+
+impl fmt::Debug for Cast {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Cast")
+            .field("source", &self.source)
+            .field("context", &self.context)
+            .field("seed", &self.seed)
+            .field("offset", &self.offset)
+            .field("level", &self.level())
+            .finish()
+    }
+}

@@ -1,0 +1,164 @@
+//! From a format of up to 8 bits into one of 16 or 32 that holds every value in its top 16 bits.
+//!
+//! The result of a normal value is a linear function of its magnitude. The first 16 magnitudes
+//! include all the subnormals, and the last 16 all that is not finite, so two rows of table
+//! correct the line there. Formats of up to 6 bits are all table.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x32, u16x16};
+
+use super::Job;
+use crate::format::{Format, NanEncoding};
+use crate::packed::{BLOCK, Layout, load_block};
+use crate::scalar::{Context, Float};
+use crate::vector::{lookup, store, table, widen_to_top, zip_high_8, zip_low_8};
+
+/// The codes that one table lookup covers.
+const ROW: usize = 16;
+
+/// The kinds of source, each with a loop of its own. The first row holds every code:
+const ONE_ROW: u8 = 0;
+/// The two rows hold every magnitude:
+const TWO_ROWS: u8 = 1;
+const LINEAR: u8 = 2;
+
+/// 16-bit entries, split into low bytes and high bytes.
+type Row = [[u8; ROW]; 2];
+
+#[derive(Clone, Copy)]
+pub(in crate::bulk) struct Decode {
+    pub(super) source: Format,
+    pub(super) target: Format,
+    kind: u8,
+    slope: u16,
+    intercept: u16,
+    first_row: Row,
+    /// Runs backwards from the highest magnitude.
+    last_row: Row,
+    /// What the code of -0 decodes to apart from its sign, where that code is NaN.
+    negative_zero_nan: Option<u16>,
+}
+
+impl Decode {
+    pub fn new(source: Format, context: Context) -> Option<Self> {
+        let target = context.format();
+        let native = Layout::Native.of(target);
+        let dropped = (native.width()).checked_sub(16)?;
+        let fraction_bits = target.fraction_bits().checked_sub(dropped)?;
+        let fits = source.bits() <= 8
+            && source.fraction_bits() <= fraction_bits.min(ROW.ilog2())
+            && !source.has_explicit_leading_bit()
+            && matches!(native.width() + native.shift(), 16 | 32)
+            && target.nan_encoding() == NanEncoding::Ieee
+            && target.has_negative_zero()
+            && !target.has_explicit_leading_bit()
+            && fraction_bits > 0
+            && target.holds(source);
+        if !fits {
+            return None;
+        }
+        let kind = match source.magnitude_mask() as usize {
+            _ if source.bits() <= ROW.ilog2() => ONE_ROW,
+            highest if highest < 2 * ROW => TWO_ROWS,
+            _ => LINEAR,
+        };
+        let slope = if kind == LINEAR { 1 << (fraction_bits - source.fraction_bits()) } else { 0 };
+        let intercept = if kind == LINEAR { ((target.bias() - source.bias()) << fraction_bits) as u16 } else { 0 };
+        let exact = |code: usize| context.convert(Float::from_bits(source, code as u128)).value.to_bits();
+        let miss =
+            |code: usize| ((exact(code) >> dropped) as u16).wrapping_sub(code as u16 * slope).wrapping_sub(intercept);
+        let highest = source.magnitude_mask() as usize;
+        let first_row = row(miss);
+        let last_row = row(|index| if highest >= ROW + index { miss(highest - index) } else { 0 });
+        // The line holds between the rows if it holds at the start, where results might be subnormal.
+        // A saturated infinity may not fit in 16 bits.
+        let whole = source.infinity().is_none_or(|it| exact(it.to_bits() as usize).trailing_zeros() >= dropped);
+        let linear = kind != LINEAR || (miss(ROW) == 0 && exact(ROW) >> target.fraction_bits() != 0);
+        let negative_zero_nan =
+            (source.nan_encoding() == NanEncoding::NegativeZero).then(|| (exact(highest + 1) >> dropped) as u16);
+        (whole && linear).then_some(Self {
+            source,
+            target,
+            kind,
+            slope,
+            intercept,
+            first_row,
+            last_row,
+            negative_zero_nan,
+        })
+    }
+
+    pub(super) fn run(&self, level: Level, job: Job) {
+        if job.output.packing.stride() == 32 { self.run_into::<4>(level, job) } else { self.run_into::<2>(level, job) }
+    }
+
+    fn run_into<const SIZE: usize>(&self, level: Level, job: Job) {
+        match (self.kind, job.input.packing.stride()) {
+            (ONE_ROW, 4) => self.run_loop::<SIZE, ONE_ROW, 4>(level, job),
+            (ONE_ROW, _) => self.run_loop::<SIZE, ONE_ROW, 8>(level, job),
+            (TWO_ROWS, 6) => self.run_loop::<SIZE, TWO_ROWS, 6>(level, job),
+            (TWO_ROWS, _) => self.run_loop::<SIZE, TWO_ROWS, 8>(level, job),
+            (_, 6) => self.run_loop::<SIZE, LINEAR, 6>(level, job),
+            _ => self.run_loop::<SIZE, LINEAR, 8>(level, job),
+        }
+    }
+
+    fn run_loop<const SIZE: usize, const KIND: u8, const STRIDE: usize>(&self, level: Level, job: Job) {
+        let (kernel, input, output) = (*self, job.input.bytes, job.output.bytes);
+        dispatch!(level, simd => {
+            for (input, output) in input.chunks_exact(4 * STRIDE).zip(output.chunks_exact_mut(SIZE * BLOCK)) {
+                let results = kernel.decode::<KIND, _>(load_block::<STRIDE, SIZE, _>(simd, input));
+                for (result, output) in results.into_iter().zip(output.chunks_exact_mut(SIZE * BLOCK / 2)) {
+                    if SIZE == 2 {
+                        store(result, output);
+                    } else {
+                        let [first, second] = widen_to_top(result);
+                        store(first, output);
+                        store(second, &mut output[32..]);
+                    }
+                }
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn decode<const KIND: u8, S: Simd>(&self, codes: u8x32<S>) -> [u16x16<S>; 2] {
+        let simd = codes.simd;
+        if KIND == ONE_ROW {
+            let [low, high] = look_up(&self.first_row, codes & (ROW as u8 - 1));
+            return [zip_low_8(low, high), zip_high_8(low, high)];
+        }
+        let (highest, sign_mask) = (self.source.magnitude_mask() as u8, self.source.sign_mask() as u8);
+        let magnitudes = codes & highest;
+        // Adding this sets the top bit, which looks up 0, in every index past the row.
+        let past_row = 0x80 - ROW as u8;
+        let first = look_up(&self.first_row, magnitudes.saturating_add(past_row));
+        let last = look_up(&self.last_row, (magnitudes ^ highest).saturating_add(past_row));
+        let signs = (codes & sign_mask).saturating_add(0x7F) & 0x80;
+        let (mut low, mut high) = (first[0] | last[0], (first[1] | last[1]) ^ signs);
+        if let Some(nan) = self.negative_zero_nan {
+            // So far this code decodes to -0. The low byte of a default NaN may hold its quiet bit.
+            let is_nan = (codes & (highest | sign_mask)).simd_eq(sign_mask);
+            let [nan_low, nan_high] = nan.wrapping_sub(self.intercept).to_le_bytes();
+            low = is_nan.select(u8x32::splat(simd, nan_low), low);
+            high = is_nan.select(u8x32::splat(simd, nan_high), high);
+        }
+        let mut results: [u16x16<S>; 2] = [zip_low_8(low, high), zip_high_8(low, high)];
+        if KIND == LINEAR {
+            let zero = u8x32::splat(simd, 0);
+            results[0] += zip_low_8::<S, _, _, u16x16<S>>(magnitudes, zero) * self.slope + self.intercept;
+            results[1] += zip_high_8::<S, _, _, u16x16<S>>(magnitudes, zero) * self.slope + self.intercept;
+        }
+        results
+    }
+}
+
+fn row(entry: impl Fn(usize) -> u16) -> Row {
+    let entries: [u16; ROW] = core::array::from_fn(entry);
+    [entries.map(|entry| entry as u8), entries.map(|entry| (entry >> 8) as u8)]
+}
+
+#[inline(always)]
+fn look_up<S: Simd>(row: &Row, indices: u8x32<S>) -> [u8x32<S>; 2] {
+    [lookup(table(indices.simd, row[0]), indices), lookup(table(indices.simd, row[1]), indices)]
+}

@@ -1,0 +1,83 @@
+//! Between binary32 and binary16 with x86's F16C instructions, which follow our rules for NaNs.
+//!
+//! They ignore flush-to-zero. Denormals-are-zero touches only `f32` subnormals, which round to zero anyway.
+
+use fearless_simd::Level;
+
+use super::Job;
+use crate::format::Format;
+use crate::scalar::Context;
+
+#[derive(Clone, Copy)]
+pub(in crate::bulk) struct Half {
+    pub(super) source: Format,
+    pub(super) target: Format,
+}
+
+impl Half {
+    pub fn new(level: Level, source: Format, context: Context) -> Option<Self> {
+        let target = context.format();
+        let pair = [(Format::F32, Format::F16), (Format::F16, Format::F32)].contains(&(source, target));
+        (pair && context == Context::new(target) && native::exists(level)).then_some(Self { source, target })
+    }
+
+    pub(super) fn run(&self, level: Level, job: Job) {
+        native::convert(level, self.source == Format::F32, job.input.bytes, job.output.bytes);
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod native {
+    use core::arch::x86_64::{_MM_FROUND_TO_NEAREST_INT, _mm256_cvtph_ps, _mm256_cvtps_ph};
+
+    use fearless_simd::prelude::*;
+    use fearless_simd::{Level, f32x8, u8x16};
+
+    use crate::packed::BLOCK;
+    use crate::vector::{load, store};
+
+    pub fn exists(level: Level) -> bool {
+        level.as_avx2().is_some()
+    }
+
+    pub fn convert(level: Level, narrowing: bool, input: &[u8], output: &mut [u8]) {
+        let avx2 = level.as_avx2().expect("the kernel was made for this level");
+        if narrowing { narrow(avx2, input, output) } else { widen(avx2, input, output) }
+    }
+
+    fearless_simd::kernel!(
+        fn narrow(avx2: Avx2, input: &[u8], output: &mut [u8]) {
+            for (input, output) in input.chunks_exact(4 * BLOCK).zip(output.chunks_exact_mut(2 * BLOCK)) {
+                for (input, output) in input.chunks_exact(32).zip(output.chunks_exact_mut(16)) {
+                    let values: f32x8<_> = load(avx2, input);
+                    let halves: u8x16<_> = _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(values.into()).simd_into(avx2);
+                    halves.store_slice(output);
+                }
+            }
+        }
+    );
+
+    fearless_simd::kernel!(
+        fn widen(avx2: Avx2, input: &[u8], output: &mut [u8]) {
+            for (input, output) in input.chunks_exact(2 * BLOCK).zip(output.chunks_exact_mut(4 * BLOCK)) {
+                for (input, output) in input.chunks_exact(16).zip(output.chunks_exact_mut(32)) {
+                    let values: f32x8<_> = _mm256_cvtph_ps(u8x16::from_slice(avx2, input).into()).simd_into(avx2);
+                    store(values, output);
+                }
+            }
+        }
+    );
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+mod native {
+    use fearless_simd::Level;
+
+    pub fn exists(_: Level) -> bool {
+        false
+    }
+
+    pub fn convert(_: Level, _: bool, _: &[u8], _: &mut [u8]) {
+        unreachable!("no level of this target has the instructions")
+    }
+}

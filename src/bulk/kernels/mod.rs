@@ -1,0 +1,107 @@
+//! The vector kernels. Each says which formats it takes, by their properties alone.
+//!
+//! They compute in integers, or with conversions that no floating-point mode affects, so a thread
+//! that flushes subnormals gets the same bits. Their special cases are codes that the scalar
+//! rounder worked out when the kernel was made.
+
+mod decode;
+mod encode;
+mod general;
+mod half;
+mod lanes;
+mod screen;
+mod shorten;
+mod target;
+mod truncate;
+
+use fearless_simd::Level;
+
+pub(super) use self::decode::Decode;
+pub(super) use self::encode::Encode;
+pub(super) use self::general::General;
+pub(super) use self::half::Half;
+pub(super) use self::shorten::Shorten;
+pub(super) use self::truncate::Truncate;
+use super::Losses;
+use crate::format::Format;
+use crate::packed::{Layout, PackedSlice, PackedSliceMut, Packing};
+
+/// Whole blocks of elements, in the packings that the kernel asked for.
+pub(super) struct Job<'a> {
+    pub input: PackedSlice<'a>,
+    pub output: PackedSliceMut<'a>,
+    /// Random bits for each element, if the kernel is stochastic.
+    pub random: &'a [u32],
+    pub counting: bool,
+}
+
+#[derive(Clone)]
+pub(super) enum Kernel {
+    Encode(Encode),
+    Decode(Decode),
+    Truncate(Truncate),
+    Half(Half),
+    Shorten(Shorten),
+    General(General),
+}
+
+impl Kernel {
+    fn formats(&self) -> (Format, Format) {
+        match self {
+            Self::Encode(kernel) => (kernel.source, kernel.target.format),
+            Self::Decode(kernel) => (kernel.source, kernel.target),
+            Self::Truncate(kernel) => (kernel.source, kernel.target),
+            Self::Half(kernel) => (kernel.source, kernel.target),
+            Self::Shorten(_) => (Format::F64, Shorten::FORMAT),
+            Self::General(kernel) => (kernel.source, kernel.target.format),
+        }
+    }
+
+    /// A packing that the kernel can always write.
+    pub fn native_output(&self) -> Packing {
+        Layout::Native.of(self.formats().1)
+    }
+
+    /// The packings that the kernel reads and writes, given those that the caller has.
+    #[inline]
+    pub fn packings(&self, input: Packing, output: Packing) -> (Packing, Packing) {
+        let (source, target) = self.formats();
+        let (native_input, native_output) = (Layout::Native.of(source), Layout::Native.of(target));
+        let fused = |packing: Packing, native| if matches!(packing.stride(), 4 | 6) { packing } else { native };
+        match self {
+            Self::Encode(_) => (native_input, fused(output, native_output)),
+            Self::Decode(_) => (fused(input, native_input), native_output),
+            Self::General(kernel) => (input.with_stride(kernel.lane_bits), output.with_stride(kernel.lane_bits)),
+            _ => (native_input, native_output),
+        }
+    }
+
+    pub fn is_stochastic(&self) -> bool {
+        matches!(self, Self::General(kernel) if kernel.stochastic)
+    }
+
+    /// Whether `run` gives the right losses for any input.
+    pub fn can_count(&self) -> bool {
+        let (source, target) = self.formats();
+        !matches!(self, Self::Truncate(_) | Self::Half(_)) || target.precision() >= source.precision()
+    }
+
+    /// Whether a quick look shows that none of `input` will be lost.
+    pub fn is_harmless(&self, level: Level, input: PackedSlice) -> bool {
+        let (source, target) = self.formats();
+        source == Format::F32 && screen::within_range(level, input.bytes, target)
+    }
+
+    #[inline]
+    pub fn run(&self, level: Level, job: Job) -> Losses {
+        match self {
+            Self::Encode(kernel) => return kernel.run(level, job),
+            Self::General(kernel) => return kernel.run(level, job),
+            Self::Decode(kernel) => kernel.run(level, job),
+            Self::Truncate(kernel) => kernel.run(level, job),
+            Self::Half(kernel) => kernel.run(level, job),
+            Self::Shorten(kernel) => kernel.run(level, job),
+        }
+        Losses::default()
+    }
+}

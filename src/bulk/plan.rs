@@ -1,0 +1,58 @@
+//! Choosing kernels from the properties of the two formats.
+
+use fearless_simd::Level;
+
+use super::kernels::{Decode, Encode, General, Half, Kernel, Shorten, Truncate};
+use crate::format::Format;
+use crate::scalar::{Context, Subnormals};
+
+#[derive(Clone)]
+pub(super) struct Plan {
+    pub level: Level,
+    /// A kernel that loses nothing that matters, and whose output is the input of the others.
+    pub first: Option<Kernel>,
+    /// A kernel made for these formats, if there is one.
+    pub quick: Option<Kernel>,
+    /// Does the job when `quick` is missing, or cannot count the losses.
+    pub general: Kernel,
+}
+
+impl Plan {
+    pub fn new(level: Level, source: Format, context: Context, stochastic: bool) -> Option<Self> {
+        // An exact cast draws no random bits.
+        let stochastic = stochastic && !context.format().holds(source);
+        let plan = |first, source, quick| {
+            Some(Self { level, first, quick, general: Kernel::General(General::new(source, context, stochastic)?) })
+        };
+        if stochastic {
+            return plan(None, source, None);
+        }
+        if let Some(quick) = quick_kernel(level, source, context) {
+            return plan(None, source, Some(quick));
+        }
+        // Two quick kernels, with an exact step between them, still beat the general one.
+        for middle in [Format::BF16, Format::F32] {
+            if let Some(quick) = quick_kernel(level, middle, context)
+                && middle.holds(source)
+                && let Some(first) = quick_kernel(level, source, Context::new(middle))
+            {
+                return plan(Some(first), middle, Some(quick));
+            }
+        }
+        match Shorten::new(source, context.format()) {
+            Some(shorten) => plan(Some(Kernel::Shorten(shorten)), Shorten::FORMAT, None),
+            None => plan(None, source, None),
+        }
+    }
+}
+
+fn quick_kernel(level: Level, source: Format, context: Context) -> Option<Kernel> {
+    if context.subnormals() != Subnormals::Keep {
+        return None;
+    }
+    Encode::new(source, context)
+        .map(Kernel::Encode)
+        .or_else(|| Decode::new(source, context).map(Kernel::Decode))
+        .or_else(|| Truncate::new(source, context).map(Kernel::Truncate))
+        .or_else(|| Half::new(level, source, context).map(Kernel::Half))
+}

@@ -1,0 +1,141 @@
+//! Running a plan over an array: whole blocks on the kernels, and the last few elements one by one.
+
+use super::kernels::{Job, Kernel};
+use super::plan::Plan;
+use super::{Cast, Losses, random};
+use crate::packed::{BLOCK, PackedSlice, PackedSliceMut, Packing, Writer, read, repack};
+use crate::scalar::Float;
+
+/// Elements that pass through the stages at a time. Their buffers stay in the first-level cache.
+const TILE: usize = 1024;
+
+/// Room for a tile in the widest lanes.
+#[repr(align(64))]
+struct Tile([u8; 8 * TILE]);
+
+impl Tile {
+    fn view(&mut self, packing: Packing, len: usize) -> PackedSliceMut<'_> {
+        PackedSliceMut { bytes: &mut self.0[..packing.span(len)], packing, len }
+    }
+}
+
+/// The buffers between stages. Each is cleared only if some stage needs it.
+#[derive(Default)]
+struct Scratch {
+    input: Option<Tile>,
+    output: Option<Tile>,
+}
+
+fn tile(slot: &mut Option<Tile>) -> &mut Tile {
+    slot.get_or_insert_with(|| Tile([0; 8 * TILE]))
+}
+
+impl Cast {
+    /// Converts arrays of one length, whose first element is number `start` of the caller's.
+    pub(super) fn convert(
+        &self,
+        input: PackedSlice,
+        mut output: PackedSliceMut,
+        start: usize,
+        counting: bool,
+    ) -> Losses {
+        let (len, index) = (input.len, self.offset.wrapping_add(start as u64));
+        let Some(plan) = self.plan.as_ref().filter(|_| len >= BLOCK) else {
+            return self.one_by_one(input, output, index, counting);
+        };
+        let whole = len / BLOCK * BLOCK;
+        let losses = self.blocks(plan, input.range(0, whole), output.range(0, whole), index, counting);
+        let byte_aligned = (input.packing.stride() | output.packing.stride()).is_multiple_of(8);
+        if whole == len {
+            losses
+        } else if byte_aligned && !counting {
+            // One more block, which overlaps the one before.
+            let last = len - BLOCK;
+            self.blocks(plan, input.range(last, len), output.range(last, len), index.wrapping_add(last as u64), false)
+        } else {
+            let index = index.wrapping_add(whole as u64);
+            losses + self.one_by_one(input.range(whole, len), output.range(whole, len), index, counting)
+        }
+    }
+
+    fn one_by_one(&self, input: PackedSlice, output: PackedSliceMut, index: u64, counting: bool) -> Losses {
+        let mut losses = Losses::default();
+        let mut writer = Writer::new(output.packing, output.bytes);
+        for position in 0..input.len {
+            let value = Float::from_code(self.source, read(input.packing, input.bytes, position));
+            let result = match self.seed {
+                Some(seed) => {
+                    self.context.convert_randomly(value, random::bits(seed, index.wrapping_add(position as u64)))
+                }
+                None => self.context.convert(value),
+            };
+            if counting {
+                losses += Losses::of(value, result);
+            }
+            writer.push(result.value.to_bits());
+        }
+        writer.finish();
+        losses
+    }
+
+    fn blocks(&self, plan: &Plan, input: PackedSlice, output: PackedSliceMut, index: u64, counting: bool) -> Losses {
+        let main = plan.quick.as_ref().unwrap_or(&plan.general);
+        let direct = plan.first.is_none()
+            && !main.is_stochastic()
+            && (!counting || main.can_count())
+            && main.packings(input.packing, output.packing) == (input.packing, output.packing);
+        if direct {
+            main.run(plan.level, Job { input, output, random: &[], counting })
+        } else {
+            self.tiles(plan, input, output, index, counting)
+        }
+    }
+
+    #[inline(never)]
+    fn tiles(&self, plan: &Plan, input: PackedSlice, mut output: PackedSliceMut, index: u64, counting: bool) -> Losses {
+        let (mut scratch, mut middle, mut random) = (Scratch::default(), None, None);
+        let mut losses = Losses::default();
+        for start in (0..input.len).step_by(TILE) {
+            let end = input.len.min(start + TILE);
+            let mut input = input.range(start, end);
+            if let Some(first) = &plan.first {
+                let (packing, middle) = (first.native_output(), tile(&mut middle));
+                let job = Job { input, output: middle.view(packing, input.len), random: &[], counting: false };
+                scratch.run(plan, first, job);
+                input = PackedSlice { bytes: &middle.0[..packing.span(input.len)], packing, len: input.len };
+            }
+            let quick =
+                plan.quick.as_ref().filter(|it| !counting || it.can_count() || it.is_harmless(plan.level, input));
+            let kernel = quick.unwrap_or(&plan.general);
+            let mut job = Job { input, output: output.range(start, end), random: &[], counting };
+            if let Some(seed) = self.seed.filter(|_| kernel.is_stochastic()) {
+                let random = &mut random.get_or_insert([0; TILE])[..input.len];
+                random::fill(plan.level, seed, index.wrapping_add(start as u64), random);
+                job.random = random;
+            }
+            losses += scratch.run(plan, kernel, job);
+        }
+        losses
+    }
+}
+
+impl Scratch {
+    /// Runs a kernel on one tile, repacking on either side where it cannot take the packing as it is.
+    fn run(&mut self, plan: &Plan, kernel: &Kernel, job: Job) -> Losses {
+        let Job { mut input, output, random, counting } = job;
+        let (level, len) = (Some(plan.level), input.len);
+        let (reads, writes) = kernel.packings(input.packing, output.packing);
+        if reads != input.packing {
+            let bytes = tile(&mut self.input).view(reads, len).bytes;
+            repack(level, input.packing, input.bytes, reads, bytes, len);
+            input = PackedSlice { bytes, packing: reads, len };
+        }
+        if writes == output.packing {
+            return kernel.run(plan.level, Job { input, output, random, counting });
+        }
+        let mut staged = tile(&mut self.output).view(writes, len);
+        let losses = kernel.run(plan.level, Job { input, output: staged.range(0, len), random, counting });
+        repack(level, writes, staged.bytes, output.packing, output.bytes, len);
+        losses
+    }
+}

@@ -1,0 +1,55 @@
+//! The crate's one error type.
+
+use alloc::string::String;
+use core::fmt;
+
+pub(crate) type Result<T> = core::result::Result<T, Error>;
+
+/// What went wrong. Its message names the cause and, where there is one, the remedy.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// The broad class of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A name is unknown or ambiguous.
+    UnknownName,
+    /// A format's definition is malformed or contradicts itself.
+    InvalidFormat,
+    /// Arguments disagree in length, width or type.
+    Mismatch,
+    /// Text could not be parsed.
+    Syntax,
+    /// The request is well formed, but cannot be met.
+    Unsupported,
+    /// A size or a depth is past a documented limit.
+    Limit,
+    /// A file is truncated or inconsistent.
+    InvalidFile,
+    /// The operating system could not read or write.
+    Io,
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    /// The class of this error.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl core::error::Error for Error {}

@@ -1,0 +1,64 @@
+//! Reading a format from a TOML file.
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use serde::Deserialize;
+
+use super::{Format, NamedFormat, Parity};
+use crate::error::{Error, ErrorKind};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct FormatFile {
+    name: String,
+    #[serde(default)]
+    aliases: Vec<String>,
+    exponent_bits: u32,
+    precision: u32,
+    bias: i32,
+    infinity: bool,
+    nan: String,
+    signed: Option<bool>,
+    zero: Option<bool>,
+    explicit_leading_bit: Option<bool>,
+    parity: Option<String>,
+}
+
+impl NamedFormat {
+    /// Reads the text of a format file. An unknown key is an error.
+    ///
+    /// ```
+    /// let named = everyfloat::NamedFormat::from_toml(r#"
+    ///     name = "f5E2M2"
+    ///     exponent_bits = 2
+    ///     precision = 3
+    ///     bias = 1
+    ///     infinity = false
+    ///     nan = "none"
+    /// "#)?;
+    /// assert_eq!(named.format().largest().to_f64(), 7.0);
+    /// # Ok::<(), everyfloat::Error>(())
+    /// ```
+    pub fn from_toml(text: &str) -> Result<Self, Error> {
+        let invalid = |error: &dyn core::fmt::Display| {
+            Error::new(ErrorKind::InvalidFormat, format!("invalid format file: {error}").trim_end())
+        };
+        let file: FormatFile = toml::from_str(text).map_err(|error| invalid(&error))?;
+        if file.name.is_empty() || file.aliases.iter().chain([&file.name]).any(|it| it.contains(char::is_control)) {
+            return Err(invalid(&"a name must not be empty or hold control characters"));
+        }
+        let parity = file.parity.map_or(Ok(Parity::Significand), |word| word.parse());
+        let format = Format::builder(file.exponent_bits, file.precision)
+            .bias(file.bias)
+            .infinity(file.infinity)
+            .nan(file.nan.parse().map_err(|error| invalid(&error))?)
+            .signed(file.signed.unwrap_or(true))
+            .zero(file.zero.unwrap_or(true))
+            .explicit_leading_bit(file.explicit_leading_bit.unwrap_or(false))
+            .parity(parity.map_err(|error| invalid(&error))?)
+            .try_build()?;
+        Ok(Self { name: file.name, aliases: file.aliases, format })
+    }
+}

@@ -1,0 +1,190 @@
+//! A float format as data: its fields, its limits and its names.
+
+mod builder;
+mod catalogue;
+mod codes;
+#[cfg(feature = "toml")]
+mod file;
+mod names;
+mod p3109;
+
+pub use builder::FormatBuilder;
+pub(crate) use codes::low_bits;
+pub use names::NamedFormat;
+
+use crate::keyword::keyword_enum;
+
+keyword_enum! {
+    /// Which codes of a format are NaN.
+    pub enum NanEncoding as "NaN encoding" {
+        /// The highest exponent with a nonzero fraction, whose top bit marks a quiet NaN.
+        Ieee = "ieee",
+        /// The code whose exponent and fraction are all ones, with either sign.
+        AllOnes = "all-ones",
+        /// The code that would be -0.
+        NegativeZero = "negative-zero",
+        /// No code.
+        None = "none",
+    }
+}
+
+keyword_enum! {
+    /// Which of two neighbours is the even one. The two rules differ only at a precision of 1.
+    pub enum Parity as "parity" {
+        /// The neighbours are 1 × 2^e and 2 × 2^e, so the larger is even.
+        Significand = "significand",
+        /// The neighbour with the even code is even.
+        Code = "code",
+    }
+}
+
+/// A binary floating-point format of up to 128 bits.
+///
+/// From the top, a code holds an optional sign, an exponent field, an optional leading bit and a
+/// fraction. Formats are equal when their fields are; names live in [`NamedFormat`].
+///
+/// ```
+/// use everyfloat::Format;
+///
+/// let format: Format = "float8_e4m3fn".parse()?;
+/// assert_eq!(format, Format::F8E4M3FN);
+/// assert_eq!((format.bits(), format.precision()), (8, 4));
+/// assert_eq!(format.largest().to_f64(), 448.0);
+/// # Ok::<(), everyfloat::Error>(())
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(align(8))]
+pub struct Format {
+    bits: u8,
+    precision: u8,
+    exponent_bits: u8,
+    /// A set of the constants below, with the NaN encoding in the two lowest bits.
+    properties: u8,
+    bias: i16,
+    /// The exponent field of the largest value. Derived, but every operation needs it.
+    top_field: u16,
+}
+
+const NAN_ENCODING: u8 = 3;
+const INFINITY: u8 = 1 << 2;
+const SIGNED: u8 = 1 << 3;
+const ZERO: u8 = 1 << 4;
+const EXPLICIT_LEADING_BIT: u8 = 1 << 5;
+const CODE_PARITY: u8 = 1 << 6;
+
+impl Format {
+    /// The width of a code.
+    #[inline]
+    pub const fn bits(self) -> u32 {
+        self.bits as u32
+    }
+
+    /// The width of the exponent field.
+    #[inline]
+    pub const fn exponent_bits(self) -> u32 {
+        self.exponent_bits as u32
+    }
+
+    /// The bits in a significand, counting the leading one.
+    #[inline]
+    pub const fn precision(self) -> u32 {
+        self.precision as u32
+    }
+
+    /// What is subtracted from the exponent field to give the exponent.
+    #[inline]
+    pub const fn bias(self) -> i32 {
+        self.bias as i32
+    }
+
+    /// Whether the format has infinity. It is the highest magnitude that is not NaN.
+    #[inline]
+    pub const fn has_infinity(self) -> bool {
+        self.properties & INFINITY != 0
+    }
+
+    /// Which codes are NaN.
+    #[inline]
+    pub const fn nan_encoding(self) -> NanEncoding {
+        match self.properties & NAN_ENCODING {
+            0 => NanEncoding::Ieee,
+            1 => NanEncoding::AllOnes,
+            2 => NanEncoding::NegativeZero,
+            _ => NanEncoding::None,
+        }
+    }
+
+    /// Whether any code is NaN.
+    #[inline]
+    pub const fn has_nan(self) -> bool {
+        !matches!(self.nan_encoding(), NanEncoding::None)
+    }
+
+    /// Whether a code has a sign bit.
+    #[inline]
+    pub const fn is_signed(self) -> bool {
+        self.properties & SIGNED != 0
+    }
+
+    /// Whether the lowest exponent field holds zero and the subnormals, and not a normal binade.
+    #[inline]
+    pub const fn has_zero(self) -> bool {
+        self.properties & ZERO != 0
+    }
+
+    /// Whether the format has -0.
+    #[inline]
+    pub const fn has_negative_zero(self) -> bool {
+        self.is_signed() && self.has_zero() && !matches!(self.nan_encoding(), NanEncoding::NegativeZero)
+    }
+
+    /// Whether the significand's leading bit is stored, as in `f80`.
+    #[inline]
+    pub const fn has_explicit_leading_bit(self) -> bool {
+        self.properties & EXPLICIT_LEADING_BIT != 0
+    }
+
+    /// Which neighbour counts as even.
+    #[inline]
+    pub const fn parity(self) -> Parity {
+        if self.properties & CODE_PARITY != 0 { Parity::Code } else { Parity::Significand }
+    }
+
+    /// The exponent of the smallest normal value: IEEE 754's *emin*.
+    #[inline]
+    pub const fn min_exponent(self) -> i32 {
+        self.lowest_field() - self.bias()
+    }
+
+    /// The exponent of the largest value: IEEE 754's *emax*.
+    #[inline]
+    pub const fn max_exponent(self) -> i32 {
+        self.top_field() - self.bias()
+    }
+
+    #[inline]
+    pub(crate) const fn fraction_bits(self) -> u32 {
+        self.precision() - 1
+    }
+
+    /// The exponent field of the smallest normal value.
+    #[inline]
+    pub(crate) const fn lowest_field(self) -> i32 {
+        self.has_zero() as i32
+    }
+
+    /// The exponent field of the largest value.
+    #[inline]
+    pub(crate) const fn top_field(self) -> i32 {
+        self.top_field as i32
+    }
+
+    /// Whether the sign and exponent are laid out as in `f32`, so that a code is the top of an `f32`.
+    pub(crate) const fn is_truncated_f32(self) -> bool {
+        let single = Self::F32;
+        self.properties == single.properties
+            && self.exponent_bits == single.exponent_bits
+            && self.bias == single.bias
+            && self.bits <= single.bits
+    }
+}

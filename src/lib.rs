@@ -1,0 +1,44 @@
+//! Exact, fast conversion for every float format from 4 to 128 bits.
+//!
+//! A [`Format`] is data. A [`Float`] is a format and its bits. A [`Context`] is a target format
+//! plus how to round into it, and a [`Cast`] applies one to whole arrays on vector kernels.
+//!
+//! ```
+//! use everyfloat::{Cast, Context, Flags, Float, Format, Overflow, Rounded};
+//!
+//! let fp8 = Context::new(Format::F8E4M3FN).with_overflow(Overflow::Saturate);
+//! let Rounded { value, flags } = fp8.convert(Float::from(500.0_f32));
+//! assert_eq!(value.to_f64(), 448.0);
+//! assert_eq!(flags, Flags::OVERFLOW | Flags::INEXACT);
+//!
+//! let mut codes = [0_u8; 3];
+//! Cast::new(Format::F32, fp8).run(&[1.0_f32, -0.3, 1e9], &mut codes)?;
+//! assert_eq!(codes, [0x38, 0xAA, 0x7E]);
+//! # Ok::<(), everyfloat::Error>(())
+//! ```
+
+#![cfg_attr(not(feature = "std"), no_std)]
+
+extern crate alloc;
+
+#[cfg(target_endian = "big")]
+compile_error!("everyfloat supports little-endian targets only");
+
+mod error;
+mod keyword;
+mod vector;
+
+mod format;
+
+mod scalar;
+
+mod packed;
+
+mod bulk;
+
+pub use bulk::{Cast, Element, Input, Losses, Output};
+pub use error::{Error, ErrorKind};
+pub use format::{Format, FormatBuilder, NamedFormat, NanEncoding, Parity};
+pub use packed::{Code, Layout, PackedSlice, PackedSliceMut, PackedVec, Packing};
+pub use scalar::{Class, Context, Flags, Float, Overflow, Round, Rounded, Subnormals, Tininess};
+pub use vector::VectorLevel;

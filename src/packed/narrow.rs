@@ -1,0 +1,115 @@
+//! Vector packing for strides of up to 6 bits, and of 8: one block of codes to or from a byte each.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{i16x16, u8x16, u8x32, u16x16, u64x4};
+
+use crate::vector::{after_narrowing, before_widening, dot_bytes, load, lookup, permute, store};
+
+/// The elements that a kernel takes at a time. At any stride they fill whole bytes.
+pub(crate) const BLOCK: usize = 32;
+
+/// Stores a block of codes, which have no bits above `STRIDE` and are in the order that narrowing
+/// by `RATIO` leaves.
+#[inline(always)]
+pub(crate) fn store_block<const STRIDE: usize, const RATIO: usize, S: Simd>(codes: u8x32<S>, bytes: &mut [u8]) {
+    let simd = codes.simd;
+    if STRIDE == 8 {
+        return store(permute(codes, after_narrowing(RATIO)), bytes);
+    }
+    // Join neighbours until a lane holds whole bytes, then gather those bytes.
+    let codes = if STRIDE % 2 == 1 { permute(codes, after_narrowing(RATIO)) } else { codes };
+    let pairs: i16x16<S> = dot_bytes(u16x16::splat(simd, 1 | 1 << (8 + STRIDE % 8)), codes);
+    let mut joined = pairs.to_bytes();
+    if STRIDE != 4 {
+        let weights: i16x16<S> = u64x4::splat(simd, (1 | 1 << (16 + 2 * STRIDE)) * 0x1_0000_0001).bitcast();
+        joined = pairs.pairwise_dot_product(weights).to_bytes();
+    }
+    if STRIDE % 2 == 1 {
+        let quads: u64x4<S> = joined.bitcast();
+        joined = (quads & 0xFFFF_FFFF | quads >> 32 << (4 * STRIDE as u32)).to_bytes();
+    }
+    let packed = joined.swizzle_dyn(const { gather_order(STRIDE, RATIO) });
+    bytes[..4 * STRIDE].copy_from_slice(&packed.as_slice()[..4 * STRIDE]);
+}
+
+/// For each packed byte, where `store_block` finds it after joining.
+const fn gather_order(stride: usize, ratio: usize) -> [u8; 32] {
+    let mut order = [0; 32];
+    let mut byte = 0;
+    while byte < 4 * stride {
+        order[byte] = if stride % 2 == 1 {
+            byte / stride * 8 + byte % stride
+        } else {
+            let (lane, within) = (after_narrowing(ratio)[byte / (stride / 2)] as usize, byte % (stride / 2));
+            4 * lane + if stride == 4 { 2 * within } else { within }
+        } as u8;
+        byte += 1;
+    }
+    order
+}
+
+/// Loads a block of codes, in the order that widening by `RATIO` needs. Above each code its byte
+/// may hold anything.
+#[inline(always)]
+pub(crate) fn load_block<const STRIDE: usize, const RATIO: usize, S: Simd>(simd: S, bytes: &[u8]) -> u8x32<S> {
+    if STRIDE == 8 {
+        return permute(load(simd, bytes), before_widening(RATIO));
+    }
+    // Give each 16-bit lane the two bytes that hold a pair of codes, from the first 16 bytes or the last.
+    let bytes = &bytes[..4 * STRIDE];
+    let Spread { first, last, multipliers } = const { Spread::new(STRIDE, RATIO) };
+    let mut head = [0; 16];
+    head[..bytes.len().min(16)].copy_from_slice(&bytes[..bytes.len().min(16)]);
+    let head = u8x32::block_splat(u8x16::simd_from(simd, head));
+    let mut pairs: u16x16<S> = lookup(head, u8x32::simd_from(simd, first));
+    if STRIDE > 4 {
+        let tail = u8x32::block_splat(u8x16::from_slice(simd, &bytes[bytes.len() - 16..]));
+        pairs |= lookup::<S, _, _, u16x16<S>>(tail, u8x32::simd_from(simd, last));
+    }
+    // With the pair at the top of its lane, one shift brings each code to the bottom of its byte.
+    let pairs = pairs * u16x16::simd_from(simd, multipliers);
+    let (low, high) = (pairs >> (16 - 2 * STRIDE as u32), pairs >> (8 - STRIDE as u32));
+    (low & 0x00FF | high & 0xFF00).to_bytes()
+}
+
+struct Spread {
+    first: [u8; 32],
+    last: [u8; 32],
+    multipliers: [u16; 16],
+}
+
+impl Spread {
+    const fn new(stride: usize, ratio: usize) -> Self {
+        let mut spread = Self { first: [0x80; 32], last: [0x80; 32], multipliers: [0; 16] };
+        let mut byte = 0;
+        while byte < 32 {
+            let pair = 2 * before_widening(ratio)[byte / 4] as usize + byte / 2 % 2;
+            let bit = 2 * pair * stride;
+            let source = bit / 8 + byte % 2;
+            if source < 16 {
+                spread.first[byte] = source as u8;
+            } else if source < 4 * stride {
+                spread.last[byte] = (source + 16 - 4 * stride) as u8;
+            }
+            spread.multipliers[byte / 2] = 1 << (16 - 2 * stride - bit % 8);
+            byte += 1;
+        }
+        spread
+    }
+}
+
+/// Packs whole blocks from a byte each.
+#[inline(always)]
+pub(super) fn pack<const STRIDE: usize, S: Simd>(simd: S, codes: &[u8], bytes: &mut [u8]) {
+    for (codes, bytes) in codes.chunks_exact(BLOCK).zip(bytes.chunks_exact_mut(4 * STRIDE)) {
+        store_block::<STRIDE, 1, S>(load::<S, u8x32<S>>(simd, codes) & ((1 << STRIDE) - 1), bytes);
+    }
+}
+
+/// Unpacks whole blocks to a byte each.
+#[inline(always)]
+pub(super) fn unpack<const STRIDE: usize, S: Simd>(simd: S, bytes: &[u8], codes: &mut [u8]) {
+    for (bytes, codes) in bytes.chunks_exact(4 * STRIDE).zip(codes.chunks_exact_mut(BLOCK)) {
+        store(load_block::<STRIDE, 1, S>(simd, bytes) & ((1 << STRIDE) - 1), codes);
+    }
+}

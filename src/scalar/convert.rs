@@ -1,0 +1,50 @@
+//! Conversion between any two formats.
+
+use super::round::Exact;
+use super::unpack::{Kind, Unpacked};
+use super::{Context, Flags, Float, Rounded};
+
+impl Context {
+    /// Rounds a value of any format into this context's.
+    ///
+    /// A NaN keeps its sign and leading payload bits where there is room, and is quieted. A value
+    /// that the target lacks, such as infinity in `f8E4M3FN`, raises invalid.
+    ///
+    /// ```
+    /// use everyfloat::{Context, Flags, Float, Format};
+    ///
+    /// let fp8 = Context::new(Format::F8E4M3FN);
+    /// assert_eq!(fp8.convert(Float::from(464.0_f32)).value.to_f64(), 448.0);
+    /// let too_large = fp8.convert(Float::from(465.0_f32));
+    /// assert!(too_large.value.is_nan() && too_large.flags.contains(Flags::OVERFLOW));
+    /// ```
+    #[inline]
+    pub const fn convert(self, value: Float) -> Rounded {
+        match value.unpack_normal() {
+            Some(normal) => self.round_word(normal.negative, normal.significand, normal.exponent, false),
+            None => self.convert_any(value),
+        }
+    }
+
+    #[inline(never)]
+    const fn convert_any(self, value: Float) -> Rounded {
+        self.pack(self.operand(value), None)
+    }
+
+    /// Converts stochastically, with `RANDOM_BITS` random bits.
+    pub(crate) const fn convert_randomly(self, value: Float, random: u32) -> Rounded {
+        self.pack(self.operand(value), Some(random))
+    }
+
+    #[inline(always)]
+    const fn pack(self, Unpacked { negative, kind }: Unpacked, random: Option<u32>) -> Rounded {
+        match kind {
+            Kind::Zero => self.zero(negative),
+            Kind::Finite { significand, exponent } => {
+                self.round_by(Exact::new(negative, significand, exponent, false), random)
+            }
+            Kind::Infinite => self.infinity(negative),
+            Kind::Nan { signalling, payload } => self.nan(negative, payload).raise(Flags::INVALID.when(signalling)),
+        }
+    }
+}

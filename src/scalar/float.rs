@@ -1,0 +1,161 @@
+//! A value: a format and a code.
+
+use core::fmt;
+
+use super::Context;
+use super::unpack::Kind;
+use crate::format::{Format, low_bits};
+
+/// A value of any format.
+///
+/// `==` and `Hash` compare the format and the bits, as a compiler's constants need: a NaN equals
+/// itself, and -0 differs from +0.
+///
+/// ```
+/// use everyfloat::{Class, Float, Format};
+///
+/// let tiny = Float::from_bits(Format::F8E4M3FN, 0x01);
+/// assert_eq!((tiny.class(), tiny.to_f64()), (Class::Subnormal, 1.0 / 512.0));
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Float {
+    format: Format,
+    // Two words, as `u128` would pad this type to 32 bytes.
+    low: u64,
+    high: u64,
+}
+
+/// What kind of value a code stands for, apart from its sign.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Class {
+    /// Zero.
+    Zero,
+    /// Nonzero, and below the smallest normal value.
+    Subnormal,
+    /// Finite, with full precision.
+    Normal,
+    /// Infinity.
+    Infinite,
+    /// A quiet NaN. Every NaN of a format without payloads is one.
+    QuietNan,
+    /// A signalling NaN, or a code whose explicit leading bit is wrongly clear.
+    SignallingNan,
+}
+
+impl Float {
+    /// The value with this code. Bits past the format's width are dropped.
+    #[inline]
+    pub const fn from_bits(format: Format, bits: u128) -> Self {
+        Self::from_code(format, bits & low_bits(format.bits()))
+    }
+
+    /// As `from_bits`, for a code that is known to fit.
+    #[inline]
+    pub(crate) const fn from_code(format: Format, code: u128) -> Self {
+        Self { format, low: code as u64, high: (code >> 64) as u64 }
+    }
+
+    /// The code, right-aligned.
+    #[inline]
+    pub const fn to_bits(self) -> u128 {
+        (self.high as u128) << 64 | self.low as u128
+    }
+
+    /// The format.
+    #[inline]
+    pub const fn format(self) -> Format {
+        self.format
+    }
+
+    /// The nearest `f32`.
+    pub const fn to_f32(self) -> f32 {
+        f32::from_bits(Context::new(Format::F32).convert(self).value.low as u32)
+    }
+
+    /// The nearest `f64`.
+    pub const fn to_f64(self) -> f64 {
+        f64::from_bits(Context::new(Format::F64).convert(self).value.low)
+    }
+
+    /// What kind of value this is.
+    #[inline]
+    pub const fn class(self) -> Class {
+        match self.unpack().kind {
+            Kind::Zero => Class::Zero,
+            Kind::Finite { significand, .. } if significand >> self.format.fraction_bits() == 0 => Class::Subnormal,
+            Kind::Finite { .. } => Class::Normal,
+            Kind::Infinite => Class::Infinite,
+            Kind::Nan { signalling: false, .. } => Class::QuietNan,
+            Kind::Nan { signalling: true, .. } => Class::SignallingNan,
+        }
+    }
+
+    /// Whether this is a NaN of either kind.
+    #[inline]
+    pub const fn is_nan(self) -> bool {
+        matches!(self.unpack().kind, Kind::Nan { .. })
+    }
+
+    /// Whether this is an infinity.
+    #[inline]
+    pub const fn is_infinite(self) -> bool {
+        matches!(self.unpack().kind, Kind::Infinite)
+    }
+
+    /// Whether this is neither an infinity nor a NaN.
+    #[inline]
+    pub const fn is_finite(self) -> bool {
+        matches!(self.unpack().kind, Kind::Zero | Kind::Finite { .. })
+    }
+
+    /// Whether this is a zero of either sign.
+    #[inline]
+    pub const fn is_zero(self) -> bool {
+        matches!(self.unpack().kind, Kind::Zero)
+    }
+
+    /// Whether the sign is negative, also for zeros and NaNs. A NaN that takes the code of -0 is positive.
+    #[inline]
+    pub const fn is_sign_negative(self) -> bool {
+        self.unpack().negative
+    }
+
+    /// A finite value as `(negative, significand, exponent)`, worth significand × 2^exponent.
+    ///
+    /// The exponent is that of the last place, so the significand is below 2^precision. Zero has 0 for both.
+    pub const fn decompose(self) -> Option<(bool, u128, i32)> {
+        let unpacked = self.unpack();
+        match unpacked.kind {
+            Kind::Zero => Some((unpacked.negative, 0, 0)),
+            Kind::Finite { significand, exponent } => Some((unpacked.negative, significand, exponent)),
+            Kind::Infinite | Kind::Nan { .. } => None,
+        }
+    }
+}
+
+impl fmt::Debug for Float {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let digits = self.format.bits().div_ceil(4) as usize;
+        write!(formatter, "{}(0x{:0digits$X})", self.format, self.to_bits())
+    }
+}
+
+macro_rules! from_native {
+    ($($(#[$meta:meta])* $native:ty => $format:ident,)+) => {$(
+        $(#[$meta])*
+        impl From<$native> for Float {
+            #[inline]
+            fn from(value: $native) -> Self {
+                Self::from_code(Format::$format, value.to_bits().into())
+            }
+        }
+    )+};
+}
+
+from_native! {
+    f32 => F32,
+    f64 => F64,
+    #[cfg(feature = "half")] half::f16 => F16,
+    #[cfg(feature = "half")] half::bf16 => BF16,
+}

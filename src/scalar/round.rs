@@ -1,0 +1,168 @@
+//! The one rounder: from a sign, an exponent, a significand and a sticky bit to a code and flags.
+
+use super::{Context, Flags, Float, Overflow, Round, Rounded, Tininess};
+use crate::format::Parity;
+
+/// Stochastic rounding adds this many random bits to the top of the discarded fraction.
+pub(crate) const RANDOM_BITS: u32 = 24;
+
+/// What is cut off a significand, as a fraction of its last place in units of 2^-64. The lowest
+/// bit is sticky: it is set if anything further down is.
+pub(super) type Discarded = u64;
+const HALF: Discarded = 1 << 63;
+
+/// A nonzero value before rounding, worth (`high`.`low`) × 2^(`binade` - 127).
+#[derive(Clone, Copy)]
+pub(crate) struct Exact {
+    pub negative: bool,
+    /// The exponent of the leading bit.
+    pub binade: i32,
+    /// The leading 128 bits. The top one is set.
+    high: u128,
+    low: Discarded,
+}
+
+impl Exact {
+    /// The value `significand` × 2^`exponent`, plus a little if `sticky`.
+    ///
+    /// The significand must not be zero. If `sticky`, it must be wider than the target's precision.
+    #[inline]
+    pub const fn new(negative: bool, significand: u128, exponent: i32, sticky: bool) -> Self {
+        let zeros = significand.leading_zeros();
+        Self { negative, binade: exponent + 127 - zeros as i32, high: significand << zeros, low: sticky as u64 }
+    }
+
+    /// Cuts the significand after `kept` bits, which is at most 128 and may be negative.
+    #[inline]
+    pub(super) const fn split(self, kept: i32) -> (u128, Discarded) {
+        let (upper, lower) = match kept {
+            128.. => return (self.high, self.low),
+            1..=127 => (self.high >> (128 - kept), self.high << kept),
+            -127..=0 => (0, self.high >> -kept | (self.high.trailing_zeros() < -kept as u32) as u128),
+            _ => (0, 1),
+        };
+        (upper, (lower >> 64) as u64 | (lower as u64 | self.low != 0) as u64)
+    }
+}
+
+impl Round {
+    /// Whether a magnitude that was cut short moves to the next one (IEEE 754-2019, 4.3).
+    #[inline(always)]
+    pub(super) const fn increments(self, negative: bool, odd: bool, discarded: Discarded) -> bool {
+        discarded > self.threshold(negative, odd)
+    }
+
+    /// The largest discarded fraction that leaves a magnitude as it is.
+    #[inline(always)]
+    pub(crate) const fn threshold(self, negative: bool, odd: bool) -> Discarded {
+        match self {
+            Self::NearestEven => HALF - odd as u64,
+            Self::NearestAway => HALF - 1,
+            Self::TowardZero => u64::MAX,
+            Self::Up => (negative as u64).wrapping_neg(),
+            Self::Down => (!negative as u64).wrapping_neg(),
+            Self::Odd => (odd as u64).wrapping_neg(),
+        }
+    }
+}
+
+impl Context {
+    /// Rounds a value whose significand fits a machine word; the arguments are those of [`Exact::new`].
+    ///
+    /// A normal result below the top binade of a format of up to 64 bits can neither overflow nor
+    /// be tiny, so it needs none of the wide arithmetic in `round`.
+    #[inline(always)]
+    pub(crate) const fn round_word(self, negative: bool, significand: u64, exponent: i32, sticky: bool) -> Rounded {
+        let format = self.format();
+        let zeros = significand.leading_zeros();
+        let field = exponent + 63 - zeros as i32 + format.bias();
+        let plain = format.bits() <= 64 && format.is_signed() && !format.has_explicit_leading_bit();
+        if !plain || field < 1 || field >= format.top_field() {
+            return self.round(Exact::new(negative, significand as u128, exponent, sticky));
+        }
+        let significand = significand << zeros;
+        let kept = significand >> (64 - format.precision());
+        let discarded = significand << format.precision() | sticky as u64;
+        let magnitude = ((field as u64 - 1) << format.fraction_bits()) + kept;
+        let increment = self.rounding().increments(negative, self.is_odd(kept as u8, magnitude as u8), discarded);
+        let code = (negative as u64) << (format.bits() - 1) | (magnitude + increment as u64);
+        Rounded { value: Float::from_code(format, code as u128), flags: Flags::INEXACT.when(discarded != 0) }
+    }
+
+    #[inline(never)]
+    pub(crate) const fn round(self, exact: Exact) -> Rounded {
+        self.round_by(exact, None)
+    }
+
+    /// Rounds by the context's mode or, given `RANDOM_BITS` random bits, stochastically.
+    #[inline(always)]
+    pub(super) const fn round_by(self, exact: Exact, random: Option<u32>) -> Rounded {
+        let (format, negative) = (self.format(), exact.negative);
+        if negative && !format.is_signed() {
+            return self.lacking();
+        }
+        if exact.binade > format.max_exponent() {
+            return self.overflowed(negative, random.is_some());
+        }
+        let below_normal = exact.binade < format.min_exponent();
+        let tiny = below_normal && self.is_tiny(exact, random);
+        if below_normal && !format.has_zero() {
+            return self.with_magnitude(negative, 0).raise(Flags::INEXACT.union(Flags::UNDERFLOW.when(tiny)));
+        }
+        if tiny && self.subnormals().flushes_results() {
+            return self.with_magnitude(negative, 0).raise(Flags::INEXACT.union(Flags::UNDERFLOW));
+        }
+        let binade = if below_normal { format.min_exponent() } else { exact.binade };
+        let (magnitude, discarded, increment) = self.truncate(exact, binade, random);
+        let largest = format.largest_magnitude();
+        if magnitude > largest || (magnitude == largest && increment) {
+            return self.overflowed(negative, random.is_some());
+        }
+        let flags = Flags::INEXACT.union(Flags::UNDERFLOW.when(tiny)).when(discarded != 0);
+        self.with_magnitude(negative, magnitude + increment as u128).raise(flags)
+    }
+
+    /// Cuts `exact` at the last place of `binade`. Gives the magnitude, what was cut off, and
+    /// whether to add one. Below the format's range the magnitude wraps, which keeps its low bits.
+    #[inline(always)]
+    const fn truncate(self, exact: Exact, binade: i32, random: Option<u32>) -> (u128, Discarded, bool) {
+        let format = self.format();
+        let (kept, discarded) = exact.split((format.precision() as i32 - binade).saturating_add(exact.binade));
+        // The leading bit of `kept` adds the last 1 to the exponent field.
+        let magnitude = (((binade + format.bias() - 1) as u128) << format.fraction_bits()).wrapping_add(kept);
+        let increment = match random {
+            Some(random) => ((discarded >> (64 - RANDOM_BITS)) as u32 + random) >> RANDOM_BITS != 0,
+            None => self.rounding().increments(exact.negative, self.is_odd(kept as u8, magnitude as u8), discarded),
+        };
+        (magnitude, discarded, increment)
+    }
+
+    #[inline(always)]
+    const fn is_odd(self, significand: u8, magnitude: u8) -> bool {
+        1 & if matches!(self.format().parity(), Parity::Code) { magnitude } else { significand } != 0
+    }
+
+    /// Whether a value below the smallest normal one is tiny (IEEE 754-2019, 7.5).
+    #[inline(always)]
+    const fn is_tiny(self, exact: Exact, random: Option<u32>) -> bool {
+        let format = self.format();
+        // Only a significand of all ones, one binade down, can round up to the smallest normal value.
+        random.is_some()
+            || matches!(self.tininess(), Tininess::BeforeRounding)
+            || exact.binade < format.min_exponent() - 1
+            || exact.high.leading_ones() < format.precision()
+            || !self.truncate(exact, exact.binade, None).2
+    }
+
+    /// The result of a finite value that rounds past the largest one (IEEE 754-2019, 7.4).
+    #[inline]
+    pub(crate) const fn overflowed(self, negative: bool, stochastic: bool) -> Rounded {
+        let format = self.format();
+        let away = stochastic || self.rounding().increments(negative, true, u64::MAX);
+        let code = match self.overflow() {
+            Overflow::Ieee if away => format.beyond_code(negative),
+            _ => format.encode(negative, format.largest_magnitude()),
+        };
+        Rounded { value: Float::from_code(format, code), flags: Flags::OVERFLOW.union(Flags::INEXACT) }
+    }
+}

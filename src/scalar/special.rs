@@ -1,0 +1,45 @@
+//! Zero, infinity and NaN as results, also in formats that lack them.
+
+use super::{Context, Flags, Float, Overflow, Rounded};
+
+impl Context {
+    #[inline]
+    const fn with_code(self, code: u128) -> Rounded {
+        Rounded { value: Float::from_code(self.format(), code), flags: Flags::NONE }
+    }
+
+    #[inline]
+    pub(super) const fn with_magnitude(self, negative: bool, magnitude: u128) -> Rounded {
+        self.with_code(self.format().encode(negative, magnitude))
+    }
+
+    /// The result for an exact zero.
+    #[inline]
+    pub(crate) const fn zero(self, negative: bool) -> Rounded {
+        if self.format().has_zero() { self.with_magnitude(negative, 0) } else { self.lacking() }
+    }
+
+    /// The result for an exact infinity.
+    pub(crate) const fn infinity(self, negative: bool) -> Rounded {
+        let format = self.format();
+        if negative && !format.is_signed() {
+            self.lacking()
+        } else if matches!(self.overflow(), Overflow::Saturate) {
+            self.with_magnitude(negative, format.largest_magnitude()).raise(Flags::INVALID)
+        } else {
+            self.with_code(format.beyond_code(negative)).raise(Flags::INVALID.when(!format.has_infinity()))
+        }
+    }
+
+    /// The result for a quiet NaN with this left-aligned fraction.
+    pub(crate) const fn nan(self, negative: bool, payload: u128) -> Rounded {
+        let format = self.format();
+        self.with_code(format.nan_code(negative, payload)).raise(Flags::INVALID.when(!format.has_nan()))
+    }
+
+    /// The result for a negative value in an unsigned format, or for zero in a format without it.
+    pub(crate) const fn lacking(self) -> Rounded {
+        let becomes_nan = self.format().has_nan() && matches!(self.overflow(), Overflow::Ieee);
+        if becomes_nan { self.nan(false, 0) } else { self.with_code(0) }.raise(Flags::INVALID)
+    }
+}

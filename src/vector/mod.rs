@@ -1,0 +1,7 @@
+//! Vector instruction sets: choosing one at run time, and the operations that the kernels share.
+
+mod blocks;
+mod level;
+
+pub(crate) use blocks::*;
+pub use level::VectorLevel;
