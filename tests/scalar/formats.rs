@@ -72,8 +72,8 @@ fn every_name_and_alias_parses_in_any_case_to_one_format() {
     let mut listed = Vec::new();
     for named in NamedFormat::catalogue() {
         listed.push(named.format());
-        for name in named.aliases().into_iter().map(|alias| alias.to_string()).chain([named.name().to_owned()]) {
-            for spelling in [name.to_lowercase(), name.to_uppercase(), name] {
+        for name in named.aliases().chain([named.name()]) {
+            for spelling in [name.to_lowercase(), name.to_uppercase(), name.to_owned()] {
                 assert_eq!(spelling.parse(), Ok(named.format()), "{spelling}");
             }
         }
@@ -176,7 +176,7 @@ fn a_file_a_constant_and_a_name_give_equal_formats() {
     for text in [FILE, &format!("{FILE}{defaults}"), &FILE.replace('\n', "\r\n")] {
         let named = NamedFormat::from_toml(text).unwrap();
         assert_eq!((named.name(), named.format(), MINE), ("mine", Format::F8E4M3FN, Format::F8E4M3FN));
-        assert!(named.aliases().into_iter().eq(["ours", "yours"]));
+        assert!(named.aliases().eq(["ours", "yours"]));
     }
     let text =
         format!("{}signed = false\nzero = false\nparity = \"code\"", FILE.replace("precision = 4", "precision = 1"));

@@ -170,7 +170,8 @@ fn half_agrees_on_narrowing_f32() {
 /// half rounds or drops the low bits of an f64 first, so it is right only when they are zero.
 #[test]
 fn half_agrees_on_narrowing_f64_unless_it_rounds_twice() {
-    let narrowings: [(Format, fn(f64) -> u16); 2] =
+    type Narrow = fn(f64) -> u16;
+    let narrowings: [(Format, Narrow); 2] =
         [(Format::F16, |x| f16::from_f64_const(x).to_bits()), (Format::BF16, |x| bf16::from_f64(x).to_bits())];
     for (to, narrow) in narrowings {
         let differs = |&code: &u128| ours(Format::F64, to, code) != narrow(f64::from_bits(code as u64)).into();
