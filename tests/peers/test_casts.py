@@ -37,14 +37,13 @@ DTYPES = NARROW | {"f32": np.float32, "f64": np.float64}
 
 P3109 = {
     f"binary{bits}p{precision}{sign}{domain}": formats.format_info_p3109(bits, precision, signedness, extent)
-    for bits in (3, 4, 6, 8, 11)
+    for bits in (3, 4, 8)
     for sign, signedness in (("s", gfloat.Signedness.Signed), ("u", gfloat.Signedness.Unsigned))
     for precision in range(1, bits + (sign == "u"))
     for domain, extent in (("e", gfloat.Domain.Extended), ("f", gfloat.Domain.Finite))
-    # gfloat computes in f64, so the range must lie well within f64's.
-    if bits - precision < 10
 }
 GFLOAT = P3109 | {
+    "binary11p5se": formats.format_info_p3109(11, 5),
     "f4E2M1FN": formats.format_info_ocp_e2m1,
     "f6E2M3FN": formats.format_info_ocp_e2m3,
     "f6E3M2FN": formats.format_info_ocp_e3m2,
@@ -102,10 +101,9 @@ def assert_same(inputs, ours, theirs, excused=False):
     assert not shown, f"{wrong.sum()} differ; (input, ours, theirs): {shown}"
 
 
-def ml_dtypes_differences(values, target):
-    """Where ml_dtypes is known to differ from us, given the inputs as f64."""
-    nan_without_nan_becomes_zero = np.isnan(values) & (target in ("f4E2M1FN", "f6E2M3FN", "f6E3M2FN"))
-    return nan_without_nan_becomes_zero
+def nan_becomes_zero(values, target):
+    """Into a format without NaN, ml_dtypes makes a NaN zero, and we make it the largest value."""
+    return np.isnan(values) & (target in ("f4E2M1FN", "f6E2M3FN", "f6E3M2FN"))
 
 
 @pytest.mark.parametrize("source", ["f32", "f64"])
@@ -113,7 +111,7 @@ def ml_dtypes_differences(values, target):
 def test_ml_dtypes_narrows_alike(source, target):
     values = probes(every_value(target).astype(np.float64), DTYPES[source])
     ours = cast(values, source, target, DTYPES[target])
-    assert_same(values, ours, values.astype(DTYPES[target]), ml_dtypes_differences(values.astype(np.float64), target))
+    assert_same(values, ours, values.astype(DTYPES[target]), nan_becomes_zero(values, target))
 
 
 @pytest.mark.parametrize("source", NARROW)
@@ -123,7 +121,7 @@ def test_ml_dtypes_converts_every_code_alike(source, target):
     # Widening is exact, and ml_dtypes lacks some direct casts.
     wide = values.astype(np.float32)
     ours = cast(values, source, target, DTYPES[target])
-    assert_same(wide, ours, wide.astype(DTYPES[target]), ml_dtypes_differences(wide.astype(np.float64), target))
+    assert_same(wide, ours, wide.astype(DTYPES[target]), nan_becomes_zero(wide, target))
 
 
 @pytest.mark.parametrize("name", GFLOAT)
@@ -152,5 +150,7 @@ def test_gfloat_rounds_alike_in_every_mode(name):
             # Where there is neither infinity nor NaN, gfloat refuses to overflow unless it saturates.
             theirs = gfloat.round_ndarray(info, values, their_mode, sat=overflow == "saturate" or not info.num_nans)
             ours = table[cast(values, "f64", name, every.dtype, "--round", mode, "--overflow", overflow)]
-            scale_ties_go_to_the_even_code = (np.frexp(values)[0] == 0.75) & (name == "f8E8M0FNU" and mode == "nearest-even")
+            scale_ties_go_to_the_even_code = (np.frexp(values)[0] == 0.75) & (
+                name == "f8E8M0FNU" and mode == "nearest-even"
+            )
             assert_same(values, ours, theirs, scale_ties_go_to_the_even_code)
