@@ -36,6 +36,12 @@ mod packed;
 
 mod bulk;
 
+#[cfg(feature = "files")]
+mod files;
+
+#[doc(hidden)]
+pub mod unstable;
+
 pub use bulk::{Cast, Element, Input, Losses, Output};
 pub use error::{Error, ErrorKind};
 pub use format::{Format, FormatBuilder, NamedFormat, NanEncoding, Parity};

@@ -1,0 +1,166 @@
+//! The options that mean the same in every subcommand.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use everyfloat::unstable::files::Selection;
+use everyfloat::{Context, Format, Layout, NamedFormat, Overflow, Round, Subnormals};
+
+use crate::failure::Result;
+use crate::terminal;
+
+/// Parses `F`: a format's name, or the path of a TOML file that defines one.
+pub fn format(argument: &str) -> std::result::Result<NamedFormat, String> {
+    /// Enough for any definition, and an end to reading a model given by mistake.
+    const LONGEST_FILE: u64 = 1 << 20;
+    let path = Path::new(argument);
+    let is_toml = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
+    if !is_toml && !argument.contains(std::path::is_separator) {
+        return argument.parse().map_err(|error: everyfloat::Error| error.to_string());
+    }
+    let text = File::open(path).and_then(|file| io::read_to_string(file.take(LONGEST_FILE)));
+    let text = text.map_err(|error| format!("cannot read it as a TOML file: {error}"))?;
+    NamedFormat::from_toml(&text).map_err(|error| error.to_string())
+}
+
+/// Parses one of `values` by its name. The help lists the names, and a typo gets a suggestion.
+fn one_of<T: Copy + Send + Sync + 'static>(
+    values: impl IntoIterator<Item = T>,
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    let values: Vec<T> = values.into_iter().collect();
+    PossibleValuesParser::new(values.iter().copied().map(name))
+        .map(move |chosen| *values.iter().find(|&&value| name(value) == chosen).expect("clap has checked the name"))
+}
+
+pub fn layout() -> impl TypedValueParser<Value = Layout> {
+    one_of(Layout::ALL.iter().copied(), |layout| layout.name())
+}
+
+/// What `--round` takes where whole arrays are cast.
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Fixed(Round),
+    Stochastic,
+}
+
+impl Mode {
+    fn all() -> impl Iterator<Item = Self> {
+        Round::ALL.iter().copied().map(Self::Fixed).chain([Self::Stochastic])
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Fixed(round) => round.name(),
+            Self::Stochastic => "stochastic",
+        }
+    }
+}
+
+/// How to round whole arrays.
+#[derive(Args)]
+#[command(next_help_heading = "Rounding")]
+pub struct ArrayRounding {
+    /// Rounding mode
+    #[arg(long, value_name = "MODE", default_value = "nearest-even")]
+    #[arg(value_parser = one_of(Mode::all(), Mode::name))]
+    round: Mode,
+
+    /// Seed of `--round stochastic` [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+
+    #[command(flatten)]
+    policies: Policies,
+}
+
+impl ArrayRounding {
+    /// The context for results in `format`, and the seed if rounding is stochastic.
+    pub fn resolve(&self, format: Format) -> (Context, Option<u64>) {
+        let context = self.policies.context(format);
+        let Mode::Fixed(round) = self.round else {
+            return (context, Some(self.seed.unwrap_or(0)));
+        };
+        if self.seed.is_some() {
+            terminal::warning("--seed has no effect without --round stochastic");
+        }
+        (context.with_rounding(round), None)
+    }
+}
+
+/// What happens at the ends of a format's range.
+#[derive(Args)]
+pub struct Policies {
+    /// What a value beyond the largest becomes [default: ieee]
+    #[arg(long, value_name = "POLICY")]
+    #[arg(value_parser = one_of(Overflow::ALL.iter().copied(), |policy| policy.name()))]
+    overflow: Option<Overflow>,
+
+    /// Clamp to the largest value; short for `--overflow saturate`
+    #[arg(long, conflicts_with = "overflow")]
+    saturate: bool,
+
+    /// Whether to flush subnormal inputs or results to zero
+    #[arg(long, value_name = "POLICY", default_value_t)]
+    #[arg(value_parser = one_of(Subnormals::ALL.iter().copied(), |policy| policy.name()))]
+    subnormals: Subnormals,
+}
+
+impl Policies {
+    /// A context for results in `format` that rounds to nearest, ties to even.
+    pub fn context(&self, format: Format) -> Context {
+        let overflow = if self.saturate { Overflow::Saturate } else { self.overflow.unwrap_or_default() };
+        Context::new(format).with_overflow(overflow).with_subnormals(self.subnormals)
+    }
+}
+
+/// Which tensors of a checkpoint to work on.
+#[derive(Args)]
+#[command(next_help_heading = "Checkpoints")]
+pub struct Tensors {
+    /// Convert only tensors whose whole name matches; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    include: Vec<String>,
+
+    /// Keep tensors whose whole name matches as they are; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+}
+
+impl Tensors {
+    pub fn selection(&self) -> Result<Selection> {
+        Ok(Selection::new(&self.include, &self.exclude)?)
+    }
+}
+
+#[derive(Args)]
+pub struct Threads {
+    /// How many threads to use; the result does not depend on it [default: one per core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+impl Threads {
+    /// Sizes the pool that the library's parallel functions use.
+    pub fn start(&self) -> Result {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, usize::from));
+        Ok(pool.build_global().map_err(|error| format!("cannot start threads: {error}"))?)
+    }
+}
+
+#[derive(Args)]
+pub struct Force {
+    /// Replace an existing output
+    #[arg(long)]
+    pub force: bool,
+}
+
+#[derive(Args)]
+pub struct Json {
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+}

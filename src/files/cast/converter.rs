@@ -1,0 +1,87 @@
+//! Casting one run of values chunk by chunk, whatever container it came from.
+
+use super::CastOptions;
+use crate::files::Result;
+use crate::files::chunks::{Buffer, CHUNK_BYTES};
+use crate::{Cast, Context, Format, Layout, Losses, PackedSlice, PackedSliceMut, Packing};
+
+/// One thread's buffers.
+#[derive(Default)]
+pub(super) struct Buffers {
+    pub(super) input: Buffer,
+    pub(super) scratch: Scratch,
+}
+
+#[derive(Default)]
+pub(super) struct Scratch {
+    rounded: Buffer,
+    output: Buffer,
+}
+
+/// The bytes that `count` values take, the last perhaps in part.
+pub(super) fn byte_len(packing: Packing, count: u64) -> u64 {
+    count.saturating_mul(packing.stride().into()).div_ceil(8)
+}
+
+pub(super) struct Converter {
+    pub(super) source: Packing,
+    pub(super) target: Packing,
+    round: Cast,
+    /// Under `--store`, how the rounded values are held, and the exact cast that widens them.
+    widen: Option<(Packing, Cast)>,
+}
+
+impl Converter {
+    /// Prepares to cast values of `from` in one layout to the stored format in another. `tensor`
+    /// is their name in a checkpoint.
+    pub(super) fn new(
+        options: &CastOptions,
+        (from, from_layout): (Format, Layout),
+        layout: Layout,
+        tensor: Option<&str>,
+    ) -> Self {
+        let (to, stored) = (options.context.format(), options.stored_format());
+        let mut round = Cast::new(from, options.context);
+        if let Some(seed) = options.stochastic {
+            round = round.with_stochastic(tensor.map_or(seed, |name| tensor_seed(seed, name)));
+        }
+        let widen = (stored != to).then(|| (Layout::Native.of(to), Cast::new(to, Context::new(stored))));
+        Self { source: from_layout.of(from), target: layout.of(stored), round, widen }
+    }
+
+    /// How many values make a chunk: a multiple of 8, so that every chunk starts on a byte.
+    pub(super) fn chunk_len(&self) -> usize {
+        let widest = self.source.stride().max(self.target.stride()).max(8).next_power_of_two();
+        CHUNK_BYTES * 8 / widest as usize
+    }
+
+    /// Casts the `count` values in `bytes`, the first of which is number `first` of the run.
+    pub(super) fn convert<'a>(
+        &self,
+        bytes: &[u8],
+        (first, count): (u64, usize),
+        scratch: &'a mut Scratch,
+    ) -> Result<(&'a [u8], Losses)> {
+        let source = PackedSlice::new(bytes, self.source, count)?;
+        let output = scratch.output.take(self.target.byte_len(count)?);
+        let mut target = PackedSliceMut::new(output, self.target, count)?;
+        let round = self.round.clone().with_offset(first);
+        let losses = if let Some((packing, widen)) = &self.widen {
+            let rounded = scratch.rounded.take(packing.byte_len(count)?);
+            let losses = round.run_counting(&source, &mut PackedSliceMut::new(rounded, *packing, count)?)?;
+            widen.run(&PackedSlice::new(rounded, *packing, count)?, &mut target)?;
+            losses
+        } else {
+            round.run_counting(&source, &mut target)?
+        };
+        Ok((output, losses))
+    }
+}
+
+/// The seed of one tensor: the user's, exclusive-or the 64-bit FNV-1a hash of its name. Users rely
+/// on a seed giving the same bytes in every release, so this may never change.
+fn tensor_seed(seed: u64, name: &str) -> u64 {
+    const OFFSET_BASIS: u64 = 0xCBF2_9CE4_8422_2325;
+    const PRIME: u64 = 0x100_0000_01B3;
+    seed ^ name.bytes().fold(OFFSET_BASIS, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(PRIME))
+}

@@ -1,0 +1,85 @@
+//! The index of a sharded checkpoint: which file holds each tensor, and their total size.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use serde_json::{Map, Value};
+
+use super::{FileError, Result, Shard, ShardPlan};
+
+/// Whether a file is an index, as `model.safetensors.index.json` and
+/// `diffusion_pytorch_model.safetensors.index.fp16.json` are.
+pub(super) fn is_index(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.contains(".safetensors.index.") && name.ends_with(".json")
+}
+
+#[derive(Debug)]
+pub(super) struct Index {
+    /// The path within the folder.
+    pub(super) name: PathBuf,
+    /// Everything but `weight_map`.
+    rest: Map<String, Value>,
+    weight_map: BTreeMap<String, String>,
+    /// Each file as the index spells it, with its number among the checkpoint's shards.
+    files: Vec<(String, usize)>,
+}
+
+impl Index {
+    /// Reads the index `name` in `folder`, and checks that `shards` hold all that it lists.
+    pub(super) fn read(folder: &Path, name: PathBuf, shards: &[Shard]) -> Result<Self> {
+        let path = folder.join(&name);
+        let invalid = |why: String| FileError::invalid(&path, why);
+        let text = fs::read_to_string(&path).map_err(FileError::io("read", &path))?;
+        let mut rest: Map<String, Value> = serde_json::from_str(text.trim_start_matches('\u{FEFF}'))
+            .map_err(|error| invalid(format!("bad JSON: {error}")))?;
+        let weight_map = rest.shift_remove("weight_map").ok_or_else(|| invalid("no weight_map".into()))?;
+        let weight_map: BTreeMap<String, String> =
+            serde_json::from_value(weight_map).map_err(|error| invalid(format!("bad weight_map: {error}")))?;
+
+        let numbers: HashMap<PathBuf, usize> = shards.iter().map(|shard| without_dots(shard.path())).zip(0..).collect();
+        let mut files = Vec::new();
+        let mut held = HashSet::new();
+        for file in weight_map.values().collect::<BTreeSet<_>>() {
+            let Some(&number) = numbers.get(&without_dots(&path.with_file_name(file))) else {
+                return Err(invalid(format!(
+                    "it lists '{file}', but the folder has no such safetensors file; \
+                     download the missing shard"
+                )));
+            };
+            held.extend(shards[number].tensors().iter().map(|tensor| (&tensor.name, file)));
+            files.push((file.clone(), number));
+        }
+        if let Some((tensor, file)) = weight_map.iter().find(|entry| !held.contains(entry)) {
+            return Err(invalid(format!("it lists tensor '{tensor}' in '{file}', which lacks it")));
+        }
+        Ok(Self { name, rest, weight_map, files })
+    }
+
+    /// The text of the index for the shards that `plans` describe.
+    pub(super) fn rewrite(&self, plans: &[ShardPlan]) -> String {
+        let mut weight_map = BTreeMap::new();
+        let mut total_size = 0;
+        for (file, number) in &self.files {
+            for tensor in plans[*number].tensors() {
+                // Of two copies of a tensor, the one that was listed stays listed.
+                if self.weight_map.get(&tensor.name).is_none_or(|listed| listed == file) {
+                    weight_map.insert(&tensor.name, file);
+                    total_size += tensor.byte_len;
+                }
+            }
+        }
+        let mut index = Value::Object(self.rest.clone());
+        if !index["metadata"].is_object() {
+            index["metadata"] = Map::new().into();
+        }
+        index["metadata"]["total_size"] = total_size.into();
+        index["weight_map"] = serde_json::json!(weight_map);
+        format!("{index:#}\n")
+    }
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    path.components().filter(|part| *part != Component::CurDir).collect()
+}

@@ -1,0 +1,112 @@
+//! Bytes to read: a file, which many threads read at once, or a stream, which is read in order.
+//!
+//! Files are read and not mapped: a map faults when another program shortens the file, and its
+//! pages count as this program's memory.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use super::{FileError, Result};
+
+/// An open file, pipe or device.
+pub struct Input {
+    path: PathBuf,
+    source: Source,
+}
+
+enum Source {
+    File { file: File, len: u64 },
+    Stream(Mutex<Box<dyn Read + Send>>),
+}
+
+impl Input {
+    /// Opens `path`; `-` is standard input.
+    pub fn open(path: &Path) -> Result<Self> {
+        if path == Path::new("-") {
+            let source = Source::Stream(Mutex::new(Box::new(io::stdin())));
+            return Ok(Self { path: "standard input".into(), source });
+        }
+        let file = File::open(path).map_err(FileError::io("read", path))?;
+        let metadata = file.metadata().map_err(FileError::io("read", path))?;
+        let source = if metadata.is_file() {
+            Source::File { file, len: metadata.len() }
+        } else {
+            Source::Stream(Mutex::new(Box::new(file)))
+        };
+        Ok(Self { path: path.into(), source })
+    }
+
+    /// What messages call this input.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The length in bytes, which only a regular file has.
+    pub fn byte_len(&self) -> Option<u64> {
+        match self.source {
+            Source::File { len, .. } => Some(len),
+            Source::Stream(_) => None,
+        }
+    }
+
+    /// Fills `buffer` from `offset`, or as much of it as there is input for, and says how much.
+    /// A stream must be read in order.
+    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<usize> {
+        let mut filled = 0;
+        while filled < buffer.len() {
+            let rest = &mut buffer[filled..];
+            let read = match &self.source {
+                Source::File { file, .. } => read_some(file, rest, offset + filled as u64),
+                Source::Stream(stream) => stream.lock().unwrap_or_else(PoisonError::into_inner).read(rest),
+            };
+            match read {
+                Ok(0) => break,
+                Ok(count) => filled += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(FileError::io("read", &self.path)(error)),
+            }
+        }
+        Ok(filled)
+    }
+
+    /// As [`read_at`](Self::read_at), but input that ends too soon is an error.
+    pub fn read_exact_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        let filled = self.read_at(offset, buffer)?;
+        if filled < buffer.len() {
+            return Err(self.truncated(offset + filled as u64, offset + buffer.len() as u64));
+        }
+        Ok(())
+    }
+
+    /// Checks that a regular file has the length that its header implies.
+    pub(super) fn expect_len(&self, expected: u64) -> Result<()> {
+        match self.byte_len() {
+            Some(len) if len < expected => Err(self.truncated(len, expected)),
+            Some(len) if len > expected => Err(FileError::invalid(
+                &self.path,
+                format_args!("the file has {len} bytes, but its header describes only {expected}"),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn truncated(&self, len: u64, needed: u64) -> FileError {
+        let message = format_args!(
+            "truncated: it ends after {len} bytes, but needs at least {needed}; \
+             copy or download it again"
+        );
+        FileError::invalid(&self.path, message)
+    }
+}
+
+#[cfg(unix)]
+fn read_some(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    std::os::unix::fs::FileExt::read_at(file, buffer, offset)
+}
+
+#[cfg(windows)]
+fn read_some(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    std::os::windows::fs::FileExt::seek_read(file, buffer, offset)
+}

@@ -1,0 +1,30 @@
+//! Arrays on disk: safetensors files, model folders, npy and raw data, streamed in and out.
+//!
+//! The containers, the whole-or-nothing outputs and the chunk loop know nothing of casting;
+//! [`cast_file`] is one job built from them. Memory does not grow with the size of a tensor.
+
+mod cast;
+mod checkpoint;
+mod chunks;
+mod failure;
+mod index;
+mod input;
+mod npy;
+mod output;
+mod output_folder;
+mod safetensors;
+mod select;
+mod staging;
+
+pub use self::cast::{CastOptions, CastReport, Container, Outcome, TensorReport, cast_file};
+pub use self::checkpoint::Checkpoint;
+pub use self::chunks::{Progress, Silent};
+pub use self::failure::{FileError, printable};
+pub use self::input::Input;
+pub use self::output::{OutputFile, Sink, is_standard_output};
+pub use self::output_folder::OutputFolder;
+pub use self::safetensors::{Dtype, Shard, ShardPlan, Tensor};
+pub use self::select::Selection;
+pub use self::staging::abandon_outputs;
+
+type Result<T> = core::result::Result<T, FileError>;

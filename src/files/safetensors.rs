@@ -1,0 +1,300 @@
+//! The header of a safetensors file: reading and checking one, and laying out a new one.
+//!
+//! The file is an 8-byte length, that much JSON, and then the tensors' bytes with no gaps. The
+//! safetensors crate gives the dtypes; its reader and writer want whole files in memory.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+pub use safetensors::Dtype;
+use safetensors::tensor::TensorInfo;
+use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use super::{FileError, Input, Result};
+use crate::{ErrorKind, Format, NamedFormat};
+
+const LONGEST_HEADER: u64 = 100_000_000;
+const METADATA_KEY: &str = "__metadata__";
+
+type Metadata = BTreeMap<String, String>;
+
+/// One tensor of a safetensors file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Tensor {
+    /// Its name, which may hold any characters.
+    pub name: String,
+    /// The type of its elements.
+    pub dtype: Dtype,
+    /// Its extents, in elements.
+    pub shape: Vec<usize>,
+    /// The product of its extents.
+    pub elements: u64,
+    /// Where its data starts in the file.
+    pub offset: u64,
+    /// The length of its data.
+    pub byte_len: u64,
+}
+
+impl Tensor {
+    /// Describes a tensor that has no place yet, or says why no safetensors file can hold it.
+    fn new(name: String, dtype: Dtype, shape: Vec<usize>) -> core::result::Result<Self, String> {
+        let elements = shape.iter().try_fold(1_u64, |n, &extent| n.checked_mul(extent as u64));
+        let bits = elements.and_then(|n| n.checked_mul(dtype.bitsize() as u64));
+        let (Some(elements), Some(bits)) = (elements, bits) else {
+            return Err(format!("tensor '{name}' has the impossible shape {shape:?}"));
+        };
+        if bits % 8 != 0 {
+            return Err(format!(
+                "tensor '{name}' of shape {shape:?} takes {bits} bits as {dtype}, \
+                 but safetensors holds only whole bytes"
+            ));
+        }
+        Ok(Self { name, dtype, shape, elements, offset: 0, byte_len: bits / 8 })
+    }
+
+    /// The format of the elements, or of their parts if they are complex. Integers have none.
+    pub fn format(&self) -> Option<Format> {
+        if self.dtype == Dtype::C64 {
+            return Some(Format::F32);
+        }
+        dtypes().iter().find(|(dtype, _)| *dtype == self.dtype).map(|&(_, format)| format)
+    }
+}
+
+/// The formats that safetensors has a dtype for, which is among their names in the catalogue.
+pub(super) fn dtypes() -> &'static [(Dtype, Format)] {
+    static DTYPES: std::sync::LazyLock<Vec<(Dtype, Format)>> = std::sync::LazyLock::new(|| {
+        let parse = |name: &str| serde_json::from_value(name.to_ascii_uppercase().into()).ok();
+        let pair = |named: NamedFormat| {
+            let dtype = parse(named.name()).or_else(|| named.aliases().find_map(parse))?;
+            Some((dtype, named.format()))
+        };
+        NamedFormat::catalogue().filter_map(pair).collect()
+    });
+    &DTYPES
+}
+
+/// A safetensors file whose header has been read and checked. It keeps no file open, since a
+/// model may have more shards than a process has handles.
+#[derive(Debug)]
+pub struct Shard {
+    path: PathBuf,
+    byte_len: u64,
+    modified: Option<SystemTime>,
+    metadata: Option<Metadata>,
+    tensors: Vec<Tensor>,
+}
+
+impl Shard {
+    /// Reads the header, and checks that it accounts for every byte of the file.
+    pub fn read(path: &Path) -> Result<Self> {
+        let modified = modified(path);
+        let input = Input::open(path)?;
+        let json = read_json(&input)?;
+        let Header { metadata, mut entries } = serde_json::from_slice(&json)
+            .map_err(|error| FileError::invalid(path, format_args!("bad header: {error}")))?;
+        entries.sort_by_key(|(_, info)| info.data_offsets);
+
+        let data_start = 8 + json.len() as u64;
+        let mut end = 0_u64;
+        let mut tensors = Vec::with_capacity(entries.len());
+        for (name, info) in entries {
+            let tensor = check_entry(name, info, end).map_err(|why| FileError::invalid(path, why))?;
+            let offset = data_start.saturating_add(end);
+            end += tensor.byte_len;
+            tensors.push(Tensor { offset, ..tensor });
+        }
+        let byte_len = data_start.saturating_add(end);
+        input.expect_len(byte_len)?;
+        Ok(Self { path: path.into(), byte_len, modified, metadata, tensors })
+    }
+
+    /// Opens the file to read the tensors' data.
+    pub fn open(&self) -> Result<Input> {
+        let input = Input::open(&self.path)?;
+        if input.byte_len() != Some(self.byte_len) || modified(&self.path) != self.modified {
+            return Err(FileError::invalid(&self.path, "the file changed while it was being read"));
+        }
+        Ok(input)
+    }
+
+    /// The file's path.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The file's length.
+    pub fn byte_len(&self) -> u64 {
+        self.byte_len
+    }
+
+    /// The tensors, in the order of their data.
+    pub fn tensors(&self) -> &[Tensor] {
+        &self.tensors
+    }
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|metadata| metadata.modified()).ok()
+}
+
+fn read_json(input: &Input) -> Result<Vec<u8>> {
+    let path = input.path();
+    let Some(file_len) = input.byte_len() else {
+        let message = "safetensors cannot be read from a pipe; save it to a file first";
+        return Err(FileError::unsupported(path, message));
+    };
+    let mut prefix = [0; 8];
+    input.read_exact_at(0, &mut prefix)?;
+    let len = u64::from_le_bytes(prefix);
+    if &prefix == b"version " {
+        let message = "this is a Git LFS pointer, not the weights; run `git lfs pull`";
+        return Err(FileError::invalid(path, message));
+    }
+    if len > LONGEST_HEADER {
+        let message = format_args!(
+            "not a safetensors file: its first 8 bytes ask for a header of {len} bytes, \
+             and the limit is 100 MB"
+        );
+        return Err(FileError::invalid(path, message));
+    }
+    if 8 + len > file_len {
+        return Err(input.truncated(file_len, 8 + len));
+    }
+    let mut json = vec![0; len as usize];
+    input.read_exact_at(8, &mut json)?;
+    Ok(json)
+}
+
+/// Checks a tensor whose data should start at byte `expected` of the data.
+fn check_entry(name: String, info: TensorInfo, expected: u64) -> core::result::Result<Tensor, String> {
+    let (start, end) = (info.data_offsets.0 as u64, info.data_offsets.1 as u64);
+    let tensor = Tensor::new(name, info.dtype, info.shape)?;
+    let Tensor { name, dtype, shape, byte_len, .. } = &tensor;
+    if end.checked_sub(start) != Some(*byte_len) {
+        return Err(format!(
+            "tensor '{name}' is {dtype} {shape:?}, which takes {byte_len} bytes, \
+             but its data_offsets are [{start}, {end}]"
+        ));
+    }
+    if start != expected {
+        let fault = if start < expected { "overlaps another" } else { "leaves a gap" };
+        return Err(format!("tensor '{name}' {fault}: its data_offsets start at {start}, not at {expected}"));
+    }
+    Ok(tensor)
+}
+
+/// The header of a new safetensors file, and the place of each tensor in that file.
+#[derive(Debug)]
+pub struct ShardPlan {
+    header: Vec<u8>,
+    byte_len: u64,
+    tensors: Vec<Tensor>,
+}
+
+impl ShardPlan {
+    /// Lays out `tensors` (name, dtype, shape) in a file that takes the place of `source` and
+    /// keeps its metadata.
+    pub fn new(source: &Shard, tensors: impl IntoIterator<Item = (String, Dtype, Vec<usize>)>) -> Result<Self> {
+        let path = source.path();
+        let describe = |(name, dtype, shape)| {
+            Tensor::new(name, dtype, shape)
+                .map_err(|why| FileError::unsupported(path, format_args!("{why}; leave it out with --exclude")))
+        };
+        let mut tensors = tensors.into_iter().map(describe).collect::<Result<Vec<_>>>()?;
+
+        // Dtypes are ordered by alignment, so the widest first keeps every tensor aligned.
+        let mut placed: Vec<&mut Tensor> = tensors.iter_mut().collect();
+        placed.sort_by(|a, b| (Reverse(a.dtype), &a.name).cmp(&(Reverse(b.dtype), &b.name)));
+        let mut entries = Vec::with_capacity(placed.len());
+        let mut end = 0;
+        for tensor in placed {
+            tensor.offset = end;
+            end += tensor.byte_len;
+            let too_long = |_| FileError::at(ErrorKind::Limit, path, "too long for this machine");
+            let data_offsets = (tensor.offset as usize, usize::try_from(end).map_err(too_long)?);
+            let info = TensorInfo { dtype: tensor.dtype, shape: tensor.shape.clone(), data_offsets };
+            entries.push((tensor.name.clone(), info));
+        }
+
+        let mut header = vec![0; 8];
+        serde_json::to_writer(&mut header, &Header { metadata: source.metadata.clone(), entries })
+            .map_err(|error| FileError::invalid(path, error))?;
+        header.resize(header.len().next_multiple_of(8), b' ');
+        let data_start = header.len() as u64;
+        if data_start - 8 > LONGEST_HEADER {
+            let message = "the new header would pass safetensors' limit of 100 MB";
+            return Err(FileError::at(ErrorKind::Limit, path, message));
+        }
+        header[..8].copy_from_slice(&(data_start - 8).to_le_bytes());
+        tensors.iter_mut().for_each(|tensor| tensor.offset += data_start);
+        Ok(Self { header, byte_len: data_start + end, tensors })
+    }
+
+    /// The tensors, in the order in which they were given.
+    pub fn tensors(&self) -> &[Tensor] {
+        &self.tensors
+    }
+
+    /// The new file's length.
+    pub fn byte_len(&self) -> u64 {
+        self.byte_len
+    }
+
+    pub(super) fn header(&self) -> &[u8] {
+        &self.header
+    }
+}
+
+/// The JSON object, with its tensors in order.
+struct Header {
+    metadata: Option<Metadata>,
+    entries: Vec<(String, TensorInfo)>,
+}
+
+impl Serialize for Header {
+    fn serialize<S: Serializer>(&self, serializer: S) -> core::result::Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        if let Some(metadata) = &self.metadata {
+            map.serialize_entry(METADATA_KEY, metadata)?;
+        }
+        self.entries.iter().try_for_each(|(name, info)| map.serialize_entry(name, info))?;
+        map.end()
+    }
+}
+
+impl<'de> Deserialize<'de> for Header {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> core::result::Result<Self, D::Error> {
+        deserializer.deserialize_map(Self { metadata: None, entries: Vec::new() })
+    }
+}
+
+impl<'de> Visitor<'de> for Header {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a JSON object of tensors")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> core::result::Result<Self, A::Error> {
+        let mut seen = HashSet::new();
+        while let Some(name) = map.next_key::<String>()? {
+            let blame = |error: &dyn fmt::Display| de::Error::custom(format_args!("'{name}': {error}"));
+            if !seen.insert(name.clone()) {
+                return Err(blame(&"this name appears twice"));
+            }
+            if name == METADATA_KEY {
+                self.metadata = map.next_value().map_err(|error| blame(&error))?;
+            } else {
+                let info = map.next_value().map_err(|error| blame(&error))?;
+                self.entries.push((name, info));
+            }
+        }
+        Ok(self)
+    }
+}

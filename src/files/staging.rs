@@ -1,0 +1,104 @@
+//! The temporary file or folder in which an output grows until it is whole.
+//!
+//! It lies beside its destination, so that a rename publishes it. The unfinished ones are listed
+//! here, because a process that is told to end runs no destructors.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::{FileError, Result};
+
+const PREFIX: &str = "everyfloat-";
+const SUFFIX: &str = ".partial";
+
+static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Removes every unfinished output, and holds up for ever any thread that would start or publish
+/// one. The caller then ends the process.
+pub fn abandon_outputs() {
+    let paths = unfinished();
+    paths.iter().for_each(|path| remove(path));
+    std::mem::forget(paths);
+}
+
+/// Runs `step` either wholly before [`abandon_outputs`] or not at all.
+pub(super) fn uninterrupted<T>(step: impl FnOnce() -> T) -> T {
+    let _held = unfinished();
+    step()
+}
+
+fn remove(path: &Path) {
+    // Nothing is there after a rename, and nothing more can be done after a failure.
+    let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
+}
+
+/// Whether `name` is that of a temporary, perhaps one that a killed run left behind.
+pub(super) fn is_staged(name: &OsStr) -> bool {
+    name.to_str().is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(SUFFIX))
+}
+
+/// A temporary path. Whatever is still there is removed when this is dropped.
+pub(super) struct Staged(PathBuf);
+
+impl Staged {
+    /// Has `create` make a file or folder under a fresh name beside `destination`.
+    pub(super) fn beside<T>(destination: &Path, create: impl FnMut(&Path) -> io::Result<T>) -> Result<(Self, T)> {
+        let mut paths = unfinished();
+        let folder = destination.parent().unwrap_or(destination);
+        let (created, path) = tempfile::Builder::new()
+            .prefix(PREFIX)
+            .suffix(SUFFIX)
+            .disable_cleanup(true)
+            .make_in(folder, create)
+            .map_err(FileError::io("write in", folder))?
+            .into_parts();
+        paths.push(path.to_path_buf());
+        Ok((Self(path.to_path_buf()), created))
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for Staged {
+    fn drop(&mut self) {
+        let mut paths = unfinished();
+        remove(&self.0);
+        paths.retain(|path| *path != self.0);
+    }
+}
+
+/// Where an output named `path` will lie: an absolute path with every symbolic link followed.
+pub(super) fn resolve(path: &Path) -> Result<PathBuf> {
+    let failed = FileError::io("write", path);
+    match (fs::canonicalize(path), path.parent(), path.file_name()) {
+        (Err(error), Some(parent), Some(name)) if error.kind() == io::ErrorKind::NotFound => {
+            let folder = fs::canonicalize(Path::new(".").join(parent)).map_err(|_| {
+                let message = format_args!("there is no folder {} to write it in", parent.display());
+                FileError::at(crate::ErrorKind::Io, path, message)
+            })?;
+            Ok(folder.join(name))
+        }
+        (resolved, ..) => resolved.map_err(failed),
+    }
+}
+
+pub(super) fn already_exists(path: &Path) -> FileError {
+    FileError::at(crate::ErrorKind::Io, path, "it already exists; pass --force to replace it")
+}
+
+/// Gives a replacement the permissions of what it replaces.
+pub(super) fn inherit_permissions(staged: &Path, destination: &Path) {
+    if let Ok(old) = fs::metadata(destination) {
+        // Some file systems have no permissions to set.
+        let _ = fs::set_permissions(staged, old.permissions());
+    }
+}

@@ -1,0 +1,69 @@
+//! `formats`, formats in files, and the help.
+
+use everyfloat::NamedFormat;
+use serde_json::json;
+
+use crate::sandbox::{Sandbox, f32s};
+
+const FIVE_BITS: &str =
+    "name = \"five\"\nexponent_bits = 2\nprecision = 3\nbias = 1\ninfinity = false\nnan = \"none\"\n";
+
+/// Whether `text` has a line of these words, however they are spaced.
+fn has_line(text: &str, words: &str) -> bool {
+    text.lines().any(|line| line.split_whitespace().eq(words.split_whitespace()))
+}
+
+#[test]
+fn the_catalogue() {
+    let sandbox = Sandbox::new();
+    let text = sandbox.ok("formats").stdout;
+    assert_eq!(text.lines().count(), 1 + NamedFormat::catalogue().len());
+    for line in [
+        "f4E2M1FN 4 2 2 1 6 0.5 none",
+        "f8E4M3FNUZ 8 4 4 8 240 9.77e-4 NaN, no -0",
+        "f8E8M0FNU 8 8 1 127 1.70e38 5.88e-39 NaN, no sign, no zero",
+        "f128 128 15 113 16383 1.19e4932 6.48e-4966 infinity, NaN",
+    ] {
+        assert!(has_line(&text, line), "no {line:?} in\n{text}");
+    }
+    assert_eq!(sandbox.json("formats").as_array().unwrap().len(), NamedFormat::catalogue().len());
+}
+
+#[test]
+fn one_format() {
+    let sandbox = Sandbox::new();
+    let text = sandbox.ok("formats float8_e4m3fn").stdout;
+    for line in ["largest 448 = 0x1.cp+8, code 0x7E", "0x81 10000001 subnormal -0.001953125"] {
+        assert!(has_line(&text, line), "no {line:?} in\n{text}");
+    }
+    let values = &sandbox.json("formats binary8p4se")["values"];
+    assert_eq!((&values[0x7F]["class"], &values[0x80]["class"]), (&json!("infinite"), &json!("NaN")));
+
+    let wide = sandbox.json("formats f80");
+    let largest = json!({
+        "code": "0x7FFEFFFFFFFFFFFFFFFF", "class": "normal", "value": null, "hex": "0x1.fffffffffffffffep+16383",
+    });
+    assert_eq!((&wide["largest"], &wide["values"]), (&largest, &json!(null)));
+    sandbox.fails("formats f8E4M3FM", "f8E4M3FN");
+}
+
+#[test]
+fn a_format_in_a_file() {
+    let sandbox = Sandbox::new();
+    sandbox.write("five.toml", FIVE_BITS);
+    assert_eq!(sandbox.json("formats five.toml")["largest"]["value"], 7.0);
+    let codes = sandbox.pipe("cast - - --from f32 --to five.toml --layout bytes", &f32s(&[1.25, -7.0]));
+    assert_eq!(codes, [0x05, 0x1F]);
+
+    sandbox.write("five.toml", FIVE_BITS.replace("bias", "offset"));
+    sandbox.fails("formats five.toml", "offset");
+    sandbox.fails("formats six.toml", "cannot read");
+}
+
+#[test]
+fn each_help_has_an_example() {
+    for command in ["", "formats", "cast"] {
+        let help = Sandbox::new().ok(&format!("{command} --help")).stdout;
+        assert!(help.contains(&format!("Examples:\n  everyfloat {command}")), "{help}");
+    }
+}

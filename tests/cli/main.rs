@@ -1,0 +1,10 @@
+//! The command, run as a user runs it. Expected codes are worked out from the formats' fields.
+#![cfg(feature = "cli")]
+
+mod checkpoint;
+mod folder;
+mod formats;
+mod npy;
+mod output;
+mod raw;
+mod sandbox;
