@@ -1,7 +1,8 @@
 //! Casting the tensors of a safetensors file or a folder of them.
 
+use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::converter::{Buffers, Converter, byte_len};
 use super::{CastOptions, CastReport, Outcome, TensorReport};
@@ -67,38 +68,47 @@ fn outcome(tensor: &Tensor, options: &CastOptions) -> Outcome {
 struct Transfer<'a> {
     old: &'a Tensor,
     new: &'a Tensor,
-    /// None if the tensor is copied.
-    converter: Option<Converter>,
-    report: Mutex<TensorReport>,
+    outcome: Outcome,
+    losses: Mutex<Losses>,
 }
 
-impl<'a> Transfer<'a> {
-    fn new(old: &'a Tensor, new: &'a Tensor, options: &CastOptions) -> Self {
-        let outcome = outcome(old, options);
-        let (converter, values) = match outcome {
-            Outcome::Cast(from) => (
-                Some(Converter::new(options, (from, Layout::Packed), Layout::Packed, Some(&old.name))),
-                if old.dtype == Dtype::C64 { 2 * old.elements } else { old.elements },
-            ),
-            _ => (None, 0),
-        };
-        let name = Some(old.name.clone());
-        let report = Mutex::new(TensorReport { name, outcome, values, losses: Losses::default() });
-        Self { old, new, converter, report }
+impl Transfer<'_> {
+    /// How many values are cast.
+    fn values(&self) -> u64 {
+        match self.outcome {
+            Outcome::Cast(_) if self.old.dtype == Dtype::C64 => 2 * self.old.elements,
+            Outcome::Cast(_) => self.old.elements,
+            _ => 0,
+        }
     }
 
-    fn report(&self) -> std::sync::MutexGuard<'_, TensorReport> {
-        self.report.lock().unwrap_or_else(PoisonError::into_inner)
+    fn into_report(self) -> TensorReport {
+        let (name, values) = (Some(self.old.name.clone()), self.values());
+        let losses = self.losses.into_inner().unwrap_or_else(PoisonError::into_inner);
+        TensorReport { name, outcome: self.outcome, values, losses }
     }
+}
 
-    /// The chunks: runs of values if the tensor is cast, and of bytes if it is copied.
-    fn chunks(&self) -> impl Iterator<Item = (&Self, (u64, usize))> + Send {
-        let (len, step) = match &self.converter {
-            Some(converter) => (self.report().values, converter.chunk_len()),
-            None => (self.old.byte_len, CHUNK_BYTES),
+/// A run of a tensor's values if it has a converter, and else a run of its bytes to copy.
+type Chunk<'a> = (&'a Transfer<'a>, Option<Arc<Converter>>, (u64, usize));
+
+fn chunks<'a>(transfers: &'a [Transfer<'a>], options: &'a CastOptions) -> impl Iterator<Item = Chunk<'a>> + Send {
+    // A shard may have 100,000 tensors, so they share converters unless each has a seed of its own.
+    let mut shared = HashMap::new();
+    transfers.iter().flat_map(move |transfer| {
+        let name = Some(transfer.old.name.as_str());
+        let new = |from| Arc::new(Converter::new(options, (from, Layout::Packed), Layout::Packed, name));
+        let converter = match transfer.outcome {
+            Outcome::Cast(from) if options.stochastic.is_some() => Some(new(from)),
+            Outcome::Cast(from) => Some(Arc::clone(shared.entry(from).or_insert_with(|| new(from)))),
+            _ => None,
         };
-        runs(len, step).map(move |run| (self, run))
-    }
+        let (len, step) = match &converter {
+            Some(converter) => (transfer.values(), converter.chunk_len()),
+            None => (transfer.old.byte_len, CHUNK_BYTES),
+        };
+        runs(len, step).map(move |run| (transfer, converter.clone(), run))
+    })
 }
 
 fn cast_shard(
@@ -109,13 +119,12 @@ fn cast_shard(
     progress: &dyn Progress,
 ) -> Result<Vec<TensorReport>> {
     let input = shard.open()?;
-    let pairs = shard.tensors().iter().zip(plan.tensors());
-    let mut transfers: Vec<_> = pairs.map(|(old, new)| Transfer::new(old, new, options)).collect();
+    let transfer = |(old, new)| Transfer { old, new, outcome: outcome(old, options), losses: Mutex::default() };
+    let mut transfers: Vec<_> = shard.tensors().iter().zip(plan.tensors()).map(transfer).collect();
     transfers.sort_by_key(|transfer| transfer.new.offset);
 
-    let chunks = transfers.iter().flat_map(Transfer::chunks);
-    for_each_chunk((&input, sink), chunks, |buffers: &mut Buffers, (transfer, (first, count))| {
-        let Transfer { old, new, converter, .. } = transfer;
+    for_each_chunk((&input, sink), chunks(&transfers, options), |buffers: &mut Buffers, chunk| {
+        let (Transfer { old, new, losses, .. }, converter, (first, count)) = chunk;
         let Some(converter) = converter else {
             let bytes = buffers.input.take(count);
             input.read_exact_at(old.offset + first, bytes)?;
@@ -124,12 +133,12 @@ fn cast_shard(
         };
         let bytes = buffers.input.take(converter.source.byte_len(count)?);
         input.read_exact_at(old.offset + byte_len(converter.source, first), bytes)?;
-        let (result, losses) = converter.convert(bytes, (first, count), &mut buffers.scratch)?;
+        let (result, lost) = converter.convert(bytes, (first, count), &mut buffers.scratch)?;
         sink.write_at(new.offset + byte_len(converter.target, first), result)?;
-        transfer.report().losses += losses;
+        *losses.lock().unwrap_or_else(PoisonError::into_inner) += lost;
         advance(progress, bytes.len())
     })?;
-    Ok(transfers.iter().map(|transfer| transfer.report().clone()).collect())
+    Ok(transfers.into_iter().map(Transfer::into_report).collect())
 }
 
 /// transformers widens the weights to the dtype in config.json as it loads them. That file is
