@@ -7,7 +7,7 @@ use proptest::prelude::*;
 
 use crate::harness::{Job, ONE_THREAD, TYPICAL_PAIRS, built_in_pairs};
 use crate::reference::cases::{self, MODES, POLICIES, Random, all_settings, boundary_codes, check, special_codes};
-use crate::reference::{Settings, ones, while_flushing_subnormals};
+use crate::reference::{Model, Settings, ones, while_flushing_subnormals};
 use crate::storage::{ALIGNMENTS, LAYOUTS};
 
 #[test]
@@ -128,6 +128,24 @@ fn p3109_formats_from_and_into_others() {
                     Job::new(from, settings)
                         .with_random_layouts(&mut random)
                         .check(&telling_codes(from, to), &mut random);
+                }
+            }
+        }
+    }
+}
+
+/// Kernels hold values in `f32` or `f64`, whose own ranges must not show through.
+#[test]
+fn small_formats_at_the_ends_of_the_hosts_ranges() {
+    let mut random = Random::new(14);
+    let biases = [-1024, -1020, -128, -124, 124, 126, 127, 128, 135, 142, 150, 1020, 1023, 1030, 1080];
+    for (exponent_bits, precision) in [(1, 4), (3, 3), (2, 1)] {
+        for model in biases.into_iter().flat_map(|bias| Model::variants(exponent_bits, precision, bias).take(32)) {
+            let Some(format) = model.build() else { continue };
+            for other in [Format::F32, Format::F64, random.pick(Format::ALL), format] {
+                for (from, to) in [(format, other), (other, format)] {
+                    let settings = Settings { round: random.pick(&MODES), ..Settings::new(to) };
+                    Job::new(from, settings).check(&telling_codes(from, to), &mut random);
                 }
             }
         }
