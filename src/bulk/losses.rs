@@ -12,6 +12,7 @@ pub struct Losses {
     pub(crate) overflowed: u64,
     pub(crate) became_nan: u64,
     pub(crate) flushed_to_zero: u64,
+    pub(crate) became_finite: u64,
 }
 
 impl Losses {
@@ -30,11 +31,17 @@ impl Losses {
         self.flushed_to_zero
     }
 
+    /// Infinities and NaNs that are now finite, as the target lacks them or the policy saturates.
+    pub fn became_finite(self) -> u64 {
+        self.became_finite
+    }
+
     pub(crate) fn of(input: Float, result: Rounded) -> Self {
         Self {
             overflowed: result.flags.contains(Flags::OVERFLOW).into(),
             became_nan: (result.value.is_nan() && !input.is_nan()).into(),
             flushed_to_zero: (result.value.is_zero() && input.is_finite() && !input.is_zero()).into(),
+            became_finite: (result.value.is_finite() && !input.is_finite()).into(),
         }
     }
 }
@@ -47,6 +54,7 @@ impl Add for Losses {
             overflowed: self.overflowed + other.overflowed,
             became_nan: self.became_nan + other.became_nan,
             flushed_to_zero: self.flushed_to_zero + other.flushed_to_zero,
+            became_finite: self.became_finite + other.became_finite,
         }
     }
 }

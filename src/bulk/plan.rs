@@ -2,7 +2,7 @@
 
 use fearless_simd::Level;
 
-use super::kernels::{Decode, Encode, General, Half, Kernel, Shorten, Truncate};
+use super::kernels::{Decode, Double, Encode, General, Half, Kernel, Shorten, Truncate};
 use crate::format::Format;
 use crate::scalar::{Context, Subnormals};
 
@@ -13,7 +13,7 @@ pub(super) struct Plan {
     pub first: Option<Kernel>,
     /// A kernel made for these formats, if there is one.
     pub quick: Option<Kernel>,
-    /// Does the job when `quick` is missing, or cannot count the losses.
+    /// Does the job when `quick` is missing, or declines it.
     pub general: Kernel,
 }
 
@@ -35,6 +35,7 @@ impl Plan {
             if let Some(quick) = quick_kernel(level, middle, context)
                 && middle.holds(source)
                 && let Some(first) = quick_kernel(level, source, Context::new(middle))
+                && !first.may_decline(false)
             {
                 return plan(Some(first), middle, Some(quick));
             }
@@ -55,4 +56,5 @@ fn quick_kernel(level: Level, source: Format, context: Context) -> Option<Kernel
         .or_else(|| Decode::new(source, context).map(Kernel::Decode))
         .or_else(|| Truncate::new(source, context).map(Kernel::Truncate))
         .or_else(|| Half::new(level, source, context).map(Kernel::Half))
+        .or_else(|| Double::new(source, context).map(Kernel::Double))
 }

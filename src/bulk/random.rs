@@ -38,10 +38,14 @@ pub(super) fn fill(level: Level, seed: u64, index: u64, output: &mut [u32]) {
     let until_new_key = (1 << 32) - (index & 0xFFFF_FFFF);
     let (before, after) = output.split_at_mut(until_new_key.min(output.len() as u64) as usize);
     for (index, output) in [(index, before), (index.wrapping_add(until_new_key), after)] {
-        let (key, mut counter) = (key(seed, index), index as u32);
-        dispatch!(level, _ => for bits in output {
-            *bits = draw(key, counter);
-            counter = counter.wrapping_add(1);
-        });
+        dispatch!(level, _ => fill_with_key(key(seed, index), index as u32, output));
+    }
+}
+
+#[inline(always)]
+fn fill_with_key(key: u64, mut counter: u32, output: &mut [u32]) {
+    for bits in output {
+        *bits = draw(key, counter);
+        counter = counter.wrapping_add(1);
     }
 }

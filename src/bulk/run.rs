@@ -7,7 +7,7 @@ use crate::packed::{BLOCK, PackedSlice, PackedSliceMut, Packing, Writer, read, r
 use crate::scalar::Float;
 
 /// Elements that pass through the stages at a time. Their buffers stay in the first-level cache.
-const TILE: usize = 1024;
+const TILE: usize = 2048;
 
 /// Room for a tile in the widest lanes.
 #[repr(align(64))]
@@ -82,10 +82,10 @@ impl Cast {
         let main = plan.quick.as_ref().unwrap_or(&plan.general);
         let direct = plan.first.is_none()
             && !main.is_stochastic()
-            && (!counting || main.can_count())
+            && !main.may_decline(counting)
             && main.packings(input.packing, output.packing) == (input.packing, output.packing);
         if direct {
-            main.run(plan.level, Job { input, output, random: &[], counting })
+            main.run(plan.level, Job { input, output, random: &[], counting }).unwrap_or_default()
         } else {
             self.tiles(plan, input, output, index, counting)
         }
@@ -104,16 +104,14 @@ impl Cast {
                 scratch.run(plan, first, job);
                 input = PackedSlice { bytes: &middle.0[..packing.span(input.len)], packing, len: input.len };
             }
-            let quick =
-                plan.quick.as_ref().filter(|it| !counting || it.can_count() || it.is_harmless(plan.level, input));
-            let kernel = quick.unwrap_or(&plan.general);
-            let mut job = Job { input, output: output.range(start, end), random: &[], counting };
-            if let Some(seed) = self.seed.filter(|_| kernel.is_stochastic()) {
-                let random = &mut random.get_or_insert([0; TILE])[..input.len];
+            let random = self.seed.filter(|_| plan.general.is_stochastic()).map_or(&[][..], |seed| {
+                let random = &mut random.get_or_insert_with(|| [0; TILE])[..input.len];
                 random::fill(plan.level, seed, index.wrapping_add(start as u64), random);
-                job.random = random;
-            }
-            losses += scratch.run(plan, kernel, job);
+                random
+            });
+            let run =
+                |kernel| scratch.run(plan, kernel, Job { input, output: output.range(start, end), random, counting });
+            losses += plan.quick.iter().chain([&plan.general]).find_map(run).unwrap_or_default();
         }
         losses
     }
@@ -121,7 +119,7 @@ impl Cast {
 
 impl Scratch {
     /// Runs a kernel on one tile, repacking on either side where it cannot take the packing as it is.
-    fn run(&mut self, plan: &Plan, kernel: &Kernel, job: Job) -> Losses {
+    fn run(&mut self, plan: &Plan, kernel: &Kernel, job: Job) -> Option<Losses> {
         let Job { mut input, output, random, counting } = job;
         let (level, len) = (Some(plan.level), input.len);
         let (reads, writes) = kernel.packings(input.packing, output.packing);
@@ -134,8 +132,8 @@ impl Scratch {
             return kernel.run(plan.level, Job { input, output, random, counting });
         }
         let mut staged = tile(&mut self.output).view(writes, len);
-        let losses = kernel.run(plan.level, Job { input, output: staged.range(0, len), random, counting });
+        let losses = kernel.run(plan.level, Job { input, output: staged.range(0, len), random, counting })?;
         repack(level, writes, staged.bytes, output.packing, output.bytes, len);
-        losses
+        Some(losses)
     }
 }

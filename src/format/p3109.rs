@@ -28,7 +28,8 @@ impl Parameters {
             "uf" => (false, false),
             _ => return None,
         };
-        Some(Self { bits: bits.parse().ok()?, precision: precision.parse().ok()?, signed, extended })
+        let parameters = Self { bits: bits.parse().ok()?, precision: precision.parse().ok()?, signed, extended };
+        [parameters.name(), parameters.alias()].iter().any(|spelling| spelling == name).then_some(parameters)
     }
 
     /// The member of the family that equals `format`, if there is one.

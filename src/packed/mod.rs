@@ -3,13 +3,14 @@
 mod layout;
 mod narrow;
 mod repack;
+mod resize;
 mod slice;
 mod vec;
 mod wide;
 mod words;
 
 pub use layout::{Layout, Packing};
-pub(crate) use narrow::{BLOCK, load_block, store_block};
+pub(crate) use narrow::{BLOCK, BlockWriter, load_block};
 pub(crate) use repack::repack;
 pub use slice::{Code, PackedSlice, PackedSliceMut};
 pub use vec::PackedVec;

@@ -3,46 +3,62 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{i16x16, u8x16, u8x32, u16x16, u64x4};
 
-use crate::vector::{after_narrowing, before_widening, dot_bytes, load, lookup, permute, store};
+use crate::vector::{after_narrowing, before_widening, dot_bytes, load, lookup, opaque, permute, store, table};
 
 /// The elements that a kernel takes at a time. At any stride they fill whole bytes.
 pub(crate) const BLOCK: usize = 32;
 
-/// Stores a block of codes, which have no bits above `STRIDE` and are in the order that narrowing
-/// by `RATIO` leaves.
-#[inline(always)]
-pub(crate) fn store_block<const STRIDE: usize, const RATIO: usize, S: Simd>(codes: u8x32<S>, bytes: &mut [u8]) {
-    let simd = codes.simd;
-    if STRIDE == 8 {
-        return store(permute(codes, after_narrowing(RATIO)), bytes);
-    }
-    // Join neighbours until a lane holds whole bytes, then gather those bytes.
-    let codes = if STRIDE % 2 == 1 { permute(codes, after_narrowing(RATIO)) } else { codes };
-    let pairs: i16x16<S> = dot_bytes(u16x16::splat(simd, 1 | 1 << (8 + STRIDE % 8)), codes);
-    let mut joined = pairs.to_bytes();
-    if STRIDE != 4 {
-        let weights: i16x16<S> = u64x4::splat(simd, (1 | 1 << (16 + 2 * STRIDE)) * 0x1_0000_0001).bitcast();
-        joined = pairs.pairwise_dot_product(weights).to_bytes();
-    }
-    if STRIDE % 2 == 1 {
-        let quads: u64x4<S> = joined.bitcast();
-        joined = (quads & 0xFFFF_FFFF | quads >> 32 << (4 * STRIDE as u32)).to_bytes();
-    }
-    let packed = joined.swizzle_dyn(const { gather_order(STRIDE, RATIO) });
-    bytes[..4 * STRIDE].copy_from_slice(&packed.as_slice()[..4 * STRIDE]);
+/// Stores blocks of codes, which have no bits above `STRIDE` and are in the order that narrowing by `RATIO` leaves.
+#[derive(Clone, Copy)]
+pub(crate) struct BlockWriter<const STRIDE: usize, const RATIO: usize, S: Simd> {
+    gather: u8x32<S>,
 }
 
-/// For each packed byte, where `store_block` finds it after joining.
-const fn gather_order(stride: usize, ratio: usize) -> [u8; 32] {
-    let mut order = [0; 32];
-    let mut byte = 0;
-    while byte < 4 * stride {
-        order[byte] = if stride % 2 == 1 {
-            byte / stride * 8 + byte % stride
+impl<const STRIDE: usize, const RATIO: usize, S: Simd> BlockWriter<STRIDE, RATIO, S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        Self { gather: opaque(table(simd, const { gather_order(STRIDE) })) }
+    }
+
+    /// Writes the block to the start of `bytes`, and may write anything to the 16 bytes after it.
+    #[inline(always)]
+    pub fn store(self, codes: u8x32<S>, bytes: &mut [u8]) {
+        let (simd, codes) = (codes.simd, permute(codes, after_narrowing(RATIO)));
+        if STRIDE == 8 {
+            return store(codes, bytes);
+        }
+        // Join neighbours until a lane holds whole bytes, then gather those bytes in each half.
+        let pairs: i16x16<S> = dot_bytes(u16x16::splat(simd, 1 | 1 << (8 + STRIDE % 8)), codes);
+        let mut joined = pairs.to_bytes();
+        if STRIDE != 4 {
+            let weights: i16x16<S> = u64x4::splat(simd, (1 | 1 << (16 + 2 * STRIDE)) * 0x1_0000_0001).bitcast();
+            joined = pairs.pairwise_dot_product(weights).to_bytes();
+        }
+        if STRIDE % 2 == 1 {
+            let quads: u64x4<S> = joined.bitcast();
+            joined = (quads & 0xFFFF_FFFF | quads >> 32 << (4 * STRIDE as u32)).to_bytes();
+        }
+        let (first, second) = joined.swizzle_dyn_within_blocks(self.gather).split();
+        if let Some(bytes) = bytes.get_mut(..2 * STRIDE + 16) {
+            first.store_slice(&mut bytes[..16]);
+            second.store_slice(&mut bytes[2 * STRIDE..]);
         } else {
-            let (lane, within) = (after_narrowing(ratio)[byte / (stride / 2)] as usize, byte % (stride / 2));
-            4 * lane + if stride == 4 { 2 * within } else { within }
-        } as u8;
+            bytes[..2 * STRIDE].copy_from_slice(&first.to_array()[..2 * STRIDE]);
+            bytes[2 * STRIDE..4 * STRIDE].copy_from_slice(&second.to_array()[..2 * STRIDE]);
+        }
+    }
+}
+
+/// For each packed byte of a half, where it is after joining.
+const fn gather_order(stride: usize) -> [u8; 16] {
+    let lane = match stride {
+        4 => 2,
+        2 | 6 => 4,
+        _ => 8,
+    };
+    let (mut order, mut byte, filled) = ([0; 16], 0, lane * stride / 8);
+    while byte < 2 * stride {
+        order[byte] = (byte / filled * lane + byte % filled) as u8;
         byte += 1;
     }
     order
@@ -101,8 +117,9 @@ impl Spread {
 /// Packs whole blocks from a byte each.
 #[inline(always)]
 pub(super) fn pack<const STRIDE: usize, S: Simd>(simd: S, codes: &[u8], bytes: &mut [u8]) {
-    for (codes, bytes) in codes.chunks_exact(BLOCK).zip(bytes.chunks_exact_mut(4 * STRIDE)) {
-        store_block::<STRIDE, 1, S>(load::<S, u8x32<S>>(simd, codes) & ((1 << STRIDE) - 1), bytes);
+    let writer = BlockWriter::<STRIDE, 1, S>::new(simd);
+    for (index, codes) in codes.chunks_exact(BLOCK).enumerate() {
+        writer.store(load::<S, u8x32<S>>(simd, codes) & ((1 << STRIDE) - 1), &mut bytes[4 * STRIDE * index..]);
     }
 }
 

@@ -2,6 +2,7 @@
 
 use fearless_simd::{Level, Simd, dispatch};
 
+use super::resize::resize;
 use super::words::{Writer, read};
 use super::{BLOCK, Packing, narrow, wide};
 
@@ -29,8 +30,7 @@ fn lane_stride(packing: Packing) -> Option<u32> {
 fn by_vectors(level: Level, from: Packing, input: &[u8], to: Packing, output: &mut [u8], len: usize) -> usize {
     let (Some(from_lanes), Some(to_lanes)) = (lane_stride(from), lane_stride(to)) else { return 0 };
     if from.is_lanes() && to.is_lanes() {
-        dispatch!(level, _ => resize(from, input, to, output));
-        len
+        dispatch!(level, simd => resize(simd, from, input, to, output))
     } else if from.is_lanes() && from.stride() == to_lanes {
         dispatch!(level, simd => pack(simd, from, input, to, output))
     } else if to.is_lanes() && to.stride() == from_lanes {
@@ -77,41 +77,6 @@ fn unpack<S: Simd>(simd: S, from: Packing, input: &[u8], to: Packing, output: &m
     output.len() / BLOCK * BLOCK
 }
 
-#[inline(always)]
-fn resize(from: Packing, input: &[u8], to: Packing, output: &mut [u8]) {
-    match from.stride() {
-        8 => resize_from::<1>(from, input, to, output),
-        16 => resize_from::<2>(from, input, to, output),
-        32 => resize_from::<4>(from, input, to, output),
-        _ => resize_from::<8>(from, input, to, output),
-    }
-}
-
-#[inline(always)]
-fn resize_from<const FROM: usize>(from: Packing, input: &[u8], to: Packing, output: &mut [u8]) {
-    match to.stride() {
-        8 => resize_lanes::<FROM, 1>(from, input, to, output),
-        16 => resize_lanes::<FROM, 2>(from, input, to, output),
-        32 => resize_lanes::<FROM, 4>(from, input, to, output),
-        _ => resize_lanes::<FROM, 8>(from, input, to, output),
-    }
-}
-
-/// Changes the size of lanes, in a loop that the compiler vectorizes.
-#[inline(always)]
-fn resize_lanes<const FROM: usize, const TO: usize>(from: Packing, input: &[u8], to: Packing, output: &mut [u8]) {
-    let mask = from.mask() as u64;
-    for (input, output) in input.as_chunks::<FROM>().0.iter().zip(output.as_chunks_mut::<TO>().0) {
-        let mut word = [0; 8];
-        word[..FROM].copy_from_slice(input);
-        // Only 32-bit lanes are ever left-aligned.
-        let code = u64::from_le_bytes(word);
-        let code = if FROM == 4 { u64::from(code as u32 >> from.shift()) } else { code } & mask;
-        let code = if TO == 4 { u64::from((code as u32) << to.shift()) } else { code };
-        output.copy_from_slice(&code.to_le_bytes()[..TO]);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use alloc::vec;
@@ -142,7 +107,7 @@ mod tests {
                     for (source, target) in
                         sources.zip(expected.view_bits_mut::<Lsb0>().chunks_mut(to.stride() as usize))
                     {
-                        target[..width as usize].copy_from_bitslice(&source[..width as usize]);
+                        target[..width as usize].clone_from_bitslice(&source[..width as usize]);
                     }
                     for level in VectorLevel::available() {
                         let mut output = vec![0xFF; expected.len()];

@@ -4,7 +4,7 @@
 //! Kernels use them in any order that suits, and put the elements back in place with one `permute`.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{i16x8, i16x16, u8x16, u8x32, u16x8, u16x16, u32x8, u64x2};
+use fearless_simd::{i16x8, i16x16, u8x16, u8x32, u16x8, u16x16, u32x4, u32x8, u64x2};
 
 /// Any 32-byte vector.
 pub(crate) trait Vector<S: Simd>: Bytes<Bytes = u8x32<S>> + Copy {}
@@ -18,6 +18,13 @@ pub(crate) fn load<S: Simd, V: Vector<S>>(simd: S, bytes: &[u8]) -> V {
 #[inline(always)]
 pub(crate) fn store<S: Simd>(vector: impl Vector<S>, bytes: &mut [u8]) {
     vector.to_bytes().store_slice(&mut bytes[..32]);
+}
+
+/// Hides a loop's constant from the optimiser. It then stays one register or memory operand, and the
+/// instructions that use it are not rewritten into longer sequences.
+#[inline(always)]
+pub(crate) fn opaque<V: Copy>(vector: V) -> V {
+    core::hint::black_box(vector)
 }
 
 /// The same 16 bytes in both halves.
@@ -84,6 +91,14 @@ blockwise! {
     fn zip_high_64 = _mm256_unpackhi_epi64, |a: u64x2, b| a.zip_high(b)
 }
 blockwise! {
+    /// The 32-bit lanes of `a`, then of `b`, each of which fits in 16 bits.
+    fn narrow_32 = _mm256_packus_epi32, |a: u32x4, b| a.relaxed_narrow(b)
+}
+blockwise! {
+    /// The 16-bit lanes of `a`, then of `b`, each of which fits in a byte.
+    fn narrow_16 = _mm256_packus_epi16, |a: u16x8, b| a.relaxed_narrow(b)
+}
+blockwise! {
     /// The 16-bit lanes of `a`, then of `b`, saturated to signed bytes. This keeps sign, zero and masks.
     fn narrow_signed = _mm256_packs_epi16, |a: i16x8, b| a.saturating_narrow(b)
 }
@@ -92,13 +107,24 @@ blockwise! {
     fn dot_bytes = _mm256_maddubs_epi16, |a: u16x8, b| ((a & 0xFF) * (b & 0xFF) + (a >> 8) * (b >> 8))
 }
 
-/// The even units of `a` then `b`, and their odd units, for units of `SIZE` bytes.
-#[inline(always)]
-pub(crate) fn unzip<const SIZE: usize, S: Simd, A: Vector<S>, V: Vector<S>>(a: A, b: A) -> (V, V) {
-    let (a, b) = (a.to_bytes(), b.to_bytes());
-    let order = table(a.simd, const { evens_then_odds(SIZE) });
-    let (a, b) = (a.swizzle_dyn_within_blocks(order), b.swizzle_dyn_within_blocks(order));
-    (zip_low_64(a, b), zip_high_64(a, b))
+/// Splits two vectors into their even and their odd units of `SIZE` bytes.
+#[derive(Clone, Copy)]
+pub(crate) struct Unzip<const SIZE: usize, S: Simd>(u8x32<S>);
+
+impl<const SIZE: usize, S: Simd> Unzip<SIZE, S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        let order = table(simd, const { evens_then_odds(SIZE) });
+        // Arm has an instruction for this, which the compiler finds if it can see the order.
+        Self(if cfg!(target_arch = "aarch64") { order } else { opaque(order) })
+    }
+
+    /// The even units of `a` then `b`, and their odd units.
+    #[inline(always)]
+    pub fn of<A: Vector<S>, V: Vector<S>>(self, a: A, b: A) -> (V, V) {
+        let (a, b) = (a.to_bytes().swizzle_dyn_within_blocks(self.0), b.to_bytes().swizzle_dyn_within_blocks(self.0));
+        (zip_low_64(a, b), zip_high_64(a, b))
+    }
 }
 
 const fn evens_then_odds(size: usize) -> [u8; 16] {
@@ -139,7 +165,7 @@ pub(crate) fn permute<S: Simd, V: Vector<S>>(vector: V, order: [u32; 8]) -> V {
     lanes.swizzle_dyn(bytes.to_bytes()).bitcast()
 }
 
-/// The order that undoes narrowing (by `unzip` or `narrow_signed`) to 1 / `ratio` of the lane width.
+/// The order that undoes narrowing (by `Unzip` or the `narrow` operations) to 1 / `ratio` of the lane width.
 pub(crate) const fn after_narrowing(ratio: usize) -> [u32; 8] {
     match ratio {
         2 => [0, 1, 4, 5, 2, 3, 6, 7],

@@ -30,7 +30,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         let cast = if options.contains(&"stochastic") { cast.with_stochastic(0) } else { cast };
 
         let mut contenders = Vec::new();
-        for (layout, name, mover) in [(Layout::Native, "everyfloat", "move"), (Layout::Packed, "packed", "move-packed")] {
+        for (layout, name, mover) in [(Layout::Native, "everyfloat", "move"), (Layout::Packed, "packed", "move-packed")]
+        {
             let strides = [from, to].map(|format| layout.of(format).stride());
             if layout == Layout::Packed && strides == [from, to].map(|format| Layout::Native.of(format).stride()) {
                 continue;

@@ -10,8 +10,8 @@ use fearless_simd::{Level, dispatch, u8x32, u16x16};
 use super::Job;
 use crate::format::{Format, NanEncoding};
 use crate::packed::{BLOCK, Layout, load_block};
-use crate::scalar::{Context, Float};
-use crate::vector::{lookup, store, table, widen_to_top, zip_high_8, zip_low_8};
+use crate::scalar::{Context, Float, Overflow};
+use crate::vector::{lookup, opaque, store, table, widen_to_top, zip_high_8, zip_low_8};
 
 /// The codes that one table lookup covers.
 const ROW: usize = 16;
@@ -29,6 +29,8 @@ type Row = [[u8; ROW]; 2];
 pub(in crate::bulk) struct Decode {
     pub(super) source: Format,
     pub(super) target: Format,
+    /// Whether infinity becomes finite, which this kernel cannot count.
+    pub(super) saturates: bool,
     kind: u8,
     slope: u16,
     intercept: u16,
@@ -45,6 +47,7 @@ impl Decode {
         let native = Layout::Native.of(target);
         let dropped = (native.width()).checked_sub(16)?;
         let fraction_bits = target.fraction_bits().checked_sub(dropped)?;
+        let last_place = |format: Format| format.min_exponent() - format.fraction_bits() as i32;
         let fits = source.bits() <= 8
             && source.fraction_bits() <= fraction_bits.min(ROW.ilog2())
             && !source.has_explicit_leading_bit()
@@ -53,6 +56,7 @@ impl Decode {
             && target.has_negative_zero()
             && !target.has_explicit_leading_bit()
             && fraction_bits > 0
+            && last_place(source) >= last_place(target) + dropped as i32
             && target.holds(source);
         if !fits {
             return None;
@@ -79,6 +83,7 @@ impl Decode {
         (whole && linear).then_some(Self {
             source,
             target,
+            saturates: source.has_infinity() && context.overflow() == Overflow::Saturate,
             kind,
             slope,
             intercept,
@@ -104,48 +109,75 @@ impl Decode {
     }
 
     fn run_loop<const SIZE: usize, const KIND: u8, const STRIDE: usize>(&self, level: Level, job: Job) {
-        let (kernel, input, output) = (*self, job.input.bytes, job.output.bytes);
-        dispatch!(level, simd => {
-            for (input, output) in input.chunks_exact(4 * STRIDE).zip(output.chunks_exact_mut(SIZE * BLOCK)) {
-                let results = kernel.decode::<KIND, _>(load_block::<STRIDE, SIZE, _>(simd, input));
-                for (result, output) in results.into_iter().zip(output.chunks_exact_mut(SIZE * BLOCK / 2)) {
-                    if SIZE == 2 {
-                        store(result, output);
-                    } else {
-                        let [first, second] = widen_to_top(result);
-                        store(first, output);
-                        store(second, &mut output[32..]);
-                    }
-                }
-            }
-        });
+        dispatch!(level, simd => Decoder::new(simd, self).run::<SIZE, KIND, STRIDE>(job.input.bytes, job.output.bytes));
+    }
+}
+
+/// The kernel's numbers as vectors.
+struct Decoder<S: Simd> {
+    slope: u16x16<S>,
+    intercept: u16x16<S>,
+    first_row: [u8x32<S>; 2],
+    last_row: [u8x32<S>; 2],
+    highest: u8x32<S>,
+    sign: u8x32<S>,
+    /// What turns -0 into the NaN that has its code, by exclusive or.
+    negative_zero_nan: Option<[u8x32<S>; 2]>,
+}
+
+impl<S: Simd> Decoder<S> {
+    #[inline(always)]
+    fn new(simd: S, kernel: &Decode) -> Self {
+        let Decode { source, intercept, first_row, last_row, .. } = *kernel;
+        let negative_zero = u16::from_le_bytes([first_row[0][0], first_row[1][0]]) ^ 0x8000;
+        let [low, high] = (kernel.negative_zero_nan.unwrap_or(0).wrapping_sub(intercept) ^ negative_zero).to_le_bytes();
+        Self {
+            slope: u16x16::splat(simd, kernel.slope),
+            intercept: u16x16::splat(simd, intercept),
+            first_row: [table(simd, first_row[0]), table(simd, first_row[1])],
+            last_row: [table(simd, last_row[0]), table(simd, last_row[1])],
+            highest: opaque(u8x32::splat(simd, source.magnitude_mask() as u8)),
+            sign: opaque(u8x32::splat(simd, source.sign_mask() as u8)),
+            negative_zero_nan: kernel.negative_zero_nan.and(Some([u8x32::splat(simd, low), u8x32::splat(simd, high)])),
+        }
     }
 
     #[inline(always)]
-    fn decode<const KIND: u8, S: Simd>(&self, codes: u8x32<S>) -> [u16x16<S>; 2] {
-        let simd = codes.simd;
+    fn run<const SIZE: usize, const KIND: u8, const STRIDE: usize>(self, input: &[u8], output: &mut [u8]) {
+        for (input, output) in input.chunks_exact(4 * STRIDE).zip(output.chunks_exact_mut(SIZE * BLOCK)) {
+            let results = self.decode::<KIND>(load_block::<STRIDE, SIZE, S>(self.sign.simd, input));
+            for (result, output) in results.into_iter().zip(output.chunks_exact_mut(SIZE * BLOCK / 2)) {
+                if SIZE == 2 {
+                    store(result, output);
+                } else {
+                    let [first, second] = widen_to_top(result);
+                    store(first, output);
+                    store(second, &mut output[32..]);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn decode<const KIND: u8>(&self, codes: u8x32<S>) -> [u16x16<S>; 2] {
         if KIND == ONE_ROW {
-            let [low, high] = look_up(&self.first_row, codes & (ROW as u8 - 1));
+            let [low, high] = look_up(self.first_row, codes & (ROW as u8 - 1));
             return [zip_low_8(low, high), zip_high_8(low, high)];
         }
-        let (highest, sign_mask) = (self.source.magnitude_mask() as u8, self.source.sign_mask() as u8);
-        let magnitudes = codes & highest;
+        let magnitudes = codes & self.highest;
         // Adding this sets the top bit, which looks up 0, in every index past the row.
         let past_row = 0x80 - ROW as u8;
-        let first = look_up(&self.first_row, magnitudes.saturating_add(past_row));
-        let last = look_up(&self.last_row, (magnitudes ^ highest).saturating_add(past_row));
-        let signs = (codes & sign_mask).saturating_add(0x7F) & 0x80;
+        let first = look_up(self.first_row, magnitudes.saturating_add(past_row));
+        let last = look_up(self.last_row, (magnitudes ^ self.highest).saturating_add(past_row));
+        let signs = ((codes & self.sign) + 0x7F) & 0x80;
         let (mut low, mut high) = (first[0] | last[0], (first[1] | last[1]) ^ signs);
-        if let Some(nan) = self.negative_zero_nan {
-            // So far this code decodes to -0. The low byte of a default NaN may hold its quiet bit.
-            let is_nan = (codes & (highest | sign_mask)).simd_eq(sign_mask);
-            let [nan_low, nan_high] = nan.wrapping_sub(self.intercept).to_le_bytes();
-            low = is_nan.select(u8x32::splat(simd, nan_low), low);
-            high = is_nan.select(u8x32::splat(simd, nan_high), high);
+        if let Some(change) = self.negative_zero_nan {
+            let nan = (codes & (self.highest | self.sign)).simd_eq(self.sign).to_vector().cast_unsigned();
+            (low, high) = (low ^ (nan & change[0]), high ^ (nan & change[1]));
         }
         let mut results: [u16x16<S>; 2] = [zip_low_8(low, high), zip_high_8(low, high)];
         if KIND == LINEAR {
-            let zero = u8x32::splat(simd, 0);
+            let zero = u8x32::splat(codes.simd, 0);
             results[0] += zip_low_8::<S, _, _, u16x16<S>>(magnitudes, zero) * self.slope + self.intercept;
             results[1] += zip_high_8::<S, _, _, u16x16<S>>(magnitudes, zero) * self.slope + self.intercept;
         }
@@ -159,6 +191,6 @@ fn row(entry: impl Fn(usize) -> u16) -> Row {
 }
 
 #[inline(always)]
-fn look_up<S: Simd>(row: &Row, indices: u8x32<S>) -> [u8x32<S>; 2] {
-    [lookup(table(indices.simd, row[0]), indices), lookup(table(indices.simd, row[1]), indices)]
+fn look_up<S: Simd>(row: [u8x32<S>; 2], indices: u8x32<S>) -> [u8x32<S>; 2] {
+    [lookup(row[0], indices), lookup(row[1], indices)]
 }

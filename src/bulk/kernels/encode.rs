@@ -13,9 +13,9 @@ use super::Job;
 use super::target::{Pattern, Target};
 use crate::bulk::Losses;
 use crate::format::{Format, Parity};
-use crate::packed::{BLOCK, store_block};
+use crate::packed::{BLOCK, BlockWriter};
 use crate::scalar::Context;
-use crate::vector::{load, narrow_masks, narrow_signed, table, unzip};
+use crate::vector::{Unzip, load, narrow_masks, narrow_signed, opaque, table};
 
 /// The fraction bits of a `bf16`.
 const FRACTION_BITS: u32 = 7;
@@ -88,127 +88,175 @@ impl Encode {
             (true, WITHOUT_NEGATIVE_ZERO, 8) => self.run_loop::<SIZE, WITHOUT_NEGATIVE_ZERO, 8>(level, job),
             (true, UNSIGNED, 8) => self.run_loop::<SIZE, UNSIGNED, 8>(level, job),
             (true, BINADES, 8) => self.run_loop::<SIZE, BINADES, 8>(level, job),
-            _ => dispatch!(level, simd => self.any_loop::<SIZE, _>(simd, job)),
+            _ => dispatch!(level, simd => Encoder::new(simd, self, self.kind).any_loop::<SIZE>(job)),
         }
     }
 
     fn run_loop<const SIZE: usize, const KIND: u8, const STRIDE: usize>(&self, level: Level, job: Job) -> Losses {
-        let (input, output) = (job.input.bytes, job.output.bytes);
-        dispatch!(level, simd => {
-            let encoder = Encoder::new(simd, self, KIND);
-            for (input, output) in input.chunks_exact(SIZE * BLOCK).zip(output.chunks_exact_mut(4 * STRIDE)) {
-                let codes = encoder.encode(load_values::<SIZE, _>(simd, input), true, None);
-                store_block::<STRIDE, SIZE, _>(codes, output);
-            }
-        });
+        dispatch!(level, simd => Encoder::new(simd, self, KIND).nearest_loop::<SIZE, STRIDE>(job));
         Losses::default()
     }
-
-    #[inline(always)]
-    fn any_loop<const SIZE: usize, S: Simd>(&self, simd: S, job: Job) -> Losses {
-        let (encoder, stride) = (Encoder::new(simd, self, self.kind), job.output.packing.stride() as usize);
-        let mut losses = Losses::default();
-        for (input, output) in
-            job.input.bytes.chunks_exact(SIZE * BLOCK).zip(job.output.bytes.chunks_exact_mut(4 * stride))
-        {
-            let codes = encoder.encode(load_values::<SIZE, S>(simd, input), false, job.counting.then_some(&mut losses));
-            match stride {
-                4 => store_block::<4, SIZE, S>(codes, output),
-                6 => store_block::<6, SIZE, S>(codes, output),
-                _ => store_block::<8, SIZE, S>(codes, output),
-            }
-        }
-        losses
-    }
 }
 
-/// A block of values of `SIZE` bytes each, as `bf16` with a sticky last bit.
-#[inline(always)]
-fn load_values<const SIZE: usize, S: Simd>(simd: S, bytes: &[u8]) -> [u16x16<S>; 2] {
-    if SIZE == 2 {
-        return [load(simd, bytes), load(simd, &bytes[32..])];
-    }
-    [cut(load(simd, bytes), load(simd, &bytes[32..])), cut(load(simd, &bytes[64..]), load(simd, &bytes[96..]))]
-}
-
-#[inline(always)]
-fn cut<S: Simd>(a: u8x32<S>, b: u8x32<S>) -> u16x16<S> {
-    let (low, high): (u16x16<S>, u16x16<S>) = unzip::<2, S, _, _>(a, b);
-    high | low.min(1)
-}
-
-/// The kernel's numbers, where the compiler can keep them in registers.
+/// The kernel's numbers as vectors. Pairs are the positive case, and its exclusive or with the negative one.
 struct Encoder<S: Simd> {
-    simd: S,
-    kernel: Encode,
+    target: Target,
     kind: u8,
+    halves: Unzip<2, S>,
+    bytes: Unzip<1, S>,
+    sticky: u16x16<S>,
+    floor: u16x16<S>,
+    ceiling: u16x16<S>,
+    /// The lowest normal binade, counted from `floor`.
+    normal_binade: u16x16<S>,
     /// By binade above `floor`: 0, then the powers of two up to that of a normal value.
     multipliers: u8x32<S>,
+    parity: u8x32<S>,
+    /// 1 if a tie can leave an even magnitude as it is.
+    ties_to_even: u8x32<S>,
+    thresholds: [u8x32<S>; 2],
+    limits: [u8x32<S>; 2],
+    sign: u8x32<S>,
+    lacking: u8x32<S>,
+}
+
+#[inline(always)]
+fn splat<S: Simd>(simd: S, value: u64) -> u8x32<S> {
+    opaque(u8x32::splat(simd, value as u8))
+}
+
+#[inline(always)]
+fn pair<S: Simd>(simd: S, [positive, negative]: [u64; 2]) -> [u8x32<S>; 2] {
+    [u8x32::splat(simd, positive as u8), u8x32::splat(simd, (positive ^ negative) as u8)]
+}
+
+#[inline(always)]
+fn ones<S: Simd>(mask: mask8x32<S>) -> u8x32<S> {
+    mask.to_vector().cast_unsigned()
+}
+
+#[inline(always)]
+fn by_sign<S: Simd>(negative: mask8x32<S>, [positive, difference]: [u8x32<S>; 2]) -> u8x32<S> {
+    positive ^ (ones(negative) & difference)
 }
 
 impl<S: Simd> Encoder<S> {
     #[inline(always)]
     fn new(simd: S, kernel: &Encode, kind: u8) -> Self {
+        let target = kernel.target;
         Self {
-            simd,
-            kernel: *kernel,
+            target,
             kind,
+            halves: Unzip::new(simd),
+            bytes: Unzip::new(simd),
+            sticky: opaque(u16x16::splat(simd, 1)),
+            floor: u16x16::splat(simd, kernel.floor),
+            ceiling: u16x16::splat(simd, kernel.ceiling),
+            normal_binade: u16x16::splat(simd, target.format.precision() as u16 + 1),
             multipliers: table(simd, [0, 1, 2, 4, 8, 16, 32, 64, 0, 0, 0, 0, 0, 0, 0, 0]),
+            parity: splat(simd, target.heeds_parity.into()),
+            ties_to_even: splat(simd, (target.thresholds[0] == 1 << 63).into()),
+            thresholds: pair(simd, [target.thresholds[0] >> 56, target.thresholds[1] >> 56]),
+            limits: pair(simd, target.limits),
+            sign: splat(simd, target.format.sign_mask() as u64),
+            lacking: splat(simd, target.lacking),
         }
     }
 
     #[inline(always)]
-    fn bytes(&self, value: u64) -> u8x32<S> {
-        u8x32::splat(self.simd, value as u8)
+    fn nearest_loop<const SIZE: usize, const STRIDE: usize>(self, job: Job) {
+        let (writer, mut output) = (BlockWriter::<STRIDE, SIZE, S>::new(self.sign.simd), job.output.bytes);
+        for input in job.input.bytes.chunks_exact(SIZE * BLOCK) {
+            writer.store(self.encode(self.load::<SIZE>(input), true, None), output);
+            output = &mut output[4 * STRIDE..];
+        }
     }
 
     #[inline(always)]
-    fn words(&self, value: u64) -> u16x16<S> {
-        u16x16::splat(self.simd, value as u16)
+    fn any_loop<const SIZE: usize>(self, job: Job) -> Losses {
+        let (simd, stride, mut output) = (self.sign.simd, job.output.packing.stride() as usize, job.output.bytes);
+        let (four, six, eight) = (
+            BlockWriter::<4, SIZE, S>::new(simd),
+            BlockWriter::<6, SIZE, S>::new(simd),
+            BlockWriter::<8, SIZE, S>::new(simd),
+        );
+        let (mut losses, counting) = (Losses::default(), job.counting);
+        for input in job.input.bytes.chunks_exact(SIZE * BLOCK) {
+            let codes = self.encode(self.load::<SIZE>(input), false, counting.then_some(&mut losses));
+            match stride {
+                4 => four.store(codes, output),
+                6 => six.store(codes, output),
+                _ => eight.store(codes, output),
+            }
+            output = &mut output[4 * stride..];
+        }
+        losses
+    }
+
+    /// A block of values of `SIZE` bytes each, as `bf16` with a sticky last bit.
+    #[inline(always)]
+    fn load<const SIZE: usize>(&self, bytes: &[u8]) -> [u16x16<S>; 2] {
+        if SIZE == 2 {
+            [load(self.sign.simd, bytes), load(self.sign.simd, &bytes[32..])]
+        } else {
+            [self.cut(bytes), self.cut(&bytes[64..])]
+        }
+    }
+
+    #[inline(always)]
+    fn cut(&self, bytes: &[u8]) -> u16x16<S> {
+        let simd = self.sign.simd;
+        let (low, high) = self.halves.of::<u8x32<S>, u16x16<S>>(load(simd, bytes), load(simd, &bytes[32..]));
+        high | low.min(self.sticky)
     }
 
     /// The codes of a block. `nearest` promises a nearest mode, which treats both signs alike.
     #[inline(always)]
-    fn encode(&self, values: [u16x16<S>; 2], nearest: bool, losses: Option<&mut Losses>) -> u8x32<S> {
-        let target = &self.kernel.target;
+    fn encode(&self, values: [u16x16<S>; 2], nearest: bool, mut losses: Option<&mut Losses>) -> u8x32<S> {
+        let (simd, target) = (self.sign.simd, &self.target);
         let sizes = [values[0] & !SIGN, values[1] & !SIGN];
         let signs: i8x32<S> = narrow_signed(values[0], values[1]);
         let negative = signs.simd_lt(0);
 
         let (fraction, truncated): (u8x32<S>, u8x32<S>) =
-            unzip::<1, S, _, _>(self.fixed_point(sizes[0], nearest), self.fixed_point(sizes[1], nearest));
-        let [mut threshold, mut limit] = [self.bytes(target.thresholds[0] >> 56), self.bytes(target.limits[0])];
-        if !nearest {
-            threshold = negative.select(self.bytes(target.thresholds[1] >> 56), threshold);
-            limit = negative.select(self.bytes(target.limits[1]), limit);
-        }
-        let increment = fraction.simd_gt(threshold - (truncated & u8::from(target.heeds_parity)));
-        let rounded = truncated - increment.to_vector().cast_unsigned();
+            self.bytes.of(self.fixed_point(sizes[0], nearest), self.fixed_point(sizes[1], nearest));
+        let (increment, limit) = if nearest {
+            // A fraction of a half or more has its top bit set. Taking 1 off undoes a tie.
+            let fraction = fraction.saturating_sub(self.ties_to_even & !(truncated & self.parity));
+            (fraction.cast_signed().simd_lt(0), self.limits[0])
+        } else {
+            let threshold = by_sign(negative, self.thresholds) - (truncated & self.parity);
+            (fraction.simd_gt(threshold), by_sign(negative, self.limits))
+        };
+        let rounded = truncated - ones(increment);
         let magnitude = rounded.min(limit);
 
-        let sign = negative.to_vector().cast_unsigned() & target.format.sign_mask() as u8;
-        let mut lacking = mask8x32::splat(self.simd, false);
+        let mut lacking = mask8x32::splat(simd, false);
         let mut codes = match self.kind {
-            WITH_NEGATIVE_ZERO => magnitude | sign,
-            WITHOUT_NEGATIVE_ZERO => magnitude | (sign & !magnitude.simd_eq(0).to_vector().cast_unsigned()),
+            WITH_NEGATIVE_ZERO => magnitude | (ones(negative) & self.sign),
+            WITHOUT_NEGATIVE_ZERO => magnitude | (ones(negative & !magnitude.simd_eq(0)) & self.sign),
             _ => {
                 lacking = if self.kind == BINADES { signs.simd_lt(1) } else { negative & !is_zero(sizes) };
-                lacking.select(self.bytes(target.lacking), magnitude)
+                lacking.select(self.lacking, magnitude)
             }
         };
 
-        let (mut finite, mut nan) = (mask8x32::splat(self.simd, true), mask8x32::splat(self.simd, false));
+        let (mut non_finite, mut nan) = (0, 0);
         if at_least(sizes[0].max(sizes[1]), INFINITY).any_true() {
-            finite = !narrow_masks([at_least(sizes[0], INFINITY), at_least(sizes[1], INFINITY)]);
-            nan = narrow_masks([at_least(sizes[0], INFINITY + 1), at_least(sizes[1], INFINITY + 1)]);
-            codes = finite.select(codes, self.non_finite(values, negative, nan));
+            let special = narrow_masks([at_least(sizes[0], INFINITY), at_least(sizes[1], INFINITY)]);
+            let is_nan = narrow_masks([at_least(sizes[0], INFINITY + 1), at_least(sizes[1], INFINITY + 1)]);
+            codes = special.select(self.non_finite(values, negative, is_nan), codes);
+            if let Some(losses) = &mut losses {
+                (non_finite, nan) = (special.to_bitmask(), is_nan.to_bitmask());
+                losses.became_finite += target.became_finite(non_finite, nan, negative.to_bitmask());
+            }
         }
         if let Some(losses) = losses {
-            let count = |mask: mask8x32<S>| u64::from(mask.to_bitmask().count_ones());
-            let overflowed = rounded.simd_gt(self.bytes(target.format.largest_magnitude() as u64));
-            losses.overflowed += count(overflowed & finite & !lacking);
-            losses.became_nan += count(self.matches(codes, target.is_nan) & !nan);
-            losses.flushed_to_zero += count(self.matches(codes, target.is_zero) & finite & !is_zero(sizes));
+            let overflowed = rounded.simd_gt(target.format.largest_magnitude() as u8) & !lacking;
+            let flushed = matches(codes, target.is_zero) & !is_zero(sizes);
+            losses.overflowed += u64::from((overflowed.to_bitmask() & !non_finite).count_ones());
+            losses.became_nan += u64::from((matches(codes, target.is_nan).to_bitmask() & !nan).count_ones());
+            losses.flushed_to_zero += u64::from((flushed.to_bitmask() & !non_finite).count_ones());
         }
         codes
     }
@@ -216,37 +264,36 @@ impl<S: Simd> Encoder<S> {
     /// The truncated magnitude in the high byte, and the discarded fraction in the low one.
     #[inline(always)]
     fn fixed_point(&self, size: u16x16<S>, nearest: bool) -> u16x16<S> {
-        let Encode { floor, ceiling, target, .. } = self.kernel;
-        let size = size.min(ceiling);
+        let size = size.min(self.ceiling);
         if self.kind == BINADES {
             // The lowest binade is subnormal in the source, where it spans half as many codes.
-            return size.saturating_sub(self.words(BINADE.into()).saturating_sub(size)) << 1;
+            return size.saturating_sub(u16x16::splat(size.simd, BINADE).saturating_sub(size)) << 1;
         }
-        let above_floor = size.saturating_sub(floor);
-        let binade = (above_floor >> FRACTION_BITS).min(target.format.precision() as u16 + 1);
+        let above_floor = size.saturating_sub(self.floor);
+        let binade = (above_floor >> FRACTION_BITS).min(self.normal_binade);
         // The significand, with the binades above the lowest normal one added to its leading bit.
-        let linear = above_floor - (binade << FRACTION_BITS) + BINADE;
+        let linear = above_floor + BINADE - (binade << FRACTION_BITS);
         let product = linear * self.multipliers.swizzle_dyn_within_blocks(binade.to_bytes()).bitcast::<u16x16<S>>();
         // Below half the smallest value the product is 0, and only the nearest modes need no sticky bit.
-        if nearest { product } else { product.max(size.min(1)) }
+        if nearest { product } else { product.max(size.min(self.sticky)) }
     }
 
     /// The codes for infinities and NaNs.
     #[inline(always)]
     fn non_finite(&self, values: [u16x16<S>; 2], negative: mask8x32<S>, nan: mask8x32<S>) -> u8x32<S> {
-        let target = &self.kernel.target;
-        let shift = FRACTION_BITS - target.format.fraction_bits();
-        let mask = self.words(target.payload_mask);
+        let (simd, target) = (self.sign.simd, &self.target);
+        let (shift, mask) = (FRACTION_BITS - target.format.fraction_bits(), target.payload_mask as u16);
         let payload: u8x32<S> = narrow_signed(values[0] >> shift & mask, values[1] >> shift & mask);
-        let by_sign = |[positive, other]: [u64; 2]| (self.bytes(other), self.bytes(positive));
-        let (nans, infinities) = (by_sign(target.nans), by_sign(target.infinities));
-        nan.select(negative.select(nans.0, nans.1) | payload, negative.select(infinities.0, infinities.1))
+        nan.select(
+            by_sign(negative, pair(simd, target.nans)) | payload,
+            by_sign(negative, pair(simd, target.infinities)),
+        )
     }
+}
 
-    #[inline(always)]
-    fn matches(&self, codes: u8x32<S>, pattern: Pattern) -> mask8x32<S> {
-        (codes & pattern.mask as u8).simd_eq(pattern.value as u8)
-    }
+#[inline(always)]
+fn matches<S: Simd>(codes: u8x32<S>, pattern: Pattern) -> mask8x32<S> {
+    (codes & pattern.mask as u8).simd_eq(pattern.value as u8)
 }
 
 #[inline(always)]

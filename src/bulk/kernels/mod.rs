@@ -5,10 +5,10 @@
 //! rounder worked out when the kernel was made.
 
 mod decode;
+mod double;
 mod encode;
 mod general;
 mod half;
-mod lanes;
 mod screen;
 mod shorten;
 mod target;
@@ -17,6 +17,7 @@ mod truncate;
 use fearless_simd::Level;
 
 pub(super) use self::decode::Decode;
+pub(super) use self::double::Double;
 pub(super) use self::encode::Encode;
 pub(super) use self::general::General;
 pub(super) use self::half::Half;
@@ -41,6 +42,7 @@ pub(super) enum Kernel {
     Decode(Decode),
     Truncate(Truncate),
     Half(Half),
+    Double(Double),
     Shorten(Shorten),
     General(General),
 }
@@ -52,6 +54,7 @@ impl Kernel {
             Self::Decode(kernel) => (kernel.source, kernel.target),
             Self::Truncate(kernel) => (kernel.source, kernel.target),
             Self::Half(kernel) => (kernel.source, kernel.target),
+            Self::Double(kernel) => (kernel.source, kernel.target),
             Self::Shorten(_) => (Format::F64, Shorten::FORMAT),
             Self::General(kernel) => (kernel.source, kernel.target.format),
         }
@@ -80,28 +83,37 @@ impl Kernel {
         matches!(self, Self::General(kernel) if kernel.stochastic)
     }
 
-    /// Whether `run` gives the right losses for any input.
-    pub fn can_count(&self) -> bool {
+    /// Whether `run` may decline a job.
+    pub fn may_decline(&self, counting: bool) -> bool {
         let (source, target) = self.formats();
-        !matches!(self, Self::Truncate(_) | Self::Half(_)) || target.precision() >= source.precision()
-    }
-
-    /// Whether a quick look shows that none of `input` will be lost.
-    pub fn is_harmless(&self, level: Level, input: PackedSlice) -> bool {
-        let (source, target) = self.formats();
-        source == Format::F32 && screen::within_range(level, input.bytes, target)
-    }
-
-    #[inline]
-    pub fn run(&self, level: Level, job: Job) -> Losses {
         match self {
-            Self::Encode(kernel) => return kernel.run(level, job),
-            Self::General(kernel) => return kernel.run(level, job),
+            Self::Double(_) => true,
+            Self::Decode(kernel) => counting && kernel.saturates,
+            Self::Truncate(kernel) => counting && (kernel.saturates || target.bits() < source.bits()),
+            Self::Half(_) => counting && target.bits() < source.bits(),
+            _ => false,
+        }
+    }
+
+    /// Does the job, or declines it and leaves anything in the output. The general kernel never declines.
+    #[inline]
+    pub fn run(&self, level: Level, job: Job) -> Option<Losses> {
+        let (source, target) = self.formats();
+        match self {
+            Self::Encode(kernel) => return Some(kernel.run(level, job)),
+            Self::General(kernel) => return Some(kernel.run(level, job)),
+            Self::Double(kernel) => return kernel.run(level, job).then(Losses::default),
+            // The others cannot count, so they take only what a quick look shows to be safe.
+            _ if self.may_decline(job.counting)
+                && !(source == Format::F32 && screen::within_range(level, job.input.bytes, target)) =>
+            {
+                return None;
+            }
             Self::Decode(kernel) => kernel.run(level, job),
             Self::Truncate(kernel) => kernel.run(level, job),
             Self::Half(kernel) => kernel.run(level, job),
             Self::Shorten(kernel) => kernel.run(level, job),
         }
-        Losses::default()
+        Some(Losses::default())
     }
 }

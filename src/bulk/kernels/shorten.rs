@@ -7,7 +7,7 @@ use fearless_simd::{Level, dispatch, u8x32, u32x8};
 
 use super::Job;
 use crate::format::Format;
-use crate::vector::{after_narrowing, load, permute, store, unzip};
+use crate::vector::{Unzip, after_narrowing, load, opaque, permute, store};
 
 #[derive(Clone, Copy)]
 pub(in crate::bulk) struct Shorten;
@@ -23,13 +23,15 @@ impl Shorten {
     }
 
     pub(super) fn run(&self, level: Level, job: Job) {
-        let (input, output) = (job.input.bytes, job.output.bytes);
-        dispatch!(level, simd => {
-            for (input, output) in input.chunks_exact(64).zip(output.chunks_exact_mut(32)) {
-                let (first, second): (u8x32<_>, u8x32<_>) = (load(simd, input), load(simd, &input[32..]));
-                let (low, high): (u32x8<_>, u32x8<_>) = unzip::<4, _, _, _>(first, second);
-                store(permute(high | low.min(1), after_narrowing(2)), output);
-            }
-        });
+        dispatch!(level, simd => shorten(simd, job.input.bytes, job.output.bytes));
+    }
+}
+
+#[inline(always)]
+fn shorten<S: Simd>(simd: S, input: &[u8], output: &mut [u8]) {
+    let (halves, sticky) = (Unzip::<4, S>::new(simd), opaque(u32x8::splat(simd, 1)));
+    for (input, output) in input.chunks_exact(64).zip(output.chunks_exact_mut(32)) {
+        let (low, high) = halves.of::<u8x32<S>, u32x8<S>>(load(simd, input), load(simd, &input[32..]));
+        store(permute(high | low.min(sticky), after_narrowing(2)), output);
     }
 }

@@ -15,6 +15,8 @@ pub(in crate::bulk) struct Target {
     pub limits: [u64; 2],
     /// The codes that infinity becomes.
     pub infinities: [u64; 2],
+    /// Whether those codes are finite.
+    pub finite_infinities: [bool; 2],
     /// The codes that a NaN without payload becomes.
     pub nans: [u64; 2],
     /// The bits of a code that take a NaN's payload.
@@ -43,6 +45,13 @@ impl Pattern {
 }
 
 impl Target {
+    /// How many of the non-finite inputs become finite, given bit masks of the lanes.
+    pub fn became_finite(&self, non_finite: u64, nan: u64, negative: u64) -> u64 {
+        let all = |condition: bool| u64::from(condition).wrapping_neg();
+        let infinities = negative & all(self.finite_infinities[1]) | !negative & all(self.finite_infinities[0]);
+        (non_finite & (nan & all(!self.format.has_nan()) | !nan & infinities)).count_ones().into()
+    }
+
     /// For a format with up to 63 bits of magnitude.
     pub fn new(context: Context, stochastic: bool) -> Self {
         let (format, rounding) = (context.format(), context.rounding());
@@ -61,6 +70,7 @@ impl Target {
             heeds_parity: matches!(rounding, Round::NearestEven | Round::Odd),
             limits: by_sign(&limit),
             infinities: by_sign(&|negative| context.infinity(negative).value.to_bits()),
+            finite_infinities: [false, true].map(|negative| context.infinity(negative).value.is_finite()),
             nans: by_sign(&|negative| format.nan_code(negative, 0)),
             payload_mask: if format.nan_encoding() == NanEncoding::Ieee {
                 low_bits(format.fraction_bits()) as u64

@@ -4,98 +4,146 @@
 //! on into the exponent and, past the largest value, gives infinity.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, i32x8, u16x16, u32x8};
+use fearless_simd::{Level, dispatch, i16x16, i32x8, u8x32, u16x16, u32x8};
 
 use super::Job;
 use crate::format::Format;
 use crate::scalar::{Context, Overflow, Round};
-use crate::vector::{after_narrowing, before_widening, load, permute, store, unzip, widen_to_top};
+use crate::vector::{Unzip, after_narrowing, before_widening, load, opaque, permute, store, widen_to_top};
 
-const INFINITY: i32 = 0x7F80_0000;
+const INFINITY: u32 = 0x7F80_0000;
 const QUIET: u32 = 0x0040_0000;
 
 #[derive(Clone, Copy)]
 pub(in crate::bulk) struct Truncate {
     pub(super) source: Format,
     pub(super) target: Format,
-    /// Added to every value.
-    addend: u32,
-    /// 1 if the last kept bit is added too.
-    heeds_parity: u32,
+    /// Whether infinity becomes the largest value.
+    pub(super) saturates: bool,
+    rounding: Round,
 }
 
 impl Truncate {
     pub fn new(source: Format, context: Context) -> Option<Self> {
-        let target = context.format();
-        if [source, target].iter().any(|it| !it.is_truncated_f32() || it.bits() < 16)
-            || context.overflow() != Overflow::Ieee
-        {
-            return None;
-        }
-        let half = (1 << (32 - target.bits())) / 2;
-        let (addend, heeds_parity) = match context.rounding() {
-            _ if target.bits() >= source.bits() => (0, 0),
-            Round::NearestEven => (half - 1, 1),
-            Round::NearestAway => (half, 0),
-            Round::TowardZero => (0, 0),
-            _ => return None,
-        };
-        Some(Self { source, target, addend, heeds_parity })
+        let (target, saturates) = (context.format(), context.overflow() == Overflow::Saturate);
+        let exact = target.bits() >= source.bits();
+        let rounding = if exact { Round::TowardZero } else { context.rounding() };
+        let fits = [source, target].iter().all(|format| format.is_truncated_f32() && format.bits() >= 16)
+            && rounding != Round::Odd
+            && (context.overflow() == Overflow::Ieee || (saturates && source.bits() > 16));
+        fits.then_some(Self { source, target, saturates, rounding })
     }
 
     pub(super) fn run(&self, level: Level, job: Job) {
+        let (input, output) = (job.input.bytes, job.output.bytes);
+        let plain = self.source == Format::F32 && !self.saturates && self.rounding == Round::NearestEven;
         match (job.input.packing.stride(), job.output.packing.stride()) {
-            (16, 16) => self.run_loop::<2, 2>(level, job),
-            (16, _) => self.run_loop::<2, 4>(level, job),
-            (_, 16) => self.run_loop::<4, 2>(level, job),
-            _ => self.run_loop::<4, 4>(level, job),
+            (16, 16) => dispatch!(level, simd => copy::<2, _>(simd, input, output)),
+            (16, _) => dispatch!(level, simd => copy::<4, _>(simd, input, output)),
+            (_, 16) if plain => dispatch!(level, simd => halve(simd, input, output)),
+            (_, 16) => dispatch!(level, simd => Rounder::new(simd, self).run::<2>(input, output)),
+            _ => dispatch!(level, simd => Rounder::new(simd, self).run::<4>(input, output)),
+        }
+    }
+}
+
+/// Copies 16-bit values, which every target holds, to lanes of `TO` bytes, and quiets their NaNs.
+#[inline(always)]
+fn copy<const TO: usize, S: Simd>(simd: S, input: &[u8], output: &mut [u8]) {
+    for (input, output) in input.chunks_exact(32).zip(output.chunks_exact_mut(16 * TO)) {
+        let values: u16x16<S> = load(simd, input);
+        let nan = (values.cast_signed() & i16::MAX).simd_gt((INFINITY >> 16) as i16);
+        let values = values | (nan.to_vector().cast_unsigned() & (QUIET >> 16) as u16);
+        if TO == 2 {
+            store(values, output);
+        } else {
+            let [first, second] = widen_to_top(permute(values, before_widening(2)));
+            store(first, output);
+            store(second, &mut output[32..]);
+        }
+    }
+}
+
+/// Rounds `f32` to its top half, to nearest even. Splitting it first doubles the lanes.
+#[inline(always)]
+fn halve<S: Simd>(simd: S, input: &[u8], output: &mut [u8]) {
+    let (halves, one) = (Unzip::<2, S>::new(simd), opaque(u16x16::splat(simd, 1)));
+    let infinity = i16x16::splat(simd, (INFINITY >> 16) as i16);
+    for (input, output) in input.chunks_exact(128).zip(output.chunks_exact_mut(64)) {
+        let first = halves.of::<u8x32<S>, u16x16<S>>(load(simd, input), load(simd, &input[32..]));
+        let second = halves.of::<u8x32<S>, u16x16<S>>(load(simd, &input[64..]), load(simd, &input[96..]));
+        let all_finite =
+            !(first.1.cast_signed() & i16::MAX).max(second.1.cast_signed() & i16::MAX).simd_gt(infinity - 1).any_true();
+        for ((low, high), output) in [first, second].into_iter().zip(output.chunks_exact_mut(32)) {
+            // A low half of 0x8000 or more rounds up. Taking 1 off undoes a tie.
+            let mut rounded = high + (low.saturating_sub(!high & one) >> 15);
+            if !all_finite {
+                let nan = ((high | low.min(one)).cast_signed() & i16::MAX).simd_gt(infinity);
+                rounded = nan.select(high | (QUIET >> 16) as u16, rounded);
+            }
+            store(permute(rounded, after_narrowing(2)), output);
+        }
+    }
+}
+
+/// The kernel's numbers as vectors, for values in 32-bit lanes.
+struct Rounder<S: Simd> {
+    source_mask: u32x8<S>,
+    target_mask: u32x8<S>,
+    dropped: u32,
+    /// 1 if the last kept bit is added too.
+    parity: u32x8<S>,
+    /// What is added to a positive value, and its exclusive or with what is added to a negative one.
+    addends: [u32x8<S>; 2],
+    limit: u32x8<S>,
+    /// Whether the mode depends on the sign, or the policy saturates.
+    unusual: bool,
+}
+
+impl<S: Simd> Rounder<S> {
+    #[inline(always)]
+    fn new(simd: S, kernel: &Truncate) -> Self {
+        let Truncate { source, target, saturates, rounding } = *kernel;
+        let dropped = 32 - target.bits();
+        // The complement of a threshold carries just when the discarded fraction exceeds it.
+        let addend = |negative| (!rounding.threshold(negative, false) >> 32 >> target.bits()) as u32;
+        Self {
+            source_mask: u32x8::splat(simd, u32::MAX << (32 - source.bits())),
+            target_mask: u32x8::splat(simd, u32::MAX << dropped),
+            dropped,
+            parity: opaque(u32x8::splat(simd, (rounding == Round::NearestEven).into())),
+            addends: [u32x8::splat(simd, addend(false)), u32x8::splat(simd, addend(false) ^ addend(true))],
+            limit: u32x8::splat(simd, if saturates { INFINITY - 1 } else { u32::MAX }),
+            unusual: saturates || addend(false) != addend(true),
         }
     }
 
-    fn run_loop<const FROM: usize, const TO: usize>(&self, level: Level, job: Job) {
-        let (kernel, input, output) = (*self, job.input.bytes, job.output.bytes);
-        dispatch!(level, simd => {
-            for (input, output) in input.chunks_exact(16 * FROM).zip(output.chunks_exact_mut(16 * TO)) {
-                if FROM == 2 {
-                    copy_16::<TO, _>(load(simd, input), output);
-                    continue;
-                }
-                let (first, second) = (kernel.round(load(simd, input)), kernel.round(load(simd, &input[32..])));
-                if TO == 2 {
-                    let (_, tops): (u16x16<_>, u16x16<_>) = unzip::<2, _, _, _>(first, second);
-                    store(permute(tops, after_narrowing(2)), output);
-                } else {
-                    store(first & top_bits(kernel.target), output);
-                    store(second & top_bits(kernel.target), &mut output[32..]);
-                }
+    #[inline(always)]
+    fn run<const TO: usize>(self, input: &[u8], output: &mut [u8]) {
+        let simd = self.limit.simd;
+        let halves = Unzip::<2, S>::new(simd);
+        for (input, output) in input.chunks_exact(64).zip(output.chunks_exact_mut(16 * TO)) {
+            let (first, second) = (self.round(load(simd, input)), self.round(load(simd, &input[32..])));
+            if TO == 2 {
+                store(permute::<S, u16x16<S>>(halves.of(first, second).1, after_narrowing(2)), output);
+            } else {
+                store(first & self.target_mask, output);
+                store(second & self.target_mask, &mut output[32..]);
             }
-        });
+        }
     }
 
     /// Rounds left-aligned values, and leaves anything below the last place.
     #[inline(always)]
-    fn round<S: Simd>(&self, values: u32x8<S>) -> u32x8<S> {
-        let values = values & top_bits(self.source);
-        let odd = values >> (32 - self.target.bits()) & self.heeds_parity;
-        let nan = (values.bitcast::<i32x8<S>>() & i32::MAX).simd_gt(INFINITY);
-        nan.select(values | QUIET, values + self.addend + odd)
+    fn round(&self, values: u32x8<S>) -> u32x8<S> {
+        let values = values & self.source_mask;
+        let (size, odd) = (values & i32::MAX as u32, values >> self.dropped & self.parity);
+        let rounded = if self.unusual {
+            let addend = self.addends[0] ^ ((values.cast_signed() >> 31).cast_unsigned() & self.addends[1]);
+            (size + addend + odd).min(self.limit) | (values ^ size)
+        } else {
+            values + self.addends[0] + odd
+        };
+        size.bitcast::<i32x8<S>>().simd_gt(INFINITY as i32).select(values | QUIET, rounded)
     }
-}
-
-/// Writes 16-bit values, which every target holds, with their NaNs quieted.
-#[inline(always)]
-fn copy_16<const TO: usize, S: Simd>(values: u16x16<S>, output: &mut [u8]) {
-    let nan = (values.cast_signed() & i16::MAX).simd_gt((INFINITY >> 16) as i16);
-    let values = values | (nan.to_vector().cast_unsigned() & (QUIET >> 16) as u16);
-    if TO == 2 {
-        return store(values, output);
-    }
-    let [first, second] = widen_to_top(permute(values, before_widening(2)));
-    store(first, output);
-    store(second, &mut output[32..]);
-}
-
-#[inline(always)]
-fn top_bits(format: Format) -> u32 {
-    u32::MAX << (32 - format.bits())
 }

@@ -24,6 +24,31 @@ pub(super) trait Lanes<S: Simd>: SimdInt<S, Signed = Self, ByteVector = u8x32<S>
     /// The exponent field of 1.0 as that float.
     const FLOAT_BIAS: i32;
 
+    /// The sign bit of each lane, in the low bits of a word.
+    fn signs(self) -> u64;
+
+    /// The lesser of each two lanes, as unsigned numbers.
+    #[inline(always)]
+    fn least(self, other: Self) -> Self {
+        self.cast_unsigned().min(other.cast_unsigned()).cast_signed()
+    }
+
+    #[inline(always)]
+    fn equals(self, other: Self) -> Self {
+        Self::of_mask(self.simd_eq(other))
+    }
+
+    #[inline(always)]
+    fn exceeds(self, other: Self) -> Self {
+        Self::of_mask(self.simd_gt(other))
+    }
+
+    /// `chosen` in the lanes that are all ones, and `other` in those that are zero.
+    #[inline(always)]
+    fn choose(self, chosen: Self, other: Self) -> Self {
+        (self & chosen) | (!self & other)
+    }
+
     /// Shifts right, filling with zeros.
     #[inline(always)]
     fn down(self, count: u32) -> Self {
@@ -53,6 +78,11 @@ impl<S: Simd> Lanes<S> for i32x8<S> {
     }
 
     #[inline(always)]
+    fn signs(self) -> u64 {
+        self.simd_lt(0).to_bitmask()
+    }
+
+    #[inline(always)]
     fn of_words(simd: S, words: &[u32]) -> Self {
         Self::from_slice(simd, bytemuck::cast_slice(&words[..8]))
     }
@@ -76,6 +106,11 @@ impl<S: Simd> Lanes<S> for i64x4<S> {
     #[inline(always)]
     fn of_mask(mask: Self::Mask) -> Self {
         mask.to_vector()
+    }
+
+    #[inline(always)]
+    fn signs(self) -> u64 {
+        self.simd_lt(0).to_bitmask()
     }
 
     #[inline(always)]

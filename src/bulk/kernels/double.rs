@@ -1,0 +1,62 @@
+//! Between binary32 and binary64 with the processor's own conversion.
+//!
+//! That is right in every thread, and on every processor, for zeros and for normal values with normal
+//! results. A job with any other value is declined.
+
+use fearless_simd::{Level, dispatch};
+
+use super::Job;
+use crate::format::Format;
+use crate::scalar::{Context, Round};
+
+#[derive(Clone, Copy)]
+pub(in crate::bulk) struct Double {
+    pub(super) source: Format,
+    pub(super) target: Format,
+}
+
+impl Double {
+    pub fn new(source: Format, context: Context) -> Option<Self> {
+        let target = context.format();
+        let narrows = (source, target, context.rounding()) == (Format::F64, Format::F32, Round::NearestEven);
+        (narrows || (source, target) == (Format::F32, Format::F64)).then_some(Self { source, target })
+    }
+
+    /// Whether the output is right.
+    pub(super) fn run(&self, level: Level, job: Job) -> bool {
+        let (input, output) = (job.input.bytes, job.output.bytes);
+        if self.source == Format::F32 {
+            dispatch!(level, _ => widen(input, output))
+        } else {
+            dispatch!(level, _ => narrow(input, output))
+        }
+    }
+}
+
+/// Whether a value is not finite, or is not above the smallest normal one, which a subnormal can round to.
+#[inline(always)]
+fn is_extreme(single: f32) -> bool {
+    !(f32::MIN_POSITIVE.to_bits() + 1..f32::INFINITY.to_bits()).contains(&(single.to_bits() & !(1 << 31)))
+}
+
+#[inline(always)]
+fn widen(input: &[u8], output: &mut [u8]) -> bool {
+    let mut unusual = 0;
+    for (input, output) in input.as_chunks::<4>().0.iter().zip(output.as_chunks_mut::<8>().0) {
+        let single = f32::from_le_bytes(*input);
+        unusual |= if is_extreme(single) { single.to_bits() << 1 } else { 0 };
+        *output = f64::from(single).to_le_bytes();
+    }
+    unusual == 0
+}
+
+#[inline(always)]
+fn narrow(input: &[u8], output: &mut [u8]) -> bool {
+    let mut unusual = 0;
+    for (input, output) in input.as_chunks::<8>().0.iter().zip(output.as_chunks_mut::<4>().0) {
+        let double = f64::from_le_bytes(*input);
+        unusual |= if is_extreme(double as f32) { double.to_bits() << 1 } else { 0 };
+        *output = (double as f32).to_le_bytes();
+    }
+    unusual == 0
+}
