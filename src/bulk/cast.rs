@@ -4,6 +4,7 @@ use alloc::format;
 use core::fmt;
 
 use super::plan::Plan;
+use super::run::Pass;
 use super::{Input, Losses, Output};
 use crate::error::{Error, ErrorKind};
 use crate::format::Format;
@@ -35,7 +36,7 @@ pub struct Cast {
     pub(super) source: Format,
     pub(super) context: Context,
     pub(super) seed: Option<u64>,
-    pub(super) offset: u64,
+    offset: u64,
     level: VectorLevel,
     /// `None` where elements go one at a time.
     pub(super) plan: Option<Plan>,
@@ -90,7 +91,7 @@ impl Cast {
     ///
     /// It is an error, and nothing is written, if their lengths differ or a type does not suit its format.
     pub fn run(&self, input: &(impl Input + ?Sized), output: &mut (impl Output + ?Sized)) -> Result<(), Error> {
-        self.views(input, output).map(|(input, output)| _ = self.convert(input, output, 0, false))
+        self.views(input, output).map(|(input, output)| _ = self.convert_serial(input, output, false))
     }
 
     /// As [`run`](Self::run), and counts what was lost.
@@ -99,7 +100,16 @@ impl Cast {
         input: &(impl Input + ?Sized),
         output: &mut (impl Output + ?Sized),
     ) -> Result<Losses, Error> {
-        self.views(input, output).map(|(input, output)| self.convert(input, output, 0, true))
+        self.views(input, output).map(|(input, output)| self.convert_serial(input, output, true))
+    }
+
+    fn pass(&self, output: &PackedSliceMut<'_>, counting: bool) -> Pass {
+        Pass { index: self.offset, counting, total: output.bytes.len() }
+    }
+
+    fn convert_serial(&self, input: PackedSlice<'_>, output: PackedSliceMut<'_>, counting: bool) -> Losses {
+        let pass = self.pass(&output, counting);
+        self.convert(input, output, pass)
     }
 
     fn views<'a, 'b>(
@@ -149,12 +159,12 @@ impl Cast {
         /// Elements in one task: tens of microseconds of work, which outweighs waking a thread.
         const CHUNK: usize = 1 << 18;
         if input.len <= CHUNK {
-            return self.convert(input, output, 0, counting);
+            return self.convert_serial(input, output, counting);
         }
-        let packing = output.packing;
+        let (packing, pass) = (output.packing, self.pass(&output, counting));
         let convert = |(index, bytes): (usize, &mut [u8])| {
             let input = input.range(index * CHUNK, input.len.min((index + 1) * CHUNK));
-            self.convert(input, PackedSliceMut { bytes, packing, len: input.len }, index * CHUNK, counting)
+            self.convert(input, PackedSliceMut { bytes, packing, len: input.len }, pass.skip(index * CHUNK))
         };
         output.bytes.par_chunks_mut(packing.span(CHUNK)).enumerate().map(convert).reduce(Losses::default, |a, b| a + b)
     }

@@ -5,6 +5,7 @@ use super::plan::Plan;
 use super::{Cast, Losses, random};
 use crate::packed::{BLOCK, PackedSlice, PackedSliceMut, Packing, Writer, read, repack};
 use crate::scalar::Float;
+use crate::vector::Stores;
 
 /// Elements that pass through the stages at a time. Their buffers stay in the first-level cache.
 const TILE: usize = 2048;
@@ -30,46 +31,51 @@ fn tile(slot: &mut Option<Tile>) -> &mut Tile {
     slot.get_or_insert_with(|| Tile([0; 8 * TILE]))
 }
 
+/// Where a stretch of elements stands in the caller's array, and what is asked of it.
+#[derive(Clone, Copy)]
+pub(super) struct Pass {
+    /// The index of the first element, for its random bits.
+    pub index: u64,
+    pub counting: bool,
+    /// The bytes in the whole output.
+    pub total: usize,
+}
+
+impl Pass {
+    pub fn skip(self, elements: usize) -> Self {
+        Self { index: self.index.wrapping_add(elements as u64), ..self }
+    }
+}
+
 impl Cast {
-    /// Converts arrays of one length, whose first element is number `start` of the caller's.
-    pub(super) fn convert(
-        &self,
-        input: PackedSlice,
-        mut output: PackedSliceMut,
-        start: usize,
-        counting: bool,
-    ) -> Losses {
-        let (len, index) = (input.len, self.offset.wrapping_add(start as u64));
+    /// Converts arrays of one length.
+    pub(super) fn convert(&self, input: PackedSlice, mut output: PackedSliceMut, pass: Pass) -> Losses {
+        let (len, whole) = (input.len, input.len / BLOCK * BLOCK);
         let Some(plan) = self.plan.as_ref().filter(|_| len >= BLOCK) else {
-            return self.one_by_one(input, output, index, counting);
+            return self.one_by_one(input, output, pass);
         };
-        let whole = len / BLOCK * BLOCK;
-        let losses = self.blocks(plan, input.range(0, whole), output.range(0, whole), index, counting);
+        let losses = self.blocks(plan, input.range(0, whole), output.range(0, whole), pass);
         let byte_aligned = (input.packing.stride() | output.packing.stride()).is_multiple_of(8);
         if whole == len {
             losses
-        } else if byte_aligned && !counting {
+        } else if byte_aligned && !pass.counting {
             // One more block, which overlaps the one before.
-            let last = len - BLOCK;
-            self.blocks(plan, input.range(last, len), output.range(last, len), index.wrapping_add(last as u64), false)
+            self.blocks(plan, input.range(len - BLOCK, len), output.range(len - BLOCK, len), pass.skip(len - BLOCK))
         } else {
-            let index = index.wrapping_add(whole as u64);
-            losses + self.one_by_one(input.range(whole, len), output.range(whole, len), index, counting)
+            losses + self.one_by_one(input.range(whole, len), output.range(whole, len), pass.skip(whole))
         }
     }
 
-    fn one_by_one(&self, input: PackedSlice, output: PackedSliceMut, index: u64, counting: bool) -> Losses {
+    fn one_by_one(&self, input: PackedSlice, output: PackedSliceMut, pass: Pass) -> Losses {
         let mut losses = Losses::default();
         let mut writer = Writer::new(output.packing, output.bytes);
         for position in 0..input.len {
             let value = Float::from_code(self.source, read(input.packing, input.bytes, position));
             let result = match self.seed {
-                Some(seed) => {
-                    self.context.convert_randomly(value, random::bits(seed, index.wrapping_add(position as u64)))
-                }
+                Some(seed) => self.context.convert_randomly(value, random::bits(seed, pass.skip(position).index)),
                 None => self.context.convert(value),
             };
-            if counting {
+            if pass.counting {
                 losses += Losses::of(value, result);
             }
             writer.push(result.value.to_bits());
@@ -78,39 +84,40 @@ impl Cast {
         losses
     }
 
-    fn blocks(&self, plan: &Plan, input: PackedSlice, output: PackedSliceMut, index: u64, counting: bool) -> Losses {
+    fn blocks(&self, plan: &Plan, input: PackedSlice, output: PackedSliceMut, pass: Pass) -> Losses {
         let main = plan.quick.as_ref().unwrap_or(&plan.general);
         let direct = plan.first.is_none()
             && !main.is_stochastic()
-            && !main.may_decline(counting)
+            && !main.may_decline(pass.counting)
             && main.packings(input.packing, output.packing) == (input.packing, output.packing);
-        if direct {
-            main.run(plan.level, Job { input, output, random: &[], counting }).unwrap_or_default()
-        } else {
-            self.tiles(plan, input, output, index, counting)
+        if !direct {
+            return self.tiles(plan, input, output, pass);
         }
+        let run = |stores| main.run(plan.level, Job { input, output, random: &[], counting: pass.counting, stores });
+        Stores::scope(pass.total, run).unwrap_or_default()
     }
 
     #[inline(never)]
-    fn tiles(&self, plan: &Plan, input: PackedSlice, mut output: PackedSliceMut, index: u64, counting: bool) -> Losses {
+    fn tiles(&self, plan: &Plan, input: PackedSlice, mut output: PackedSliceMut, pass: Pass) -> Losses {
         let (mut scratch, mut middle, mut random) = (Scratch::default(), None, None);
-        let mut losses = Losses::default();
+        let (mut losses, counting, stores) = (Losses::default(), pass.counting, Stores::CACHED);
         for start in (0..input.len).step_by(TILE) {
             let end = input.len.min(start + TILE);
             let mut input = input.range(start, end);
             if let Some(first) = &plan.first {
                 let (packing, middle) = (first.native_output(), tile(&mut middle));
-                let job = Job { input, output: middle.view(packing, input.len), random: &[], counting: false };
-                scratch.run(plan, first, job);
+                let output = middle.view(packing, input.len);
+                scratch.run(plan, first, Job { input, output, random: &[], counting: false, stores });
                 input = PackedSlice { bytes: &middle.0[..packing.span(input.len)], packing, len: input.len };
             }
             let random = self.seed.filter(|_| plan.general.is_stochastic()).map_or(&[][..], |seed| {
                 let random = &mut random.get_or_insert_with(|| [0; TILE])[..input.len];
-                random::fill(plan.level, seed, index.wrapping_add(start as u64), random);
+                random::fill(plan.level, seed, pass.skip(start).index, random);
                 random
             });
-            let run =
-                |kernel| scratch.run(plan, kernel, Job { input, output: output.range(start, end), random, counting });
+            let run = |kernel| {
+                scratch.run(plan, kernel, Job { input, output: output.range(start, end), random, counting, stores })
+            };
             losses += plan.quick.iter().chain([&plan.general]).find_map(run).unwrap_or_default();
         }
         losses
@@ -120,7 +127,7 @@ impl Cast {
 impl Scratch {
     /// Runs a kernel on one tile, repacking on either side where it cannot take the packing as it is.
     fn run(&mut self, plan: &Plan, kernel: &Kernel, job: Job) -> Option<Losses> {
-        let Job { mut input, output, random, counting } = job;
+        let Job { mut input, output, random, counting, stores } = job;
         let (level, len) = (Some(plan.level), input.len);
         let (reads, writes) = kernel.packings(input.packing, output.packing);
         if reads != input.packing {
@@ -129,10 +136,10 @@ impl Scratch {
             input = PackedSlice { bytes, packing: reads, len };
         }
         if writes == output.packing {
-            return kernel.run(plan.level, Job { input, output, random, counting });
+            return kernel.run(plan.level, Job { input, output, random, counting, stores });
         }
         let mut staged = tile(&mut self.output).view(writes, len);
-        let losses = kernel.run(plan.level, Job { input, output: staged.range(0, len), random, counting })?;
+        let losses = kernel.run(plan.level, Job { input, output: staged.range(0, len), random, counting, stores })?;
         repack(level, writes, staged.bytes, output.packing, output.bytes, len);
         Some(losses)
     }

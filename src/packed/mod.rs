@@ -10,7 +10,7 @@ mod wide;
 mod words;
 
 pub use layout::{Layout, Packing};
-pub(crate) use narrow::{BLOCK, BlockWriter, load_block};
+pub(crate) use narrow::{BLOCK, BlockReader, BlockWriter};
 pub(crate) use repack::repack;
 pub use slice::{Code, PackedSlice, PackedSliceMut};
 pub use vec::PackedVec;

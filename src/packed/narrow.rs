@@ -1,9 +1,9 @@
 //! Vector packing for strides of up to 6 bits, and of 8: one block of codes to or from a byte each.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{i16x16, u8x16, u8x32, u16x16, u64x4};
+use fearless_simd::{i16x16, mask8x32, u8x16, u8x32, u16x8, u16x16, u32x4, u64x2, u64x4};
 
-use crate::vector::{after_narrowing, before_widening, dot_bytes, load, lookup, opaque, permute, store, table};
+use crate::vector::{Stores, after_narrowing, before_widening, dot_bytes, load, lookup, opaque, permute, store, table};
 
 /// The elements that a kernel takes at a time. At any stride they fill whole bytes.
 pub(crate) const BLOCK: usize = 32;
@@ -12,20 +12,22 @@ pub(crate) const BLOCK: usize = 32;
 #[derive(Clone, Copy)]
 pub(crate) struct BlockWriter<const STRIDE: usize, const RATIO: usize, S: Simd> {
     gather: u8x32<S>,
+    stores: Stores,
 }
 
 impl<const STRIDE: usize, const RATIO: usize, S: Simd> BlockWriter<STRIDE, RATIO, S> {
     #[inline(always)]
-    pub fn new(simd: S) -> Self {
-        Self { gather: opaque(table(simd, const { gather_order(STRIDE) })) }
+    pub fn new(simd: S, stores: Stores) -> Self {
+        Self { stores, gather: opaque(table(simd, const { gather_order(STRIDE) })) }
     }
 
     /// Writes the block to the start of `bytes`, and may write anything to the 16 bytes after it.
     #[inline(always)]
     pub fn store(self, codes: u8x32<S>, bytes: &mut [u8]) {
-        let (simd, codes) = (codes.simd, permute(codes, after_narrowing(RATIO)));
+        // At a stride of 4 the halves are interleaved after packing, which is cheaper.
+        let (simd, codes) = (codes.simd, if STRIDE == 4 { codes } else { permute(codes, after_narrowing(RATIO)) });
         if STRIDE == 8 {
-            return store(codes, bytes);
+            return self.stores.store(codes, bytes);
         }
         // Join neighbours until a lane holds whole bytes, then gather those bytes in each half.
         let pairs: i16x16<S> = dot_bytes(u16x16::splat(simd, 1 | 1 << (8 + STRIDE % 8)), codes);
@@ -39,7 +41,14 @@ impl<const STRIDE: usize, const RATIO: usize, S: Simd> BlockWriter<STRIDE, RATIO
             joined = (quads & 0xFFFF_FFFF | quads >> 32 << (4 * STRIDE as u32)).to_bytes();
         }
         let (first, second) = joined.swizzle_dyn_within_blocks(self.gather).split();
-        if let Some(bytes) = bytes.get_mut(..2 * STRIDE + 16) {
+        if STRIDE == 4 {
+            let packed = match RATIO {
+                4 => first.bitcast::<u16x8<S>>().zip_low(second.bitcast::<u16x8<S>>()).to_bytes(),
+                2 => first.bitcast::<u32x4<S>>().zip_low(second.bitcast::<u32x4<S>>()).to_bytes(),
+                _ => first.bitcast::<u64x2<S>>().zip_low(second.bitcast::<u64x2<S>>()).to_bytes(),
+            };
+            self.stores.store_half(packed, bytes);
+        } else if let Some(bytes) = bytes.get_mut(..2 * STRIDE + 16) {
             first.store_slice(&mut bytes[..16]);
             second.store_slice(&mut bytes[2 * STRIDE..]);
         } else {
@@ -64,28 +73,41 @@ const fn gather_order(stride: usize) -> [u8; 16] {
     order
 }
 
-/// Loads a block of codes, in the order that widening by `RATIO` needs. Above each code its byte
-/// may hold anything.
-#[inline(always)]
-pub(crate) fn load_block<const STRIDE: usize, const RATIO: usize, S: Simd>(simd: S, bytes: &[u8]) -> u8x32<S> {
-    if STRIDE == 8 {
-        return permute(load(simd, bytes), before_widening(RATIO));
+/// Loads blocks of codes, in the order that widening by `RATIO` needs. Above each code its byte may hold anything.
+#[derive(Clone, Copy)]
+pub(crate) struct BlockReader<const STRIDE: usize, const RATIO: usize, S: Simd> {
+    multipliers: u16x16<S>,
+    low_bytes: mask8x32<S>,
+}
+
+impl<const STRIDE: usize, const RATIO: usize, S: Simd> BlockReader<STRIDE, RATIO, S> {
+    const SPREAD: Spread = Spread::new(STRIDE, RATIO);
+
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        let low_bytes = opaque(mask8x32::from_vector(u16x16::splat(simd, 0xFF).bitcast()));
+        Self { multipliers: opaque(u16x16::simd_from(simd, Self::SPREAD.multipliers)), low_bytes }
     }
-    // Give each 16-bit lane the two bytes that hold a pair of codes, from the first 16 bytes or the last.
-    let bytes = &bytes[..4 * STRIDE];
-    let Spread { first, last, multipliers } = const { Spread::new(STRIDE, RATIO) };
-    let mut head = [0; 16];
-    head[..bytes.len().min(16)].copy_from_slice(&bytes[..bytes.len().min(16)]);
-    let head = u8x32::block_splat(u8x16::simd_from(simd, head));
-    let mut pairs: u16x16<S> = lookup(head, u8x32::simd_from(simd, first));
-    if STRIDE > 4 {
-        let tail = u8x32::block_splat(u8x16::from_slice(simd, &bytes[bytes.len() - 16..]));
-        pairs |= lookup::<S, _, _, u16x16<S>>(tail, u8x32::simd_from(simd, last));
+
+    #[inline(always)]
+    pub fn load(self, bytes: &[u8]) -> u8x32<S> {
+        let (simd, bytes) = (self.multipliers.simd, &bytes[..4 * STRIDE]);
+        if STRIDE == 8 {
+            return permute(load(simd, bytes), before_widening(RATIO));
+        }
+        // Give each 16-bit lane the two bytes that hold a pair of codes, from the first 16 bytes or the last.
+        let mut head = [0; 16];
+        head[..bytes.len().min(16)].copy_from_slice(&bytes[..bytes.len().min(16)]);
+        let mut pairs: u16x16<S> = lookup(table(simd, head), u8x32::simd_from(simd, Self::SPREAD.first));
+        if STRIDE > 4 {
+            let tail = u8x32::block_splat(u8x16::from_slice(simd, &bytes[bytes.len() - 16..]));
+            pairs |= lookup::<S, _, _, u16x16<S>>(tail, u8x32::simd_from(simd, Self::SPREAD.last));
+        }
+        // With the pair at the top of its lane, one shift brings each code to the bottom of its byte.
+        let pairs = pairs * self.multipliers;
+        let (low, high) = (pairs >> (16 - 2 * STRIDE as u32), pairs >> (8 - STRIDE as u32));
+        self.low_bytes.select(low.to_bytes(), high.to_bytes())
     }
-    // With the pair at the top of its lane, one shift brings each code to the bottom of its byte.
-    let pairs = pairs * u16x16::simd_from(simd, multipliers);
-    let (low, high) = (pairs >> (16 - 2 * STRIDE as u32), pairs >> (8 - STRIDE as u32));
-    (low & 0x00FF | high & 0xFF00).to_bytes()
 }
 
 struct Spread {
@@ -117,7 +139,7 @@ impl Spread {
 /// Packs whole blocks from a byte each.
 #[inline(always)]
 pub(super) fn pack<const STRIDE: usize, S: Simd>(simd: S, codes: &[u8], bytes: &mut [u8]) {
-    let writer = BlockWriter::<STRIDE, 1, S>::new(simd);
+    let writer = BlockWriter::<STRIDE, 1, S>::new(simd, Stores::CACHED);
     for (index, codes) in codes.chunks_exact(BLOCK).enumerate() {
         writer.store(load::<S, u8x32<S>>(simd, codes) & ((1 << STRIDE) - 1), &mut bytes[4 * STRIDE * index..]);
     }
@@ -126,7 +148,8 @@ pub(super) fn pack<const STRIDE: usize, S: Simd>(simd: S, codes: &[u8], bytes: &
 /// Unpacks whole blocks to a byte each.
 #[inline(always)]
 pub(super) fn unpack<const STRIDE: usize, S: Simd>(simd: S, bytes: &[u8], codes: &mut [u8]) {
+    let reader = BlockReader::<STRIDE, 1, S>::new(simd);
     for (bytes, codes) in bytes.chunks_exact(4 * STRIDE).zip(codes.chunks_exact_mut(BLOCK)) {
-        store(load_block::<STRIDE, 1, S>(simd, bytes) & ((1 << STRIDE) - 1), codes);
+        store(reader.load(bytes) & ((1 << STRIDE) - 1), codes);
     }
 }

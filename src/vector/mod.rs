@@ -2,6 +2,8 @@
 
 mod blocks;
 mod level;
+mod memory;
 
 pub(crate) use blocks::*;
 pub use level::VectorLevel;
+pub(crate) use memory::{Stores, prefetch_after};

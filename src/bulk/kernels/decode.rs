@@ -9,9 +9,9 @@ use fearless_simd::{Level, dispatch, u8x32, u16x16};
 
 use super::Job;
 use crate::format::{Format, NanEncoding};
-use crate::packed::{BLOCK, Layout, load_block};
+use crate::packed::{BLOCK, BlockReader, Layout};
 use crate::scalar::{Context, Float, Overflow};
-use crate::vector::{lookup, opaque, store, table, widen_to_top, zip_high_8, zip_low_8};
+use crate::vector::{lookup, opaque, table, widen_to_top, zip_high_8, zip_low_8};
 
 /// The codes that one table lookup covers.
 const ROW: usize = 16;
@@ -109,7 +109,7 @@ impl Decode {
     }
 
     fn run_loop<const SIZE: usize, const KIND: u8, const STRIDE: usize>(&self, level: Level, job: Job) {
-        dispatch!(level, simd => Decoder::new(simd, self).run::<SIZE, KIND, STRIDE>(job.input.bytes, job.output.bytes));
+        dispatch!(level, simd => Decoder::new(simd, self).run::<SIZE, KIND, STRIDE>(job));
     }
 }
 
@@ -143,16 +143,18 @@ impl<S: Simd> Decoder<S> {
     }
 
     #[inline(always)]
-    fn run<const SIZE: usize, const KIND: u8, const STRIDE: usize>(self, input: &[u8], output: &mut [u8]) {
+    fn run<const SIZE: usize, const KIND: u8, const STRIDE: usize>(self, job: Job) {
+        let (reader, stores) = (BlockReader::<STRIDE, SIZE, S>::new(self.sign.simd), job.stores);
+        let (input, output) = (job.input.bytes, job.output.bytes);
         for (input, output) in input.chunks_exact(4 * STRIDE).zip(output.chunks_exact_mut(SIZE * BLOCK)) {
-            let results = self.decode::<KIND>(load_block::<STRIDE, SIZE, S>(self.sign.simd, input));
+            let results = self.decode::<KIND>(reader.load(input));
             for (result, output) in results.into_iter().zip(output.chunks_exact_mut(SIZE * BLOCK / 2)) {
                 if SIZE == 2 {
-                    store(result, output);
+                    stores.store(result, output);
                 } else {
                     let [first, second] = widen_to_top(result);
-                    store(first, output);
-                    store(second, &mut output[32..]);
+                    stores.store(first, output);
+                    stores.store(second, &mut output[32..]);
                 }
             }
         }

@@ -15,7 +15,7 @@ use crate::bulk::Losses;
 use crate::format::{Format, Parity};
 use crate::packed::{BLOCK, BlockWriter};
 use crate::scalar::Context;
-use crate::vector::{Unzip, load, narrow_masks, narrow_signed, opaque, table};
+use crate::vector::{Unzip, load, narrow_masks, narrow_signed, opaque, prefetch_after, table};
 
 /// The fraction bits of a `bf16`.
 const FRACTION_BITS: u32 = 7;
@@ -165,7 +165,7 @@ impl<S: Simd> Encoder<S> {
 
     #[inline(always)]
     fn nearest_loop<const SIZE: usize, const STRIDE: usize>(self, job: Job) {
-        let (writer, mut output) = (BlockWriter::<STRIDE, SIZE, S>::new(self.sign.simd), job.output.bytes);
+        let (writer, mut output) = (BlockWriter::<STRIDE, SIZE, S>::new(self.sign.simd, job.stores), job.output.bytes);
         for input in job.input.bytes.chunks_exact(SIZE * BLOCK) {
             writer.store(self.encode(self.load::<SIZE>(input), true, None), output);
             output = &mut output[4 * STRIDE..];
@@ -176,9 +176,9 @@ impl<S: Simd> Encoder<S> {
     fn any_loop<const SIZE: usize>(self, job: Job) -> Losses {
         let (simd, stride, mut output) = (self.sign.simd, job.output.packing.stride() as usize, job.output.bytes);
         let (four, six, eight) = (
-            BlockWriter::<4, SIZE, S>::new(simd),
-            BlockWriter::<6, SIZE, S>::new(simd),
-            BlockWriter::<8, SIZE, S>::new(simd),
+            BlockWriter::<4, SIZE, S>::new(simd, job.stores),
+            BlockWriter::<6, SIZE, S>::new(simd, job.stores),
+            BlockWriter::<8, SIZE, S>::new(simd, job.stores),
         );
         let (mut losses, counting) = (Losses::default(), job.counting);
         for input in job.input.bytes.chunks_exact(SIZE * BLOCK) {
@@ -196,6 +196,7 @@ impl<S: Simd> Encoder<S> {
     /// A block of values of `SIZE` bytes each, as `bf16` with a sticky last bit.
     #[inline(always)]
     fn load<const SIZE: usize>(&self, bytes: &[u8]) -> [u16x16<S>; 2] {
+        prefetch_after(bytes);
         if SIZE == 2 {
             [load(self.sign.simd, bytes), load(self.sign.simd, &bytes[32..])]
         } else {

@@ -22,7 +22,7 @@ impl Half {
     }
 
     pub(super) fn run(&self, level: Level, job: Job) {
-        native::convert(level, self.source == Format::F32, job.input.bytes, job.output.bytes);
+        native::convert(level, self.source == Format::F32, job);
     }
 }
 
@@ -34,35 +34,37 @@ mod native {
     use fearless_simd::{Level, f32x8, u8x16};
 
     use crate::packed::BLOCK;
-    use crate::vector::{load, store};
+    use crate::vector::{Stores, load, prefetch_after};
 
     pub fn exists(level: Level) -> bool {
         level.as_avx2().is_some()
     }
 
-    pub fn convert(level: Level, narrowing: bool, input: &[u8], output: &mut [u8]) {
+    pub fn convert(level: Level, narrowing: bool, job: super::Job) {
+        let (input, output, stores) = (job.input.bytes, job.output.bytes, job.stores);
         let avx2 = level.as_avx2().expect("the kernel was made for this level");
-        if narrowing { narrow(avx2, input, output) } else { widen(avx2, input, output) }
+        if narrowing { narrow(avx2, input, output, stores) } else { widen(avx2, input, output, stores) }
     }
 
     fearless_simd::kernel!(
-        fn narrow(avx2: Avx2, input: &[u8], output: &mut [u8]) {
+        fn narrow(avx2: Avx2, input: &[u8], output: &mut [u8], stores: Stores) {
             for (input, output) in input.chunks_exact(4 * BLOCK).zip(output.chunks_exact_mut(2 * BLOCK)) {
+                prefetch_after(input);
                 for (input, output) in input.chunks_exact(32).zip(output.chunks_exact_mut(16)) {
                     let values: f32x8<_> = load(avx2, input);
                     let halves: u8x16<_> = _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(values.into()).simd_into(avx2);
-                    halves.store_slice(output);
+                    stores.store_half(halves, output);
                 }
             }
         }
     );
 
     fearless_simd::kernel!(
-        fn widen(avx2: Avx2, input: &[u8], output: &mut [u8]) {
+        fn widen(avx2: Avx2, input: &[u8], output: &mut [u8], stores: Stores) {
             for (input, output) in input.chunks_exact(2 * BLOCK).zip(output.chunks_exact_mut(4 * BLOCK)) {
                 for (input, output) in input.chunks_exact(16).zip(output.chunks_exact_mut(32)) {
                     let values: f32x8<_> = _mm256_cvtph_ps(u8x16::from_slice(avx2, input).into()).simd_into(avx2);
-                    store(values, output);
+                    stores.store(values, output);
                 }
             }
         }
@@ -77,7 +79,7 @@ mod native {
         false
     }
 
-    pub fn convert(_: Level, _: bool, _: &[u8], _: &mut [u8]) {
+    pub fn convert(_: Level, _: bool, _: super::Job) {
         unreachable!("no level of this target has the instructions")
     }
 }

@@ -26,6 +26,7 @@ pub(super) use self::truncate::Truncate;
 use super::Losses;
 use crate::format::Format;
 use crate::packed::{Layout, PackedSlice, PackedSliceMut, Packing};
+use crate::vector::Stores;
 
 /// Whole blocks of elements, in the packings that the kernel asked for.
 pub(super) struct Job<'a> {
@@ -34,6 +35,7 @@ pub(super) struct Job<'a> {
     /// Random bits for each element, if the kernel is stochastic.
     pub random: &'a [u32],
     pub counting: bool,
+    pub stores: Stores,
 }
 
 #[derive(Clone)]

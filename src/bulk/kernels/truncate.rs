@@ -9,7 +9,7 @@ use fearless_simd::{Level, dispatch, i16x16, i32x8, u8x32, u16x16, u32x8};
 use super::Job;
 use crate::format::Format;
 use crate::scalar::{Context, Overflow, Round};
-use crate::vector::{Unzip, after_narrowing, before_widening, load, opaque, permute, store, widen_to_top};
+use crate::vector::{Unzip, after_narrowing, before_widening, load, opaque, permute, prefetch_after, widen_to_top};
 
 const INFINITY: u32 = 0x7F80_0000;
 const QUIET: u32 = 0x0040_0000;
@@ -35,41 +35,43 @@ impl Truncate {
     }
 
     pub(super) fn run(&self, level: Level, job: Job) {
-        let (input, output) = (job.input.bytes, job.output.bytes);
         let plain = self.source == Format::F32 && !self.saturates && self.rounding == Round::NearestEven;
         match (job.input.packing.stride(), job.output.packing.stride()) {
-            (16, 16) => dispatch!(level, simd => copy::<2, _>(simd, input, output)),
-            (16, _) => dispatch!(level, simd => copy::<4, _>(simd, input, output)),
-            (_, 16) if plain => dispatch!(level, simd => halve(simd, input, output)),
-            (_, 16) => dispatch!(level, simd => Rounder::new(simd, self).run::<2>(input, output)),
-            _ => dispatch!(level, simd => Rounder::new(simd, self).run::<4>(input, output)),
+            (16, 16) => dispatch!(level, simd => copy::<2, _>(simd, job)),
+            (16, _) => dispatch!(level, simd => copy::<4, _>(simd, job)),
+            (_, 16) if plain => dispatch!(level, simd => halve(simd, job)),
+            (_, 16) => dispatch!(level, simd => Rounder::new(simd, self).run::<2>(job)),
+            _ => dispatch!(level, simd => Rounder::new(simd, self).run::<4>(job)),
         }
     }
 }
 
 /// Copies 16-bit values, which every target holds, to lanes of `TO` bytes, and quiets their NaNs.
 #[inline(always)]
-fn copy<const TO: usize, S: Simd>(simd: S, input: &[u8], output: &mut [u8]) {
+fn copy<const TO: usize, S: Simd>(simd: S, job: Job) {
+    let (input, output, stores) = (job.input.bytes, job.output.bytes, job.stores);
     for (input, output) in input.chunks_exact(32).zip(output.chunks_exact_mut(16 * TO)) {
         let values: u16x16<S> = load(simd, input);
         let nan = (values.cast_signed() & i16::MAX).simd_gt((INFINITY >> 16) as i16);
         let values = values | (nan.to_vector().cast_unsigned() & (QUIET >> 16) as u16);
         if TO == 2 {
-            store(values, output);
+            stores.store(values, output);
         } else {
             let [first, second] = widen_to_top(permute(values, before_widening(2)));
-            store(first, output);
-            store(second, &mut output[32..]);
+            stores.store(first, output);
+            stores.store(second, &mut output[32..]);
         }
     }
 }
 
 /// Rounds `f32` to its top half, to nearest even. Splitting it first doubles the lanes.
 #[inline(always)]
-fn halve<S: Simd>(simd: S, input: &[u8], output: &mut [u8]) {
+fn halve<S: Simd>(simd: S, job: Job) {
+    let (input, output, stores) = (job.input.bytes, job.output.bytes, job.stores);
     let (halves, one) = (Unzip::<2, S>::new(simd), opaque(u16x16::splat(simd, 1)));
     let infinity = i16x16::splat(simd, (INFINITY >> 16) as i16);
     for (input, output) in input.chunks_exact(128).zip(output.chunks_exact_mut(64)) {
+        prefetch_after(input);
         let first = halves.of::<u8x32<S>, u16x16<S>>(load(simd, input), load(simd, &input[32..]));
         let second = halves.of::<u8x32<S>, u16x16<S>>(load(simd, &input[64..]), load(simd, &input[96..]));
         let all_finite =
@@ -81,7 +83,7 @@ fn halve<S: Simd>(simd: S, input: &[u8], output: &mut [u8]) {
                 let nan = ((high | low.min(one)).cast_signed() & i16::MAX).simd_gt(infinity);
                 rounded = nan.select(high | (QUIET >> 16) as u16, rounded);
             }
-            store(permute(rounded, after_narrowing(2)), output);
+            stores.store(permute(rounded, after_narrowing(2)), output);
         }
     }
 }
@@ -119,16 +121,18 @@ impl<S: Simd> Rounder<S> {
     }
 
     #[inline(always)]
-    fn run<const TO: usize>(self, input: &[u8], output: &mut [u8]) {
+    fn run<const TO: usize>(self, job: Job) {
+        let (input, output, stores) = (job.input.bytes, job.output.bytes, job.stores);
         let simd = self.limit.simd;
         let halves = Unzip::<2, S>::new(simd);
         for (input, output) in input.chunks_exact(64).zip(output.chunks_exact_mut(16 * TO)) {
+            prefetch_after(input);
             let (first, second) = (self.round(load(simd, input)), self.round(load(simd, &input[32..])));
             if TO == 2 {
-                store(permute::<S, u16x16<S>>(halves.of(first, second).1, after_narrowing(2)), output);
+                stores.store(permute::<S, u16x16<S>>(halves.of(first, second).1, after_narrowing(2)), output);
             } else {
-                store(first & self.target_mask, output);
-                store(second & self.target_mask, &mut output[32..]);
+                stores.store(first & self.target_mask, output);
+                stores.store(second & self.target_mask, &mut output[32..]);
             }
         }
     }

@@ -13,7 +13,7 @@ use crate::bulk::kernels::Job;
 use crate::bulk::kernels::target::Pattern;
 use crate::format::{NanEncoding, Parity, low_bits};
 use crate::scalar::RANDOM_BITS;
-use crate::vector::{load, opaque, store};
+use crate::vector::{load, opaque, prefetch_after, store};
 
 /// The options that a loop serves. A deterministic mode, without flushing or counting:
 pub(super) const PLAIN: u8 = 0;
@@ -96,9 +96,10 @@ impl<S: Simd, V: Lanes<S>, const NARROWS: bool, const OPTIONS: u8> Converter<S, 
 
     #[inline(always)]
     pub fn run(self, job: Job) -> Losses {
-        let Job { input, output, mut random, counting } = job;
+        let Job { input, output, mut random, counting, .. } = job;
         let mut losses = Losses::default();
         for (input, output) in input.bytes.chunks_exact(32).zip(output.bytes.chunks_exact_mut(32)) {
+            prefetch_after(input);
             let mut drawn = None;
             if OPTIONS == RANDOM || (OPTIONS == ANY && self.kernel.stochastic) {
                 (drawn, random) = (Some(V::of_words(self.simd, random)), &random[V::LEN..]);
