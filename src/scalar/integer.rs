@@ -23,7 +23,7 @@ impl Context {
     }
 
     const fn convert_magnitude(self, negative: bool, magnitude: u128) -> Rounded {
-        if magnitude == 0 { self.zero(false) } else { self.round(Exact::new(negative, magnitude, 0, false)) }
+        if magnitude == 0 { self.zero(false) } else { self.round_exact(Exact::new(negative, magnitude, 0, false)) }
     }
 }
 

@@ -18,8 +18,8 @@ pub(crate) struct Exact {
     /// The exponent of the leading bit.
     pub binade: i32,
     /// The leading 128 bits. The top one is set.
-    high: u128,
-    low: Discarded,
+    pub(super) high: u128,
+    pub(super) low: Discarded,
 }
 
 impl Exact {
@@ -70,7 +70,7 @@ impl Context {
     /// Rounds a value whose significand fits a machine word; the arguments are those of [`Exact::new`].
     ///
     /// A normal result below the top binade of a format of up to 64 bits can neither overflow nor
-    /// be tiny, so it needs none of the wide arithmetic in `round`.
+    /// be tiny, so it needs none of the wide arithmetic in `round_exact`.
     #[inline(always)]
     pub(crate) const fn round_word(self, negative: bool, significand: u64, exponent: i32, sticky: bool) -> Rounded {
         let format = self.format();
@@ -78,7 +78,7 @@ impl Context {
         let field = exponent + 63 - zeros as i32 + format.bias();
         let plain = format.bits() <= 64 && format.is_signed() && !format.has_explicit_leading_bit();
         if !plain || field < 1 || field >= format.top_field() {
-            return self.round(Exact::new(negative, significand as u128, exponent, sticky));
+            return self.round_exact(Exact::new(negative, significand as u128, exponent, sticky));
         }
         let significand = significand << zeros;
         let kept = significand >> (64 - format.precision());
@@ -90,7 +90,7 @@ impl Context {
     }
 
     #[inline(never)]
-    pub(crate) const fn round(self, exact: Exact) -> Rounded {
+    pub(crate) const fn round_exact(self, exact: Exact) -> Rounded {
         self.round_by(exact, None)
     }
 

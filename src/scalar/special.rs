@@ -1,5 +1,6 @@
 //! Zero, infinity and NaN as results, also in formats that lack them.
 
+use super::unpack::Kind;
 use super::{Context, Flags, Float, Overflow, Rounded};
 
 impl Context {
@@ -35,6 +36,23 @@ impl Context {
     pub(crate) const fn nan(self, negative: bool, payload: u128) -> Rounded {
         let format = self.format();
         self.with_code(format.nan_code(negative, payload)).raise(Flags::INVALID.when(!format.has_nan()))
+    }
+
+    /// The result of an operation that has none, such as 0/0.
+    pub(crate) const fn invalid(self) -> Rounded {
+        self.nan(false, 0).raise(Flags::INVALID)
+    }
+
+    /// The result of finite operands that is exactly infinite, such as 1/0.
+    pub(crate) const fn pole(self, negative: bool) -> Rounded {
+        self.infinity(negative).raise(Flags::DIVIDE_BY_ZERO)
+    }
+
+    /// The first NaN among `operands`, quieted, if there is one. Any signalling one raises invalid.
+    pub(crate) fn propagate_nan(self, operands: &[Float]) -> Option<Rounded> {
+        let first = operands.iter().find(|operand| operand.is_nan())?;
+        let signalling = operands.iter().any(|it| matches!(it.unpack().kind, Kind::Nan { signalling: true, .. }));
+        Some(self.convert(*first).raise(Flags::INVALID.when(signalling)))
     }
 
     /// The result for a negative value in an unsigned format, or for zero in a format without it.
