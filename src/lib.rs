@@ -32,6 +32,9 @@ mod format;
 
 mod scalar;
 
+#[cfg(feature = "math")]
+mod math;
+
 mod packed;
 
 mod bulk;

@@ -1,0 +1,1 @@
+//! Correctly rounded elementary and complex functions.
