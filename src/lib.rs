@@ -49,5 +49,5 @@ pub use bulk::{Cast, Element, Input, Losses, Output};
 pub use error::{Error, ErrorKind};
 pub use format::{Format, FormatBuilder, NamedFormat, NanEncoding, Parity};
 pub use packed::{Code, Layout, PackedSlice, PackedSliceMut, PackedVec, Packing};
-pub use scalar::{Class, Context, Flags, Float, Overflow, Round, Rounded, Subnormals, Tininess};
+pub use scalar::{Class, Context, Flags, Float, Overflow, Predicate, Round, Rounded, Subnormals, Tininess};
 pub use vector::VectorLevel;

@@ -3,11 +3,8 @@
 use dashu_int::UBig;
 use dashu_int::ops::{BitTest, DivRem};
 
-use super::round::Exact;
+use super::round::{Exact, FAR};
 use super::{Context, Rounded};
-
-/// A binade so far outside every format that nothing beyond it rounds differently.
-const FAR: i64 = 1 << 20;
 
 impl Context {
     /// Rounds `significand` × 2^`exponent`, plus a little if `sticky`.
@@ -20,7 +17,7 @@ impl Context {
         let sticky = sticky || significand.trailing_zeros().is_some_and(|zeros| zeros + KEPT < length);
         let (low, high) = top.split_bits(64);
         let (high, low) = (u128::try_from(high).unwrap_or(u128::MAX), u64::try_from(low).unwrap_or(u64::MAX));
-        let binade = exponent.saturating_add(length as i64 - 1).clamp(-FAR, FAR) as i32;
+        let binade = exponent.saturating_add(length as i64 - 1).clamp((-FAR).into(), FAR.into()) as i32;
         self.round_exact(Exact { negative, binade, high, low: low | u64::from(sticky) })
     }
 

@@ -28,16 +28,21 @@ impl Context {
 
     #[inline(never)]
     const fn convert_any(self, value: Float) -> Rounded {
-        self.pack(self.operand(value), None)
+        self.pack_by(self.operand(value), None)
     }
 
     /// Converts stochastically, with `RANDOM_BITS` random bits.
     pub(crate) const fn convert_randomly(self, value: Float, random: u32) -> Rounded {
-        self.pack(self.operand(value), Some(random))
+        self.pack_by(self.operand(value), Some(random))
+    }
+
+    /// Rounds a value that has been taken apart.
+    pub(crate) const fn pack(self, unpacked: Unpacked) -> Rounded {
+        self.pack_by(unpacked, None)
     }
 
     #[inline(always)]
-    const fn pack(self, Unpacked { negative, kind }: Unpacked, random: Option<u32>) -> Rounded {
+    const fn pack_by(self, Unpacked { negative, kind }: Unpacked, random: Option<u32>) -> Rounded {
         match kind {
             Kind::Zero => self.zero(negative),
             Kind::Finite { significand, exponent } => {

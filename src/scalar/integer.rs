@@ -1,4 +1,10 @@
-//! Conversion to and from integers of up to 128 bits.
+//! Conversion to and from integers of any width.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use dashu_int::ops::UnsignedAbs;
+use dashu_int::{IBig, UBig};
 
 use super::round::Exact;
 use super::unpack::Kind;
@@ -22,8 +28,35 @@ impl Context {
         self.convert_magnitude(false, value)
     }
 
+    /// Rounds an integer of any width, given as words from the least significant up, as in LLVM's `APInt`.
+    ///
+    /// If `signed`, it is in two's complement, and its sign extends through the last word.
+    pub fn convert_integer(self, words: &[u64], signed: bool) -> Rounded {
+        let bytes = bytemuck::cast_slice(words);
+        let value = if signed { IBig::from_le_bytes(bytes) } else { UBig::from_le_bytes(bytes).into() };
+        if value.is_zero() {
+            self.zero(false)
+        } else {
+            self.round_big(value < IBig::ZERO, &value.unsigned_abs(), 0, false)
+        }
+    }
+
     const fn convert_magnitude(self, negative: bool, magnitude: u128) -> Rounded {
         if magnitude == 0 { self.zero(false) } else { self.round_exact(Exact::new(negative, magnitude, 0, false)) }
+    }
+}
+
+impl Round {
+    /// Rounds `significand` × 2^`exponent` to an integer `(whole, shift)`, worth whole × 2^shift, with its flags.
+    pub(super) const fn to_integer(self, negative: bool, significand: u128, exponent: i32) -> ((u128, u32), Flags) {
+        if exponent >= 0 {
+            return ((significand, exponent as u32), Flags::NONE);
+        }
+        let exact = Exact::new(negative, significand, exponent, false);
+        let (whole, discarded) = exact.split(exact.binade + 1);
+        // The value is below 2^127, so this cannot wrap.
+        let whole = whole + self.increments(negative, whole & 1 != 0, discarded) as u128;
+        ((whole, 0), Flags::INEXACT.when(discarded != 0))
     }
 }
 
@@ -51,23 +84,56 @@ impl Float {
         self.to_magnitude(if self.is_sign_negative() { 0 } else { all_ones(bits) }, rounding)
     }
 
+    /// Rounds to an integer of any width, as [`to_signed`](Self::to_signed) does.
+    ///
+    /// The words run from the least significant up, and a signed result's sign extends through the last.
+    ///
+    /// ```
+    /// use everyfloat::{Float, Round};
+    ///
+    /// let integer = Float::from(-3.0 * 2_f64.powi(64)).to_integer(130, true, Round::TowardZero);
+    /// assert_eq!(integer.value, [0, -3_i64 as u64, u64::MAX]);
+    /// ```
+    pub fn to_integer(self, bits: u32, signed: bool, rounding: Round) -> Rounded<Vec<u64>> {
+        let unpacked = self.unpack();
+        let range = UBig::ONE << bits.saturating_sub(signed.into()) as usize;
+        let limit = match (unpacked.negative, signed && bits > 0) {
+            (false, _) => range - 1_u8,
+            (true, true) => range,
+            (true, false) => UBig::ZERO,
+        };
+        let (magnitude, flags) = match unpacked.kind {
+            Kind::Zero => (UBig::ZERO, Flags::NONE),
+            Kind::Nan { .. } => (UBig::ZERO, Flags::INVALID),
+            Kind::Infinite => (limit, Flags::INVALID),
+            Kind::Finite { significand, exponent } => {
+                let ((whole, shift), flags) = rounding.to_integer(unpacked.negative, significand, exponent);
+                let magnitude = UBig::from(whole) << shift as usize;
+                if magnitude > limit { (limit, Flags::INVALID) } else { (magnitude, flags) }
+            }
+        };
+        // A negative value's two's complement is the complement of one less than its magnitude.
+        let negative = unpacked.negative && !magnitude.is_zero();
+        let mut words = vec![u64::from(negative).wrapping_neg(); bits.div_ceil(64) as usize];
+        let bytes = (magnitude - u8::from(negative)).to_le_bytes();
+        bytemuck::cast_slice_mut::<_, u8>(&mut words).iter_mut().zip(bytes).for_each(|(byte, bits)| *byte ^= bits);
+        Rounded { value: words, flags }
+    }
+
     /// The magnitude of the rounded integer, saturated at `limit`.
     const fn to_magnitude(self, limit: u128, rounding: Round) -> Rounded<u128> {
-        let saturated = Rounded { value: limit, flags: Flags::INVALID };
-        let unpacked = self.unpack();
-        let exact = match unpacked.kind {
+        let (saturated, unpacked) = (Rounded { value: limit, flags: Flags::INVALID }, self.unpack());
+        let ((whole, shift), flags) = match unpacked.kind {
             Kind::Zero => return Rounded { value: 0, flags: Flags::NONE },
             Kind::Nan { .. } => return Rounded { value: 0, flags: Flags::INVALID },
             Kind::Infinite => return saturated,
-            Kind::Finite { significand, exponent } => Exact::new(unpacked.negative, significand, exponent, false),
+            Kind::Finite { significand, exponent } => rounding.to_integer(unpacked.negative, significand, exponent),
         };
-        if exact.binade >= 128 {
-            return saturated;
+        if shift > whole.leading_zeros() || whole << shift > limit {
+            saturated
+        } else {
+            Rounded { value: whole << shift, flags }
         }
-        let (whole, discarded) = exact.split(exact.binade + 1);
-        // A value with a fraction is below 2^127, so this cannot wrap.
-        let value = whole + rounding.increments(exact.negative, whole & 1 != 0, discarded) as u128;
-        if value > limit { saturated } else { Rounded { value, flags: Flags::INEXACT.when(discarded != 0) } }
     }
 }
 

@@ -1,16 +1,23 @@
 //! One value at a time: taking it apart, rounding it once, and reporting what was lost.
 
+mod arithmetic;
 mod big;
+mod compare;
 mod context;
 mod convert;
+mod exponent;
 mod flags;
 mod float;
 mod integer;
+mod integral;
 mod limits;
+mod next;
 mod round;
+mod sign;
 mod special;
 mod unpack;
 
+pub use compare::Predicate;
 pub use context::{Context, Overflow, Round, Subnormals, Tininess};
 pub use flags::{Flags, Rounded};
 pub use float::{Class, Float};

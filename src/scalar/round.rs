@@ -6,6 +6,9 @@ use crate::format::Parity;
 /// Stochastic rounding adds this many random bits to the top of the discarded fraction.
 pub(crate) const RANDOM_BITS: u32 = 24;
 
+/// A binade so far outside every format that nothing beyond it rounds differently.
+pub(super) const FAR: i32 = 1 << 20;
+
 /// What is cut off a significand, as a fraction of its last place in units of 2^-64. The lowest
 /// bit is sticky: it is set if anything further down is.
 pub(super) type Discarded = u64;

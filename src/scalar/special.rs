@@ -5,7 +5,7 @@ use super::{Context, Flags, Float, Overflow, Rounded};
 
 impl Context {
     #[inline]
-    const fn with_code(self, code: u128) -> Rounded {
+    pub(super) const fn with_code(self, code: u128) -> Rounded {
         Rounded { value: Float::from_code(self.format(), code), flags: Flags::NONE }
     }
 
@@ -50,9 +50,15 @@ impl Context {
 
     /// The first NaN among `operands`, quieted, if there is one. Any signalling one raises invalid.
     pub(crate) fn propagate_nan(self, operands: &[Float]) -> Option<Rounded> {
-        let first = operands.iter().find(|operand| operand.is_nan())?;
+        operands.iter().any(|operand| operand.is_nan()).then(|| self.first_nan(operands))
+    }
+
+    /// As `propagate_nan`, where there is known to be one.
+    #[cold]
+    pub(super) fn first_nan(self, operands: &[Float]) -> Rounded {
         let signalling = operands.iter().any(|it| matches!(it.unpack().kind, Kind::Nan { signalling: true, .. }));
-        Some(self.convert(*first).raise(Flags::INVALID.when(signalling)))
+        let first = operands.iter().find(|operand| operand.is_nan());
+        first.map_or(self.invalid(), |&nan| self.convert(nan)).raise(Flags::INVALID.when(signalling))
     }
 
     /// The result for a negative value in an unsigned format, or for zero in a format without it.

@@ -1,0 +1,84 @@
+//! Addition and subtraction.
+
+use core::hint::select_unpredictable as select;
+
+use super::term::{Term, Word};
+use super::wide::Wide;
+use crate::scalar::{Context, Float, Kind, Round, Rounded};
+
+#[allow(clippy::should_implement_trait, reason = "the operands are the arguments, not the context")]
+impl Context {
+    /// `a + b`, rounded once.
+    ///
+    /// ```
+    /// use everyfloat::{Context, Flags, Float, Format};
+    ///
+    /// let sum = Context::new(Format::BF16).add(Float::from(256.0_f32), Float::from(1.5_f64));
+    /// assert_eq!((sum.value.to_f64(), sum.flags), (258.0, Flags::INEXACT));
+    /// ```
+    #[inline]
+    pub fn add(self, a: Float, b: Float) -> Rounded {
+        self.add_signed(a, b, false)
+    }
+
+    /// `a - b`, rounded once.
+    #[inline]
+    pub fn sub(self, a: Float, b: Float) -> Rounded {
+        self.add_signed(a, b, true)
+    }
+
+    #[inline(always)]
+    fn add_signed(self, a: Float, b: Float, subtract: bool) -> Rounded {
+        match (self.word(a), self.word(b)) {
+            (Some(a), Some(b)) => self.sum(a, Term { negative: b.negative != subtract, ..b }),
+            _ => self.add_any(a, b, subtract),
+        }
+    }
+
+    #[inline(never)]
+    fn add_any(self, a: Float, b: Float, subtract: bool) -> Rounded {
+        let (x, mut y) = (self.operand(a), self.operand(b));
+        y.negative ^= subtract;
+        match (x.kind, y.kind) {
+            (Kind::Nan { .. }, _) | (_, Kind::Nan { .. }) => self.first_nan(&[a, b]),
+            (Kind::Infinite, Kind::Infinite) if x.negative != y.negative => self.invalid(),
+            (Kind::Zero, Kind::Zero) => self.zero_sum(x.negative, y.negative),
+            (Kind::Infinite, _) | (_, Kind::Zero) => self.pack(x),
+            (_, Kind::Infinite) | (Kind::Zero, _) => self.pack(y),
+            (Kind::Finite { significand: m, exponent: e }, Kind::Finite { significand: n, exponent: f }) => {
+                let (x, y) = (Term::new(x.negative, m, e), Term::new(y.negative, n, f));
+                match (x.narrow(self), y.narrow(self)) {
+                    (Some(x), Some(y)) => self.sum(x, y),
+                    _ => self.sum::<Wide>(x.widen(), y.widen()),
+                }
+            }
+        }
+    }
+
+    /// The exactly zero sum of terms with these signs (IEEE 754-2019, 6.3).
+    pub(crate) fn zero_sum(self, a: bool, b: bool) -> Rounded {
+        self.zero(self.sign_of_zero_sum(a, b))
+    }
+
+    pub(crate) fn sign_of_zero_sum(self, a: bool, b: bool) -> bool {
+        if a == b { a } else { self.rounding() == Round::Down }
+    }
+
+    /// Adds exact terms, each of which leaves at least four bits of its word spare.
+    #[inline(always)]
+    pub(super) fn sum<W: Word>(self, a: Term<W>, b: Term<W>) -> Rounded {
+        // Bits fall off only if the exponents differ by more than 2. Then at most one leading bit
+        // cancels, and the sticky bit stays below the round bit.
+        let (a, b) = (a.aligned(1), b.aligned(1));
+        let exponent = a.exponent.max(b.exponent);
+        let x = a.significand.shift_sticky((exponent - a.exponent) as u32);
+        let y = b.significand.shift_sticky((exponent - b.exponent) as u32);
+        let (larger, smaller, negative) =
+            (select(x < y, y, x), select(x < y, x, y), select(x < y, b.negative, a.negative));
+        let significand = select(a.negative == b.negative, larger + smaller, larger - smaller);
+        if significand == W::ZERO {
+            return self.zero_sum(a.negative, b.negative);
+        }
+        Term { negative, significand, exponent }.round(self)
+    }
+}

@@ -1,0 +1,80 @@
+//! Division.
+
+use super::term::{Term, Word};
+use super::wide::Wide;
+use crate::scalar::{Context, Float, Kind, Rounded};
+
+#[allow(clippy::should_implement_trait, reason = "the operands are the arguments, not the context")]
+impl Context {
+    /// `a / b`, rounded once. A nonzero finite value over zero raises divide by zero.
+    #[inline]
+    pub fn div(self, a: Float, b: Float) -> Rounded {
+        match (self.word(a), self.word(b)) {
+            (Some(a), Some(b)) => self.div_words(a, b),
+            _ => self.div_any(a, b),
+        }
+    }
+
+    #[inline(always)]
+    fn div_words(self, a: Term<u64>, b: Term<u64>) -> Rounded {
+        let (negative, a) = (a.negative != b.negative, a.aligned(0));
+        // A quotient of words has at least as many bits as the divisor has leading zeros.
+        if b.significand.leading_zeros() > self.format().precision() {
+            let (quotient, remainder) = (a.significand / b.significand, a.significand % b.significand);
+            return self.round_word(negative, quotient, a.exponent - b.exponent, remainder != 0);
+        }
+        let b = b.aligned(0);
+        let quotient = ((u128::from(a.significand) << 63) / u128::from(b.significand)) as u64;
+        let exact = quotient.wrapping_mul(b.significand) == a.significand << 63;
+        self.round_word(negative, quotient, a.exponent - b.exponent - 63, !exact)
+    }
+
+    #[inline(never)]
+    fn div_any(self, a: Float, b: Float) -> Rounded {
+        let (x, y) = (self.operand(a), self.operand(b));
+        let negative = x.negative != y.negative;
+        match (x.kind, y.kind) {
+            (Kind::Nan { .. }, _) | (_, Kind::Nan { .. }) => self.first_nan(&[a, b]),
+            (Kind::Zero, Kind::Zero) | (Kind::Infinite, Kind::Infinite) => self.invalid(),
+            (Kind::Infinite, _) => self.infinity(negative),
+            (Kind::Zero, _) | (_, Kind::Infinite) => self.zero(negative),
+            (_, Kind::Zero) => self.pole(negative),
+            (Kind::Finite { significand: m, exponent: e }, Kind::Finite { significand: n, exponent: f }) => {
+                let (x, y) = (Term::new(x.negative, m, e), Term::new(y.negative, n, f));
+                match (x.narrow(self), y.narrow(self)) {
+                    (Some(x), Some(y)) => self.div_words(x, y),
+                    _ => quotient(x, y, (self.format().precision() + 2).div_ceil(64)).round(self),
+                }
+            }
+        }
+    }
+}
+
+/// `a / b` to at least `digits` × 64 bits, the last of them sticky. There is room for 5 digits.
+pub(super) fn quotient(a: Term<u128>, b: Term<u128>, digits: u32) -> Term<Wide> {
+    let (a, b) = (a.aligned(0), b.aligned(0));
+    let (mut significand, mut remainder) = (Wide::ZERO, a.significand);
+    if remainder >= b.significand {
+        (significand, remainder) = (Wide::from(1), remainder - b.significand);
+    }
+    for _ in 0..digits {
+        let (digit, rest) = next_digit(remainder, b.significand, 64);
+        (significand, remainder) = ((significand << 64) + Wide::from(u128::from(digit)), rest);
+    }
+    let exponent = a.exponent - b.exponent - 64 * digits as i32;
+    Term { negative: a.negative != b.negative, significand: significand.jam(remainder != 0), exponent }
+}
+
+/// One step of long division: `remainder` × 2^`bits` over `divisor`, and what is left.
+///
+/// The divisor has its top bit set and exceeds the remainder, and `bits` is at most 64. A digit
+/// estimated from the divisor's top word is then at most 2 too large (Knuth, 4.3.1, Theorem B).
+pub(super) fn next_digit(remainder: u128, divisor: u128, bits: u32) -> (u64, u128) {
+    let dividend = Wide::from(remainder) << bits;
+    let mut digit = u64::try_from((remainder >> (64 - bits)) / (divisor >> 64)).unwrap_or(u64::MAX);
+    let mut product = Wide::product(digit.into(), divisor);
+    while product > dividend {
+        (digit, product) = (digit - 1, product - Wide::from(divisor));
+    }
+    (digit, (dividend - product).low())
+}

@@ -1,0 +1,136 @@
+//! A nonzero intermediate result, in a significand of one of three sizes.
+
+use core::ops::{Add, Shl, Shr, Sub};
+
+use super::wide::Wide;
+use crate::scalar::unpack::Normal;
+use crate::scalar::{Context, Exact, Float, Rounded};
+
+/// Operands and targets of up to this precision are computed in `u64`, and their products in `u128`.
+/// The spare bits are for a carry, a guard, a round and a sticky bit.
+const WORD_PRECISION: u32 = 60;
+
+/// Worth `significand` × 2^`exponent`. The lowest bit may be sticky, if there are at least two more
+/// bits than the target's precision.
+#[derive(Clone, Copy)]
+pub(super) struct Term<W> {
+    pub negative: bool,
+    pub significand: W,
+    pub exponent: i32,
+}
+
+pub(super) trait Word:
+    Copy + Ord + Add<Output = Self> + Sub<Output = Self> + Shl<u32, Output = Self> + Shr<u32, Output = Self>
+{
+    const BITS: u32;
+    const ZERO: Self;
+
+    fn leading_zeros(self) -> u32;
+
+    /// Sets the lowest bit if `sticky`.
+    fn jam(self, sticky: bool) -> Self;
+
+    fn round(context: Context, term: Term<Self>) -> Rounded;
+
+    /// Shifts right by any count, and keeps what falls off as a sticky bit. The top bit must be clear.
+    #[inline(always)]
+    fn shift_sticky(self, count: u32) -> Self {
+        let count = count.min(Self::BITS - 1);
+        (self >> count).jam(self >> count << count != self)
+    }
+}
+
+macro_rules! machine_word {
+    ($word:ty, |$context:ident, $term:ident| $round:expr) => {
+        impl Word for $word {
+            const BITS: u32 = <$word>::BITS;
+            const ZERO: Self = 0;
+
+            #[inline(always)]
+            fn leading_zeros(self) -> u32 {
+                self.leading_zeros()
+            }
+
+            #[inline(always)]
+            fn jam(self, sticky: bool) -> Self {
+                self | Self::from(sticky)
+            }
+
+            #[inline(always)]
+            fn round($context: Context, $term: Term<Self>) -> Rounded {
+                $round
+            }
+        }
+    };
+}
+
+machine_word!(u64, |context, term| context.round_word(term.negative, term.significand, term.exponent, false));
+machine_word!(u128, |context, term| {
+    let Term { negative, significand, exponent } = term.aligned(0);
+    context.round_word(negative, (significand >> 64) as u64, exponent + 64, significand as u64 != 0)
+});
+
+impl Word for Wide {
+    const BITS: u32 = 384;
+    const ZERO: Self = Self([0; 3]);
+
+    #[inline]
+    fn leading_zeros(self) -> u32 {
+        self.leading_zeros()
+    }
+
+    #[inline]
+    fn jam(self, sticky: bool) -> Self {
+        Self([self.0[0], self.0[1], self.0[2].jam(sticky)])
+    }
+
+    fn round(context: Context, term: Term<Self>) -> Rounded {
+        let Term { negative, significand: Self([high, middle, low]), exponent } = term.aligned(0);
+        let low = ((middle >> 64) as u64).jam(middle << 64 | low != 0);
+        context.round_exact(Exact { negative, binade: exponent + Self::BITS as i32 - 1, high, low })
+    }
+}
+
+impl<W: Word> Term<W> {
+    /// The same value, with `headroom` zeros above its leading bit. It must have at least that many already.
+    #[inline(always)]
+    pub fn aligned(self, headroom: u32) -> Self {
+        let shift = self.significand.leading_zeros() - headroom;
+        Self { negative: self.negative, significand: self.significand << shift, exponent: self.exponent - shift as i32 }
+    }
+
+    #[inline(always)]
+    pub fn widen<V: From<W>>(self) -> Term<V> {
+        Term { negative: self.negative, significand: self.significand.into(), exponent: self.exponent }
+    }
+
+    #[inline(always)]
+    pub fn round(self, context: Context) -> Rounded {
+        W::round(context, self)
+    }
+}
+
+impl Term<u128> {
+    pub fn new(negative: bool, significand: u128, exponent: i32) -> Self {
+        Self { negative, significand, exponent }
+    }
+
+    /// The same value in a word, if it and the target suit one.
+    #[inline]
+    pub fn narrow(self, context: Context) -> Option<Term<u64>> {
+        let Self { negative, significand, exponent } = self;
+        let fits = significand >> WORD_PRECISION == 0 && context.format().precision() <= WORD_PRECISION;
+        fits.then_some(Term { negative, significand: significand as u64, exponent })
+    }
+}
+
+impl Context {
+    /// An operand for the quick path, if it and the target suit that.
+    #[inline(always)]
+    pub(super) fn word(self, value: Float) -> Option<Term<u64>> {
+        if value.format().precision() > WORD_PRECISION || self.format().precision() > WORD_PRECISION {
+            return None;
+        }
+        value.unpack_normal().map(|Normal { negative, significand, exponent }| Term { negative, significand, exponent })
+    }
+}

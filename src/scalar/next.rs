@@ -1,0 +1,51 @@
+//! The next value of the target format, above or below an operand of any format.
+
+use super::{Context, Exact, Flags, Float, Kind, Round, Rounded, Subnormals};
+
+impl Context {
+    /// IEEE 754's nextUp: the least value of the target format that is above `x`.
+    ///
+    /// After the largest value comes infinity, which raises invalid where it cannot stay infinite.
+    /// [`Float::next_up`] gives `None` there.
+    pub fn next_up(self, x: Float) -> Rounded {
+        self.next(x, false)
+    }
+
+    /// IEEE 754's nextDown: the greatest value of the target format that is below `x`.
+    pub fn next_down(self, x: Float) -> Rounded {
+        self.next(x, true)
+    }
+
+    fn next(self, x: Float, downward: bool) -> Rounded {
+        let (format, operand) = (self.format(), self.operand(x));
+        let (negative, outward) = (operand.negative, operand.negative == downward);
+        let past_zero = || match downward && !format.is_signed() {
+            true => self.lacking(),
+            false => self.with_magnitude(downward, format.has_zero().into()),
+        };
+        let exact = match operand.kind {
+            Kind::Nan { .. } => return self.pack(operand),
+            Kind::Zero => return past_zero(),
+            _ if negative && !format.is_signed() => return if downward { self.lacking() } else { self.with_code(0) },
+            Kind::Infinite if outward => return self.infinity(negative),
+            Kind::Infinite => return self.with_magnitude(negative, format.largest_magnitude()),
+            Kind::Finite { significand, exponent } => Exact::new(negative, significand, exponent, outward),
+        };
+        // Move the operand by less than any last place, and round on in the same direction.
+        let exact = match exact.high << 1 {
+            _ if outward => exact,
+            0 => Exact { binade: exact.binade - 1, high: u128::MAX, low: u64::MAX, negative },
+            _ => Exact { high: exact.high - 1, low: u64::MAX, ..exact },
+        };
+        if !outward && !format.has_zero() && exact.binade < format.min_exponent() {
+            return past_zero();
+        }
+        let directed = self.with_rounding(if downward { Round::Down } else { Round::Up });
+        let Rounded { value, flags } = directed.with_subnormals(Subnormals::Keep).round_exact(exact);
+        if outward && flags.contains(Flags::OVERFLOW) {
+            self.infinity(negative)
+        } else {
+            self.with_code(value.to_bits())
+        }
+    }
+}
