@@ -10,6 +10,7 @@ pub(crate) type Result<T> = core::result::Result<T, Error>;
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    position: Option<usize>,
 }
 
 /// The broad class of an [`Error`].
@@ -37,12 +38,22 @@ pub enum ErrorKind {
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), position: None }
+    }
+
+    /// The same error, at this byte offset in the text that was being parsed.
+    pub(crate) fn at(self, position: usize) -> Self {
+        Self { position: Some(position), ..self }
     }
 
     /// The class of this error.
     pub fn kind(&self) -> ErrorKind {
         self.kind
+    }
+
+    /// Where parsing stopped, as a byte offset into the text, if this error comes from a parser.
+    pub fn position(&self) -> Option<usize> {
+        self.position
     }
 }
 

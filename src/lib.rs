@@ -32,6 +32,8 @@ mod format;
 
 mod scalar;
 
+mod text;
+
 #[cfg(feature = "math")]
 mod math;
 

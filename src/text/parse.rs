@@ -1,0 +1,142 @@
+//! Rounding a literal once.
+
+use alloc::string::String;
+
+use dashu_int::UBig;
+
+use super::decimal::power_of_five;
+use super::literal::{Body, Literal, Number};
+use crate::error::Error;
+use crate::scalar::{Context, Exact, Rounded};
+
+/// The powers of five that fit a word.
+const FIVES: [u64; 28] = {
+    let mut powers = [1; 28];
+    let mut index = 1;
+    while index < powers.len() {
+        powers[index] = 5 * powers[index - 1];
+        index += 1;
+    }
+    powers
+};
+
+/// So many decimal digits always fit a word.
+const WORD_DIGITS: usize = 19;
+
+/// So many hex digits hold more bits than any significand and its rounding bit.
+const DECISIVE_HEX_DIGITS: usize = 34;
+
+impl Context {
+    /// Reads a literal, and rounds its exact value once into this context's format.
+    ///
+    /// A literal is an optional sign, then a decimal (`12`, `.5`, `1.5e-3`), a C hex float (`0x1.8p3`),
+    /// `inf`, `infinity` or `nan`, in any case. It may have up to 1,000,000 characters and any exponent.
+    ///
+    /// ```
+    /// use everyfloat::{Context, Flags, Format, Round};
+    ///
+    /// let down = Context::new(Format::BF16).with_rounding(Round::Down);
+    /// let tenth = down.parse("0.1")?;
+    /// assert_eq!((tenth.value.to_bits(), tenth.flags), (0x3DCC, Flags::INEXACT));
+    /// assert_eq!(down.parse("1.5x").unwrap_err().position(), Some(3));
+    /// # Ok::<(), everyfloat::Error>(())
+    /// ```
+    pub fn parse(self, text: &str) -> Result<Rounded, Error> {
+        let Literal { negative, body } = Literal::read(text)?;
+        Ok(match body {
+            Body::Decimal(number) => {
+                self.round_short_decimal(negative, &number).unwrap_or_else(|| self.round_decimal(negative, &number))
+            }
+            Body::Hex(number) => self.round_hex(negative, &number),
+            Body::Infinity => self.infinity(negative),
+            Body::Nan => self.nan(negative, 0),
+        })
+    }
+
+    /// The quick way, where the digits and the power of five each fit a word.
+    #[inline]
+    fn round_short_decimal(self, negative: bool, number: &Number<'_>) -> Option<Rounded> {
+        let count = number.whole.len() + number.fraction.len();
+        if count > WORD_DIGITS && number.digits().take(count - WORD_DIGITS).any(|digit| digit != b'0') {
+            return None;
+        }
+        let word = number.digits().fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'));
+        if word == 0 {
+            return Some(self.zero(negative));
+        }
+        let exponent = i32::try_from(number.exponent - number.fraction.len() as i64).ok()?;
+        let five = *FIVES.get(exponent.unsigned_abs() as usize)?;
+        if exponent >= 0 {
+            return Some(match word.checked_mul(five) {
+                Some(product) => self.round_word(negative, product, exponent, false),
+                None => self.round_exact(Exact::new(negative, u128::from(word) * u128::from(five), exponent, false)),
+            });
+        }
+        // The dividend is 63 bits longer than the divisor, so the quotient has 63 or 64 bits.
+        let shift = 63 + word.leading_zeros() - five.leading_zeros();
+        let dividend = u128::from(word) << shift;
+        let quotient = (dividend / u128::from(five)) as u64;
+        let sticky = quotient.wrapping_mul(five) != dividend as u64;
+        (self.format().precision() < 63 || !sticky)
+            .then(|| self.round_word(negative, quotient, exponent - shift as i32, sticky))
+    }
+
+    #[inline(never)]
+    fn round_decimal(self, negative: bool, number: &Number<'_>) -> Rounded {
+        let format = self.format();
+        let Some(leading) = number.leading_place() else { return self.zero(negative) };
+        // Rounding changes its mind only at multiples of 2^`lowest` that are below 2^`highest`.
+        let lowest = format.min_exponent() - format.precision() as i32 - 1;
+        let highest = format.max_exponent() + 1;
+        // 217706 / 2^16 is log2(10), so the value's binade is within 5 of this, if it is anywhere near the range.
+        let binade = ((leading + number.exponent) * 217_706) >> 16;
+        if binade > i64::from(highest + 8) {
+            return self.round_word(negative, 1, highest, false);
+        }
+        if binade < i64::from(lowest - 8) {
+            return self.round_word(negative, 1, lowest - 1, false);
+        }
+        // None of those multiples has more digits than this.
+        let decisive = (highest.max(0) - lowest.min(0)) as usize;
+        let (digits, place) = number.shortened(10, leading, decisive);
+        let exponent = place + number.exponent;
+        let five = power_of_five(exponent);
+        if exponent >= 0 {
+            self.round_big(negative, &(digits * five), exponent, false)
+        } else {
+            self.round_ratio(negative, &digits, &five, exponent)
+        }
+    }
+
+    #[inline(never)]
+    fn round_hex(self, negative: bool, number: &Number<'_>) -> Rounded {
+        let Some(leading) = number.leading_place() else { return self.zero(negative) };
+        let (digits, place) = number.shortened(16, leading, DECISIVE_HEX_DIGITS);
+        self.round_big(negative, &digits, 4 * place + number.exponent, false)
+    }
+}
+
+/// A digit's *place* is the power of the radix that it counts: 0 just before the point, -1 just after.
+impl Number<'_> {
+    #[inline]
+    fn digits(&self) -> impl Iterator<Item = u8> {
+        self.whole.iter().chain(self.fraction).copied()
+    }
+
+    /// The place of the first digit that is not zero.
+    fn leading_place(&self) -> Option<i64> {
+        self.digits().position(|digit| digit != b'0').map(|zeros| self.whole.len() as i64 - 1 - zeros as i64)
+    }
+
+    /// At most `count` digits from the place `leading` on, as an integer, and the place of the last.
+    /// A further digit 1 stands for the rest, unless that is zero.
+    fn shortened(&self, radix: u32, leading: i64, count: usize) -> (UBig, i64) {
+        let mut digits = self.digits().skip_while(|digit| *digit == b'0');
+        let mut kept: String = digits.by_ref().take(count).map(char::from).collect();
+        if digits.any(|digit| digit != b'0') {
+            kept.push('1');
+        }
+        let integer = UBig::from_str_radix(&kept, radix).expect("the reader took only digits");
+        (integer, leading + 1 - kept.len() as i64)
+    }
+}
