@@ -1,1 +1,17 @@
 //! Correctly rounded elementary and complex functions.
+//!
+//! An elementary function tries an `estimate` in `f64`. If that cannot decide, it deals with special,
+//! exact, tiny and huge cases, and then runs its `formula` in `ball` arithmetic with ever more bits.
+
+mod ball;
+mod bound;
+mod constants;
+mod erf;
+mod estimate;
+mod exponential;
+mod formula;
+mod hyperbolic;
+mod natural;
+mod operand;
+mod power;
+mod trigonometric;
