@@ -19,11 +19,15 @@ pub struct Job {
     pub stochastic: Option<(u64, u64)>,
 }
 
-/// How many values overflowed, became NaN and were flushed to zero.
-pub type Counts = [u64; 3];
+/// How many values overflowed, became NaN, were flushed to zero and became finite.
+pub type Counts = [u64; 4];
 
 pub fn counts(losses: Losses) -> Counts {
-    [losses.overflowed(), losses.became_nan(), losses.flushed_to_zero()]
+    [losses.overflowed(), losses.became_nan(), losses.flushed_to_zero(), losses.became_finite()]
+}
+
+fn is_finite(value: &Value) -> bool {
+    value.is_zero() || matches!(value, Value::Finite { .. })
 }
 
 impl Job {
@@ -109,6 +113,7 @@ impl Job {
                 outcome.flags & OVERFLOW != 0,
                 after.is_nan() && !before.is_nan(),
                 after.is_zero() && matches!(before, Value::Finite { .. }),
+                is_finite(&after) && !is_finite(&before),
             ];
             results.push(outcome.code);
             counts.push(std::array::from_fn(|kind| counts[index][kind] + u64::from(lost[kind])));
@@ -148,18 +153,45 @@ pub struct Case {
     storages: [Storage; 2],
     pub input: Vec<u8>,
     pub output: Vec<u8>,
-    /// The losses in each prefix.
+    /// The losses in each prefix, up to where the elements repeat.
     pub counts: Vec<Counts>,
 }
 
 impl Case {
+    /// The same elements over and over. They must fill whole bytes, and not be rounded stochastically.
+    pub fn repeat(self, times: usize) -> Self {
+        Self { input: self.input.repeat(times), output: self.output.repeat(times), ..self }
+    }
+
+    fn counts_in(&self, len: usize) -> Counts {
+        let period = self.counts.len() - 1;
+        let whole = len.checked_div(period).unwrap_or(0);
+        std::array::from_fn(|kind| whole as u64 * self.counts[period][kind] + self.counts[len - whole * period][kind])
+    }
+
     /// Casts the first `len` elements with each method on each level.
     pub fn check(&self, len: usize, misalignments: [usize; 2], methods: &[Method]) {
+        self.check_on(VectorLevel::available(), len, misalignments, methods);
+    }
+
+    /// As `check`, for arrays too long to convert one element at a time.
+    pub fn check_vector_levels(&self, len: usize, misalignments: [usize; 2], methods: &[Method]) {
+        let levels = VectorLevel::available().filter(|&level| level != VectorLevel::Scalar);
+        self.check_on(levels, len, misalignments, methods);
+    }
+
+    fn check_on(
+        &self,
+        levels: impl Iterator<Item = VectorLevel>,
+        len: usize,
+        misalignments: [usize; 2],
+        methods: &[Method],
+    ) {
         let (job, [from, to]) = (&self.job, self.storages);
         let input = Placed::new(&self.input[..from.byte_len(len)], misalignments[0]);
         let source = PackedSlice::new(input.bytes(), job.layouts[0].of(job.from), len).unwrap();
         let expected = to.truncated(&self.output, len);
-        for level in VectorLevel::available() {
+        for level in levels {
             let cast = job.cast().with_level(level);
             if cast.level() != level {
                 // No kernel takes these formats, and the scalar level has had its turn.
@@ -189,8 +221,8 @@ impl Case {
                 if let Some(losses) = losses {
                     assert_eq!(
                         counts(losses),
-                        self.counts[len],
-                        "overflowed, became NaN, flushed to zero: {}",
+                        self.counts_in(len),
+                        "overflowed, became NaN, flushed to zero, became finite: {}",
                         context()
                     );
                 }

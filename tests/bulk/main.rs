@@ -4,7 +4,9 @@
 mod reference;
 
 mod allocation;
+mod doubles;
 mod harness;
+mod large;
 mod levels;
 mod packing;
 mod slices;

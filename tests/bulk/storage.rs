@@ -99,7 +99,10 @@ impl Placed {
     /// An output buffer in which every bit differs from what should be written.
     pub fn opposite_of(expected: &[u8], misalignment: usize) -> Self {
         let mut placed = Self::new(expected, misalignment);
-        placed.bytes_mut().iter_mut().for_each(|byte| *byte = !*byte);
+        // By words, since this build does not vectorise loops.
+        let (words, rest) = placed.bytes_mut().as_chunks_mut();
+        words.iter_mut().for_each(|word| *word = (!u128::from_ne_bytes(*word)).to_ne_bytes());
+        rest.iter_mut().for_each(|byte| *byte = !*byte);
         placed
     }
 

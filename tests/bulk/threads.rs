@@ -1,4 +1,4 @@
-//! Threads, and arrays large enough for paths of their own, change nothing.
+//! Threads and long arrays change nothing.
 
 use everyfloat::{Format, Layout};
 
@@ -44,7 +44,7 @@ fn threads_share_odd_widths_without_tearing_a_byte() {
 fn a_long_run_of_one_loss_is_counted_in_full() {
     let mut random = Random::new(12);
     let len = 1_100_000;
-    for (code, losses) in [(0x7F00, [len, len, 0]), (0x0080, [0, 0, len])] {
+    for (code, losses) in [(0x7F00, [len, len, 0, 0]), (0x0080, [0, 0, len, 0])] {
         let job = Job { layouts: [Layout::Native; 2], ..Job::new(Format::BF16, Settings::new(Format::F8E4M3FN)) };
         let case = job.prepare(&vec![code; len], &mut random);
         assert_eq!(case.counts[len], losses.map(|count| count as u64));

@@ -89,6 +89,24 @@ fn losses_are_counted_and_have_a_remedy() {
 }
 
 #[test]
+fn infinities_and_nans_that_become_finite_are_reported() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.bin", f32s(&[1.0, f32::INFINITY, f32::NEG_INFINITY, f32::NAN]));
+    let printed = sandbox.ok("cast in.bin a.bin --from f32 --to f4E2M1FN");
+    assert!(printed.stdout.contains("0 flushed to zero, 3 became finite"), "{}", printed.stdout);
+    assert!(printed.stderr.starts_with("warning: 3 infinite or NaN values became finite"), "{}", printed.stderr);
+
+    let printed = sandbox.ok("cast in.bin b.bin --from f32 --to f8E5M2 --saturate");
+    assert!(printed.stdout.contains("2 became finite") && printed.stderr.is_empty(), "{}", printed.stdout);
+    assert!(!sandbox.ok("cast in.bin c.bin --from f32 --to f8E5M2").stdout.contains("finite"));
+
+    for (to, count) in [("f4E2M1FN", 3), ("f16", 0)] {
+        let report = sandbox.json(&format!("cast in.bin {to}.bin --from f32 --to {to}"));
+        assert_eq!([&report["became_finite"], &report["tensors"][0]["became_finite"]], [count; 2]);
+    }
+}
+
+#[test]
 fn padding_that_reads_as_a_value_is_pointed_out() {
     let sandbox = Sandbox::new();
     sandbox.write("in.bin", f32s(&[0.5, 6.0, 1.0]));

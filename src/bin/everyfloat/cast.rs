@@ -171,12 +171,15 @@ fn print_summary(out: &mut dyn Write, arguments: &Arguments, report: &CastReport
         .map(|(count, noun)| counted(count, noun));
 
     let losses = report.losses();
-    let lost = format!(
+    let mut lost = format!(
         "{} overflowed, {} became NaN, {} flushed to zero",
         HumanCount(losses.overflowed()),
         HumanCount(losses.became_nan()),
         HumanCount(losses.flushed_to_zero()),
     );
+    if losses.became_finite() > 0 {
+        lost += &format!(", {} became finite", HumanCount(losses.became_finite()));
+    }
     let wrote = format!(
         "{} from {} in {:.3} s",
         DecimalBytes(report.output_bytes),
@@ -209,6 +212,14 @@ fn warnings(arguments: &Arguments, context: Context, report: &CastReport) -> Vec
     if losses.became_nan() > 0 {
         let (values, place) = (counted(losses.became_nan(), "value"), worst(report, |l| l.became_nan()));
         warnings.push(format!("{values} became NaN{place}; --saturate gives the nearest value of {to} instead"));
+    }
+    if losses.became_finite() > 0 && !saturates {
+        let values = counted(losses.became_finite(), "infinite or NaN value");
+        let place = worst(report, |l| l.became_finite());
+        warnings.push(format!(
+            "{values} became finite{place}, as {to} has no such code; pass --saturate if that \
+             is what you want, or {otherwise}"
+        ));
     }
     if let Some(tensor) = report.tensors.iter().find(|tensor| tensor.outcome == Outcome::Complex) {
         let which = match (&tensor.name, count(report, |outcome| outcome == Outcome::Complex)) {
@@ -257,6 +268,7 @@ fn to_json(arguments: &Arguments, report: &CastReport, warnings: &[String], elap
             "overflowed": tensor.losses.overflowed(),
             "became_nan": tensor.losses.became_nan(),
             "flushed_to_zero": tensor.losses.flushed_to_zero(),
+            "became_finite": tensor.losses.became_finite(),
         })
     };
     let losses = report.losses();
@@ -267,6 +279,7 @@ fn to_json(arguments: &Arguments, report: &CastReport, warnings: &[String], elap
         "overflowed": losses.overflowed(),
         "became_nan": losses.became_nan(),
         "flushed_to_zero": losses.flushed_to_zero(),
+        "became_finite": losses.became_finite(),
         "input_bytes": report.input_bytes,
         "output_bytes": report.output_bytes,
         "copied_files": report.copied_files,
