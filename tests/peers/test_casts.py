@@ -97,7 +97,8 @@ def probes(values, dtype):
 def assert_same(inputs, ours, theirs, excused=False):
     """The bits are equal, or both are NaN: the peers do not keep payloads."""
     wrong = (codes(ours) != codes(theirs)) & ~(np.isnan(ours) & np.isnan(theirs)) & ~np.asarray(excused)
-    shown = [(float(x).hex(), float(a), float(b)) for x, a, b in zip(inputs[wrong][:5], ours[wrong], theirs[wrong])]
+    first = zip(inputs[wrong][:5], ours[wrong][:5], theirs[wrong][:5], strict=True)
+    shown = [(float(x).hex(), float(a), float(b)) for x, a, b in first]
     assert not shown, f"{wrong.sum()} differ; (input, ours, theirs): {shown}"
 
 

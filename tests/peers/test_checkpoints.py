@@ -114,6 +114,7 @@ def test_complex_arrays(tmp_path):
     assert (tmp_path / "out.bin").read_bytes() == array.astype("c8").tobytes()
 
 
+@pytest.mark.torch
 def test_transformers_loads_a_sharded_folder(tmp_path):
     import torch
     from transformers import GPT2Config, GPT2Model
