@@ -2,6 +2,7 @@
 
 pub mod data;
 pub mod mover;
+pub mod numkong;
 pub mod peers;
 
 use everyfloat::{Cast, Layout, PackedSlice, PackedSliceMut};
