@@ -111,6 +111,7 @@ impl Cast {
                 input = PackedSlice { bytes: &middle.0[..packing.span(input.len)], packing, len: input.len };
             }
             let random = self.seed.filter(|_| plan.general.is_stochastic()).map_or(&[][..], |seed| {
+                #[allow(clippy::unnecessary_lazy_evaluations, reason = "an eager array is cleared for every tile")]
                 let random = &mut random.get_or_insert_with(|| [0; TILE])[..input.len];
                 random::fill(plan.level, seed, pass.skip(start).index, random);
                 random
