@@ -41,6 +41,9 @@ mod packed;
 
 mod bulk;
 
+#[cfg(feature = "math")]
+mod fold;
+
 #[cfg(feature = "files")]
 mod files;
 
@@ -49,6 +52,8 @@ pub mod unstable;
 
 pub use bulk::{Cast, Element, Input, Losses, Output};
 pub use error::{Error, ErrorKind};
+#[cfg(feature = "math")]
+pub use fold::{Function, Operation, Scalar, ScalarKind};
 pub use format::{Format, FormatBuilder, NamedFormat, NanEncoding, Parity};
 pub use packed::{Code, Layout, PackedSlice, PackedSliceMut, PackedVec, Packing};
 pub use scalar::{Class, Context, Flags, Float, Overflow, Predicate, Round, Rounded, Subnormals, Tininess};

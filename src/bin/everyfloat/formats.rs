@@ -133,11 +133,11 @@ fn to_json(named: &NamedFormat) -> Value {
 }
 
 /// JSON's numbers are doubles, so `value` is null unless a finite double holds it exactly.
-fn value_to_json(value: Float) -> Value {
+pub fn value_to_json(value: Float) -> Value {
     json!({ "code": code(value), "class": class(value), "value": exact_double(value), "hex": hex_float(value) })
 }
 
-fn class(value: Float) -> &'static str {
+pub fn class(value: Float) -> &'static str {
     match value.class() {
         Class::Zero => "zero",
         Class::Subnormal => "subnormal",
@@ -148,7 +148,7 @@ fn class(value: Float) -> &'static str {
     }
 }
 
-fn code(value: Float) -> String {
+pub fn code(value: Float) -> String {
     format!("0x{:01$X}", value.to_bits(), value.format().bits().div_ceil(4) as usize)
 }
 

@@ -1,10 +1,14 @@
 //! The `everyfloat` command. Each subcommand has a file, which holds its arguments and display.
 
 mod cast;
+mod deviation;
+mod eval;
 mod failure;
 mod formats;
+mod operand;
 mod options;
 mod progress;
+mod show;
 mod terminal;
 
 use std::process::ExitCode;
@@ -16,6 +20,8 @@ use crate::failure::Failure;
 const EXAMPLES: &str = "\
 Examples:
   everyfloat formats
+  everyfloat show 0.1
+  everyfloat eval div f16 1 3
   everyfloat cast model.safetensors out.safetensors --to f8E4M3FN
 
 The exit status is 0 for success and 2 for any error.";
@@ -31,13 +37,21 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Formats(Box<formats::Arguments>),
+    Show(Box<show::Arguments>),
     Cast(Box<cast::Arguments>),
+    Eval(Box<eval::Arguments>),
 }
 
 fn main() -> ExitCode {
-    let result = match Arguments::parse().command {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    if words.get(1).is_some_and(|command| command == "eval" || command == "show") {
+        words = words.into_iter().map(operand::shield_negative).collect();
+    }
+    let result = match Arguments::parse_from(words).command {
         Command::Formats(arguments) => formats::run(&arguments),
+        Command::Show(arguments) => show::run(&arguments),
         Command::Cast(arguments) => cast::run(&arguments),
+        Command::Eval(arguments) => eval::run(&arguments),
     };
     match result {
         Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,

@@ -7,7 +7,7 @@ use std::path::Path;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use everyfloat::unstable::files::Selection;
-use everyfloat::{Context, Format, Layout, NamedFormat, Overflow, Round, Subnormals};
+use everyfloat::{Context, Format, Layout, NamedFormat, Overflow, Round, Subnormals, Tininess};
 
 use crate::failure::Result;
 use crate::terminal;
@@ -88,6 +88,31 @@ impl ArrayRounding {
             terminal::warning("--seed has no effect without --round stochastic");
         }
         (context.with_rounding(round), None)
+    }
+}
+
+/// How to round single values.
+#[derive(Args)]
+#[command(next_help_heading = "Rounding")]
+pub struct ScalarRounding {
+    /// Rounding mode
+    #[arg(long, value_name = "MODE", default_value_t)]
+    #[arg(value_parser = one_of(Round::ALL.iter().copied(), Round::name))]
+    round: Round,
+
+    #[command(flatten)]
+    policies: Policies,
+
+    /// When a result is tested for underflow
+    #[arg(long, value_name = "RULE", default_value_t)]
+    #[arg(value_parser = one_of(Tininess::ALL.iter().copied(), Tininess::name))]
+    tininess: Tininess,
+}
+
+impl ScalarRounding {
+    /// The context for results in `format`.
+    pub fn context(&self, format: Format) -> Context {
+        self.policies.context(format).with_rounding(self.round).with_tininess(self.tininess)
     }
 }
 

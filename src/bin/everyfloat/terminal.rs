@@ -32,15 +32,23 @@ pub fn table<const N: usize>(
     heading: Option<[&str; N]>,
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> io::Result<()> {
-    let heading = heading.map(|cells| (BOLD, cells.map(String::from)));
-    let body = rows.into_iter().map(|cells| (Style::new(), cells.map(printable)));
-    let rows: Vec<_> = heading.into_iter().chain(body).collect();
+    let heading = heading.map(|cells| cells.map(bold));
+    styled_table(out, heading.into_iter().chain(rows.into_iter().map(|cells| cells.map(printable))).collect())
+}
+
+/// As `table`, for cells that carry their own colours. Users' text in them must be `printable` already.
+pub fn styled_table<const N: usize>(out: &mut dyn Write, rows: Vec<[String; N]>) -> io::Result<()> {
+    let width = |cell: &str| anstream::adapter::strip_str(cell).map(|text| text.chars().count()).sum::<usize>();
     let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|(_, cells)| cells[column].chars().count()).max().unwrap_or(0));
-    rows.iter().try_for_each(|(style, cells)| {
-        let padded = cells.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
-        writeln!(out, "{style}{}{style:#}", padded.collect::<String>().trim_end())
+        std::array::from_fn(|column| rows.iter().map(|row| width(&row[column])).max().unwrap_or(0));
+    rows.iter().try_for_each(|cells| {
+        let padded = cells.iter().zip(widths).map(|(cell, full)| cell.clone() + &" ".repeat(full + 2 - width(cell)));
+        writeln!(out, "{}", padded.collect::<String>().trim_end())
     })
+}
+
+pub fn bold(text: &str) -> String {
+    format!("{BOLD}{text}{BOLD:#}")
 }
 
 /// A count and its noun, as in `1 tensor` and `65,536 values`.

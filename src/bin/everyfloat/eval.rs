@@ -1,0 +1,268 @@
+//! `everyfloat eval`: one operation, on arguments or on each line of standard input.
+
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+
+use clap::Args;
+use dashu_int::IBig;
+use everyfloat::{Context, Flags, Float, NamedFormat, Operation, Rounded, Scalar, ScalarKind};
+use serde_json::{Value, json};
+
+use crate::failure::Result;
+use crate::formats::{code, value_to_json};
+use crate::operand;
+use crate::options::{self, Json, ScalarRounding};
+use crate::terminal;
+
+/// Room for the four longest operands, and an end to reading a file without lines.
+const LONGEST_LINE: usize = 5 * operand::LONGEST;
+
+/// The widest integer. Its decimal digits are printed within a second.
+const WIDEST_INTEGER: i64 = 1 << 20;
+
+const HELP: &str = "\
+Operations:
+  convert from_signed from_unsigned to_signed to_unsigned
+  add sub mul div fma sqrt rsqrt remainder fmod neg abs copysign
+  floor ceil trunc round roundeven scalbn ilogb frexp next_up next_down
+  minimum maximum minnum maxnum total_order compare_P compare_signalling_P
+    where P is false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true
+  exp exp2 expm1 log log2 log10 log1p pow powi cbrt hypot erf erfc
+  sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh
+
+Examples:
+  everyfloat eval div f16 1 3
+  everyfloat eval convert f32 --to f8E4M3FN --hex 465
+  everyfloat eval fma bf16 --to f32 --round down 0.1 -0x1.8p3 0x3F80
+  everyfloat eval to_signed f64 --bits 8 --round toward-zero -99.9
+  everyfloat eval exp f128 --hex < cases.txt";
+
+/// Compute one correctly rounded operation, with its flags
+#[derive(Args)]
+#[command(after_help = HELP)]
+pub struct Arguments {
+    /// The operation; see the list below
+    #[arg(value_name = "OP")]
+    operation: Operation,
+
+    /// The format of the operands: a name, an alias or a TOML file
+    #[arg(value_name = "F", value_parser = options::format)]
+    format: NamedFormat,
+
+    /// A decimal, a hex float, inf, nan or a bit pattern; two make a complex operand. With none, each
+    /// line of standard input is a case
+    #[arg(value_name = "ARG")]
+    operands: Vec<String>,
+
+    /// The format of the result [default: F]
+    #[arg(long, value_name = "F", value_parser = options::format)]
+    to: Option<NamedFormat>,
+
+    /// The width of the integer, in a conversion to or from one [default: 64]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=WIDEST_INTEGER))]
+    bits: Option<u32>,
+
+    /// Print the result's bits and then the flags, in hex
+    #[arg(long, conflicts_with = "json")]
+    hex: bool,
+
+    #[command(flatten)]
+    json: Json,
+
+    #[command(flatten)]
+    rounding: ScalarRounding,
+}
+
+pub fn run(arguments: &Arguments) -> Result {
+    let mut evaluator = Evaluator::new(arguments)?;
+    let out = &mut BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let result = if arguments.operands.is_empty() {
+        evaluate_lines(&mut evaluator, out)
+    } else {
+        let result = evaluator.evaluate(arguments.operands.iter().map(|text| text.trim()))?;
+        Ok(evaluator.print(out, result)?)
+    };
+    out.flush()?;
+    result
+}
+
+fn evaluate_lines(evaluator: &mut Evaluator, out: &mut impl Write) -> Result {
+    let mut input = BufReader::with_capacity(1 << 16, io::stdin().lock());
+    let mut line = Vec::new();
+    for number in 1_u64.. {
+        // Whoever feeds the lines may be waiting for the answers so far.
+        if !input.buffer().contains(&b'\n') {
+            out.flush()?;
+        }
+        let at_line = |cause: String| format!("line {number} of standard input: {cause}");
+        line.clear();
+        let read = input.by_ref().take(LONGEST_LINE as u64).read_until(b'\n', &mut line);
+        match read.map_err(|error| at_line(error.to_string()))? {
+            0 => break,
+            LONGEST_LINE => return Err(at_line(format!("it is longer than {LONGEST_LINE} characters")).into()),
+            _ => {}
+        }
+        let text = str::from_utf8(&line).map_err(|error| at_line(error.to_string()))?;
+        if !text.trim_ascii_start().is_empty() {
+            let result = evaluator.evaluate(text.split_ascii_whitespace()).map_err(at_line)?;
+            evaluator.print(out, result)?;
+        }
+    }
+    Ok(())
+}
+
+/// One number of a result. A complex result has two.
+enum Part {
+    Float(Float),
+    Boolean(bool),
+    Integer {
+        value: IBig,
+        bits: u32,
+    },
+    /// The `ilogb` of a value without an exponent.
+    Missing,
+}
+
+struct Evaluator<'a> {
+    arguments: &'a Arguments,
+    context: Context,
+    bits: u32,
+    operands: Vec<Scalar>,
+    warned: bool,
+}
+
+impl<'a> Evaluator<'a> {
+    fn new(arguments: &'a Arguments) -> Result<Self> {
+        let Arguments { operation, format, to, bits, rounding, .. } = arguments;
+        let mut kinds = operation.operands().iter().chain(operation.results());
+        if bits.is_some() && !kinds.any(|kind| matches!(kind, ScalarKind::Signed | ScalarKind::Unsigned)) {
+            return Err(format!("--bits does not apply to {operation}, which converts no integer").into());
+        }
+        if to.is_some() && !matches!(operation.results()[0], ScalarKind::Float) {
+            return Err(format!("--to does not apply to {operation}, whose result is not a float").into());
+        }
+        let context = rounding.context(to.as_ref().unwrap_or(format).format());
+        Ok(Self { arguments, context, bits: bits.unwrap_or(64), operands: Vec::new(), warned: false })
+    }
+
+    fn evaluate<'t>(
+        &mut self,
+        mut words: impl Iterator<Item = &'t str> + Clone,
+    ) -> std::result::Result<Rounded<Vec<Scalar>>, String> {
+        let operation = self.arguments.operation;
+        let all = words.clone();
+        let miscount = || {
+            let complex = false;
+            let wanted = terminal::counted((operation.arity() << usize::from(complex)) as u64, "argument");
+            let parts = if complex { " (real and imaginary parts)" } else { "" };
+            format!("{operation} takes {wanted}{parts}, not {}", all.clone().count())
+        };
+        let mut next = || words.next().ok_or_else(miscount);
+        self.operands.clear();
+        for kind in operation.operands() {
+            const FITS: &str = "the range has been checked";
+            let operand = match kind {
+                ScalarKind::Float => Scalar::Float(self.float(next()?)?),
+                ScalarKind::I32 => Scalar::I32(operand::integer(next()?, 32, true)?.try_into().expect(FITS)),
+                ScalarKind::I64 => Scalar::I64(operand::integer(next()?, 64, true)?.try_into().expect(FITS)),
+                ScalarKind::Signed => Scalar::Signed(self.words(next()?, true)?),
+                ScalarKind::Unsigned => Scalar::Unsigned(self.words(next()?, false)?),
+                _ => unreachable!("no operation takes a {kind:?}"),
+            };
+            self.operands.push(operand);
+        }
+        if words.next().is_some() {
+            return Err(miscount());
+        }
+        operation.apply_with_width(self.context, &self.operands, self.bits).map_err(|error| error.to_string())
+    }
+
+    fn float(&mut self, text: &str) -> std::result::Result<Float, String> {
+        let format = &self.arguments.format;
+        let Rounded { value, flags } = operand::float(text, Context::new(format.format()))?;
+        if (flags.contains(Flags::OVERFLOW) || flags.contains(Flags::INVALID)) && !self.warned {
+            self.warned = true;
+            let (text, value) = (operand::quoted(text), operand::readable(value));
+            terminal::warning(format!("the operand {text} is outside {format}, and reads as {value}"));
+        }
+        Ok(value)
+    }
+
+    fn words(&self, text: &str, signed: bool) -> std::result::Result<Vec<u64>, String> {
+        operand::integer(text, self.bits, signed).map(|value| operand::to_words(&value, self.bits))
+    }
+
+    fn print(&self, out: &mut impl Write, Rounded { value, flags }: Rounded<Vec<Scalar>>) -> io::Result<()> {
+        let integer =
+            |words: &[u64], signed| Part::Integer { value: operand::from_words(words, signed), bits: self.bits };
+        let missing = value.is_empty().then_some(Part::Missing);
+        let parts = value.into_iter().flat_map(|scalar| match scalar {
+            Scalar::Float(value) => [Some(Part::Float(value)), None],
+            Scalar::Boolean(value) => [Some(Part::Boolean(value)), None],
+            Scalar::I32(value) => [Some(Part::Integer { value: value.into(), bits: 32 }), None],
+            Scalar::Signed(words) => [Some(integer(&words, true)), None],
+            Scalar::Unsigned(words) => [Some(integer(&words, false)), None],
+            _ => unreachable!("no operation gives {scalar:?}"),
+        });
+        let mut parts = parts.flatten().chain(missing);
+        if self.arguments.hex {
+            parts.try_for_each(|part| part.write_hex(out))?;
+            write_hex(out, flags.bits().into(), 8, b'\n')
+        } else if self.arguments.json.json {
+            let results: Value = parts.map(Part::into_json).collect();
+            writeln!(out, "{}", json!({ "results": results, "flags": operand::flag_names(flags) }))
+        } else {
+            let results = parts.map(Part::into_text).collect::<Vec<_>>().join("  ");
+            if flags.is_empty() { writeln!(out, "{results}") } else { writeln!(out, "{results}  {flags}") }
+        }
+    }
+}
+
+impl Part {
+    fn write_hex(self, out: &mut impl Write) -> io::Result<()> {
+        match self {
+            Self::Float(value) => write_hex(out, value.to_bits(), value.format().bits(), b' '),
+            Self::Boolean(value) => write_hex(out, value.into(), 1, b' '),
+            Self::Integer { value, bits } => write!(out, "{} ", integer_code(&value, bits)),
+            Self::Missing => write!(out, "none "),
+        }
+    }
+
+    fn into_text(self) -> String {
+        match self {
+            Self::Float(value) => format!("{} ({})", operand::readable(value), code(value)),
+            Self::Boolean(value) => value.to_string(),
+            Self::Integer { value, .. } => value.to_string(),
+            Self::Missing => "none".into(),
+        }
+    }
+
+    fn into_json(self) -> Value {
+        match self {
+            Self::Float(value) => value_to_json(value),
+            Self::Boolean(value) => json!({ "value": value }),
+            Self::Integer { value, bits } => json!({
+                "code": format!("0x{}", integer_code(&value, bits)),
+                "value": i64::try_from(&value).ok().filter(|number| number.unsigned_abs() <= 1 << 53),
+                "decimal": value.to_string(),
+            }),
+            Self::Missing => json!({ "value": null }),
+        }
+    }
+}
+
+fn integer_code(value: &IBig, bits: u32) -> String {
+    // A format string's width stops at 65,535.
+    let digits = format!("{:X}", operand::low_bits(value, bits));
+    "0".repeat(bits.div_ceil(4) as usize - digits.len()) + &digits
+}
+
+/// Writes a code of `bits` bits and then `end`. Going through `fmt` would take longer than most operations.
+fn write_hex(out: &mut impl Write, mut code: u128, bits: u32, end: u8) -> io::Result<()> {
+    let count = bits.div_ceil(4) as usize;
+    let mut text = [end; 33];
+    for digit in text[..count].iter_mut().rev() {
+        *digit = b"0123456789ABCDEF"[code as usize & 15];
+        code >>= 4;
+    }
+    out.write_all(&text[..=count])
+}
