@@ -1,8 +1,9 @@
-//! Turns the files in `formats/` into the catalogue's constants.
+//! Turns the files in `formats/` into the catalogue's constants, and the list of typed floats.
 //!
 //! Each key becomes a call of the builder method with its name, so the compiler rejects an unknown
 //! key or a contradictory format.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt::Write;
 use std::path::Path;
@@ -12,12 +13,17 @@ use toml::{Table, Value};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+/// The formats for which Rust has a type already.
+const NATIVE: [&str; 2] = ["f32", "f64"];
+
 struct Entry {
     name: String,
     aliases: String,
     builder: String,
     /// Width, then exponent bits, then name: the order in which users see the catalogue.
     order: (i64, i64, String),
+    /// The groups of `for_each_type!` that it is in.
+    groups: Vec<&'static str>,
 }
 
 fn main() -> Result<()> {
@@ -32,7 +38,7 @@ fn main() -> Result<()> {
     entries.sort_by(|a, b| a.order.cmp(&b.order));
 
     let (mut constants, mut all, mut named) = (String::new(), String::new(), String::new());
-    for Entry { name, aliases, builder, order } in &entries {
+    for Entry { name, aliases, builder, order, .. } in &entries {
         let constant = name.to_uppercase();
         writeln!(constants, "/// The {}-bit format `{name}`.", order.0)?;
         writeln!(constants, "pub const {constant}: Format = {builder}.build();")?;
@@ -44,7 +50,60 @@ fn main() -> Result<()> {
          pub const ALL: &'static [Format] = &[{all}];\n}}\n\
          pub(super) const BUILTINS: &[Builtin] = &[{named}];\n"
     );
-    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("catalogue.rs"), source)?)
+    let folder = env::var("OUT_DIR")?;
+    fs::write(Path::new(&folder).join("catalogue.rs"), source)?;
+    Ok(fs::write(Path::new(&folder).join("types.rs"), for_each_type(&entries)?)?)
+}
+
+/// The source of the macro that `src/typed/mod.rs` describes.
+fn for_each_type(entries: &[Entry]) -> Result<String> {
+    let mut calls = BTreeMap::<&str, String>::new();
+    for entry in entries.iter().filter(|entry| !NATIVE.contains(&entry.name.as_str())) {
+        let storage = (entry.order.0 as u32).max(8).next_power_of_two();
+        for group in &entry.groups {
+            write!(calls.entry(group).or_default(), "$callback!({}, u{storage});", entry.name.to_uppercase())?;
+        }
+    }
+    let rules: String =
+        calls.iter().map(|(group, calls)| format!("({group}, $callback:ident) => {{ {calls} }};\n")).collect();
+    Ok(format!("macro_rules! for_each_type {{\n{rules}}}\n"))
+}
+
+/// Sorts a format by what it has, which decides the constants and traits of its type.
+fn groups(table: &Table, exponent_bits: i64, precision: i64) -> Vec<&'static str> {
+    let has = |key: &str| table.get(key).and_then(Value::as_bool).unwrap_or(true);
+    let (signed, zero, infinity) = (has("signed"), has("zero"), has("infinity"));
+    let nan = table.get("nan").and_then(Value::as_str).unwrap_or("ieee");
+    let negative_zero = signed && zero && nan != "negative-zero";
+
+    let fields = 1 << exponent_bits.clamp(1, 15);
+    let bias = table.get("bias").and_then(Value::as_integer).unwrap_or(fields / 2 - 1);
+    let reserved_fields = match precision {
+        1 => i64::from(infinity) + i64::from(nan == "all-ones"),
+        2 => i64::from(nan == "ieee" || (infinity && nan == "all-ones")),
+        _ => i64::from(nan == "ieee"),
+    };
+    // The exponents of the lowest and highest bits that any value has.
+    let (lowest, highest) = (i64::from(zero) - bias + 1 - precision, fields - 1 - reserved_fields - bias);
+    let one = highest >= 0 && bias >= if zero { 1 } else { precision - 1 };
+    let groups = [
+        ("all", true),
+        ("signed", signed),
+        ("zero", zero),
+        ("negative_zero", negative_zero),
+        ("subnormals", zero && precision > 1),
+        ("infinity", infinity),
+        ("negative_infinity", infinity && signed),
+        ("nan", nan != "none"),
+        ("one", one),
+        ("negative_one", one && signed),
+        ("number", zero && one),
+        ("signed_number", zero && one && signed),
+        ("float", one && negative_zero && infinity && nan != "none"),
+        ("within_f32", precision <= 24 && lowest >= -149 && highest <= 127),
+        ("within_f64", precision <= 53 && lowest >= -1074 && highest <= 1023),
+    ];
+    groups.into_iter().filter_map(|(group, member)| member.then_some(group)).collect()
 }
 
 fn read(path: &Path) -> Result<Entry> {
@@ -68,7 +127,8 @@ fn read(path: &Path) -> Result<Entry> {
     }
     let bit = |key: &str, default: bool| i64::from(table.get(key).and_then(Value::as_bool).unwrap_or(default));
     let bits = bit("signed", true) + exponent_bits + bit("explicit_leading_bit", false) + precision - 1;
-    Ok(Entry { aliases: format!("{aliases:?}"), builder, order: (bits, exponent_bits, name.clone()), name })
+    let groups = groups(&table, exponent_bits, precision);
+    Ok(Entry { aliases: format!("{aliases:?}"), builder, order: (bits, exponent_bits, name.clone()), name, groups })
 }
 
 /// `all-ones` becomes `AllOnes`.

@@ -16,6 +16,17 @@
 //! assert_eq!(codes, [0x38, 0xAA, 0x7E]);
 //! # Ok::<(), everyfloat::Error>(())
 //! ```
+//!
+//! Where the format is known at compile time, types such as [`F8E4M3FN`], [`BF16`] and [`F128`] work
+//! as Rust's own floats do.
+//!
+//! ```
+//! use everyfloat::F8E4M3FN;
+//!
+//! let x: F8E4M3FN = "3.25".parse()?;
+//! assert_eq!((x * F8E4M3FN::from_f32(0.5) + F8E4M3FN::ONE).to_f32(), 2.5);
+//! # Ok::<(), everyfloat::Error>(())
+//! ```
 
 #![cfg_attr(not(feature = "std"), no_std)]
 
@@ -37,6 +48,9 @@ mod text;
 #[cfg(feature = "math")]
 mod math;
 
+#[macro_use]
+mod typed;
+
 mod packed;
 
 mod bulk;
@@ -57,4 +71,5 @@ pub use fold::{Function, Operation, Scalar, ScalarKind};
 pub use format::{Format, FormatBuilder, NamedFormat, NanEncoding, Parity};
 pub use packed::{Code, Layout, PackedSlice, PackedSliceMut, PackedVec, Packing};
 pub use scalar::{Class, Context, Flags, Float, Overflow, Predicate, Round, Rounded, Subnormals, Tininess};
+pub use typed::types::*;
 pub use vector::VectorLevel;

@@ -64,6 +64,14 @@ elements! {
     #[cfg(feature = "half")] half::bf16 => Some(Format::BF16),
 }
 
+macro_rules! typed_element {
+    ($name:ident, $bits:ty) => {
+        elements! { crate::$name => Some(Format::$name), }
+    };
+}
+
+for_each_type!(all, typed_element);
+
 #[cfg(feature = "num-complex")]
 impl<T: sealed::Element> sealed::Element for num_complex::Complex<T> {
     const FORMAT: Option<Format> = T::FORMAT;
