@@ -69,6 +69,8 @@ pub use error::{Error, ErrorKind};
 #[cfg(feature = "math")]
 pub use fold::{Function, Operation, Scalar, ScalarKind};
 pub use format::{Format, FormatBuilder, NamedFormat, NanEncoding, Parity};
+#[cfg(feature = "math")]
+pub use math::ComplexFloat;
 pub use packed::{Code, Layout, PackedSlice, PackedSliceMut, PackedVec, Packing};
 pub use scalar::{Class, Context, Flags, Float, Overflow, Predicate, Round, Rounded, Subnormals, Tininess};
 pub use typed::types::*;

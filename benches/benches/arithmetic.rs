@@ -10,7 +10,7 @@ use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use everyfloat::{Context, Float, Format, Rounded};
 use everyfloat_benches::data::normal;
 use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Quad, Single};
-use rustc_apfloat::{FloatConvert, StatusAnd};
+use rustc_apfloat::{Float as _, FloatConvert, StatusAnd};
 
 /// Enough cases that the branch predictor cannot learn them.
 const CASES: usize = 1 << 15;
@@ -22,11 +22,17 @@ fn cases(format: Format) -> Vec<[u128; 3]> {
     values.as_chunks::<3>().0.iter().map(|case| case.map(code)).collect()
 }
 
+/// Uses every bit of a result, in one word.
+#[inline(always)]
+fn consume(code: u128, flags: u8) {
+    black_box(code as u64 ^ (code >> 64) as u64 ^ u64::from(flags));
+}
+
 fn race<P: rustc_apfloat::Float>(
     criterion: &mut Criterion,
     name: &str,
     (source, target): (Format, Format),
-    ours: impl Fn(Context, [Float; 3]) -> Rounded,
+    ours: impl Fn(Context, Float, Float, Float) -> Rounded,
     theirs: impl Fn([u128; 3]) -> StatusAnd<P>,
 ) {
     let cases = cases(source);
@@ -34,10 +40,11 @@ fn race<P: rustc_apfloat::Float>(
     group.throughput(Throughput::Elements(CASES as u64));
     group.bench_function("everyfloat", |bencher| {
         bencher.iter(|| {
-            for case in &cases {
+            for &[a, b, c] in &cases {
                 let (context, source) = (Context::new(black_box(target)), black_box(source));
-                let Rounded { value, flags } = ours(context, case.map(|code| Float::from_bits(source, code)));
-                black_box((value.to_bits(), flags));
+                let operand = |code| Float::from_bits(source, code);
+                let Rounded { value, flags } = ours(context, operand(a), operand(b), operand(c));
+                consume(value.to_bits(), flags.bits());
             }
         });
     });
@@ -45,7 +52,7 @@ fn race<P: rustc_apfloat::Float>(
         bencher.iter(|| {
             for &case in &cases {
                 let StatusAnd { value, status } = theirs(case);
-                black_box((value.to_bits(), status));
+                consume(value.to_bits(), status.bits());
             }
         });
     });
@@ -54,15 +61,15 @@ fn race<P: rustc_apfloat::Float>(
 /// Every operation in the format `P`, and conversion into it from `S`.
 fn operations<P: rustc_apfloat::Float, S: FloatConvert<P>>(criterion: &mut Criterion, format: Format, source: Format) {
     let (same, of) = ((format, format), P::from_bits);
-    race(criterion, "add", same, |it, [a, b, _]| it.add(a, b), |[a, b, _]| of(a) + of(b));
-    race(criterion, "mul", same, |it, [a, b, _]| it.mul(a, b), |[a, b, _]| of(a) * of(b));
-    race(criterion, "div", same, |it, [a, b, _]| it.div(a, b), |[a, b, _]| of(a) / of(b));
-    race(criterion, "fma", same, |it, [a, b, c]| it.fma(a, b, c), |[a, b, c]| of(a).mul_add(of(b), of(c)));
+    race(criterion, "add", same, |it, a, b, _| it.add(a, b), |[a, b, _]| of(a) + of(b));
+    race(criterion, "mul", same, |it, a, b, _| it.mul(a, b), |[a, b, _]| of(a) * of(b));
+    race(criterion, "div", same, |it, a, b, _| it.div(a, b), |[a, b, _]| of(a) / of(b));
+    race(criterion, "fma", same, |it, a, b, c| it.fma(a, b, c), |[a, b, c]| of(a).mul_add(of(b), of(c)));
     race(
         criterion,
         "convert",
         (source, format),
-        |it, [a, ..]| it.convert(a),
+        |it, a, _, _| it.convert(a),
         |[a, ..]| S::from_bits(a).convert(&mut false),
     );
 }
@@ -70,6 +77,8 @@ fn operations<P: rustc_apfloat::Float, S: FloatConvert<P>>(criterion: &mut Crite
 fn arithmetic(criterion: &mut Criterion) {
     operations::<Single, Double>(criterion, Format::F32, Format::F64);
     operations::<Double, Single>(criterion, Format::F64, Format::F32);
+    let narrow = |[a, ..]: [u128; 3]| -> StatusAnd<Double> { Quad::from_bits(a).convert(&mut false) };
+    race(criterion, "narrow", (Format::F128, Format::F64), |it, a, _, _| it.convert(a), narrow);
     operations::<BFloat, Single>(criterion, Format::BF16, Format::F32);
     operations::<Float8E4M3FN, Single>(criterion, Format::F8E4M3FN, Format::F32);
     operations::<Quad, Double>(criterion, Format::F128, Format::F64);

@@ -2,7 +2,10 @@
 
 use alloc::format;
 
-use super::{CODE_PARITY, EXPLICIT_LEADING_BIT, Format, INFINITY, NanEncoding, Parity, SIGNED, ZERO};
+use super::{
+    CODE_PARITY, EXPLICIT_LEADING_BIT, Fields, Format, INFINITY, NOT_PLAIN, NanEncoding, Parity, SIGNED,
+    WORD_PRECISION, ZERO,
+};
 use crate::error::{Error, ErrorKind};
 
 /// The fields of a format, not yet checked. [`Format::builder`] makes one.
@@ -120,7 +123,7 @@ impl FormatBuilder {
             return Err(reason);
         }
         let code_parity = self.precision == 1 && matches!(self.parity, Parity::Code);
-        let format = Format {
+        let fields = Fields {
             bits: (other_bits + self.precision - 1) as u8,
             precision: self.precision as u8,
             exponent_bits: self.exponent_bits as u8,
@@ -133,10 +136,17 @@ impl FormatBuilder {
             bias: bias as i16,
             top_field: 0,
         };
+        let format = fields.pack();
+        let plain = self.signed
+            && !self.explicit_leading_bit
+            && fields.bits <= 64
+            && matches!(self.precision, 2..=WORD_PRECISION);
         match format.magnitude_mask().checked_sub(format.non_finite_magnitudes()) {
-            Some(largest) if largest >> format.fraction_bits() >= self.zero as u128 => {
-                Ok(Format { top_field: (largest >> format.fraction_bits()) as u16, ..format })
+            Some(largest) if largest >> format.fraction_bits() >= self.zero as u128 => Ok(Fields {
+                top_field: (largest >> format.fraction_bits()) as u16 | (!plain as u16 * NOT_PLAIN),
+                ..fields
             }
+            .pack()),
             _ => Err("infinity and NaN leave no code for a normal value; add an exponent bit"),
         }
     }

@@ -8,7 +8,16 @@ use super::{Format, NanEncoding};
 /// A mask of the lowest `count` bits, for a count from 0 to 128.
 #[inline]
 pub(crate) const fn low_bits(count: u32) -> u128 {
-    if count == 0 { 0 } else { u128::MAX >> (128 - count) }
+    // Two loads are much cheaper than a shift across two words, and any byte is an index without a check.
+    const MASKS: &[u128; 256] = &{
+        let (mut masks, mut count) = ([u128::MAX; 256], 0);
+        while count < 128 {
+            masks[count] = (1 << count) - 1;
+            count += 1;
+        }
+        masks
+    };
+    MASKS[count as u8 as usize]
 }
 
 impl Format {
@@ -20,14 +29,14 @@ impl Format {
     /// The sign's bit in a code, or 0 if there is none.
     #[inline]
     pub(crate) const fn sign_mask(self) -> u128 {
-        (self.is_signed() as u128) << (self.bits() - 1)
+        if self.is_signed() { low_bits(self.bits()) ^ low_bits(self.bits() - 1) } else { 0 }
     }
 
     /// How many of the highest magnitudes are infinity or NaN.
     #[inline]
     pub(super) const fn non_finite_magnitudes(self) -> u128 {
         match self.nan_encoding() {
-            NanEncoding::Ieee => 1 << self.fraction_bits(),
+            NanEncoding::Ieee => low_bits(self.fraction_bits()) + 1,
             NanEncoding::AllOnes => 1 + self.has_infinity() as u128,
             NanEncoding::NegativeZero | NanEncoding::None => self.has_infinity() as u128,
         }

@@ -53,17 +53,34 @@ keyword_enum! {
 /// # Ok::<(), everyfloat::Error>(())
 /// ```
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-#[repr(align(8))]
-pub struct Format {
-    bits: u8,
+pub struct Format(
+    /// `Fields` in one integer, which the compiler keeps in a register and copies whole.
+    u64,
+);
+
+#[derive(Clone, Copy)]
+struct Fields {
     precision: u8,
     exponent_bits: u8,
+    bits: u8,
     /// A set of the constants below, with the NaN encoding in the two lowest bits.
     properties: u8,
     bias: i16,
-    /// The exponent field of the largest value. Derived, but every operation needs it.
+    /// The exponent field of the largest value, plus `NOT_PLAIN`. Derived, but every operation needs it.
     top_field: u16,
 }
+
+impl Fields {
+    const fn pack(self) -> Format {
+        let bytes = u32::from_le_bytes([self.precision, self.exponent_bits, self.bits, self.properties]);
+        Format(bytes as u64 | (self.bias as u16 as u64) << 32 | (self.top_field as u64) << 48)
+    }
+}
+
+const NOT_PLAIN: u16 = 1 << 15;
+
+/// Up to this precision a significand fits a machine word, with a carry, a guard, a round and a sticky bit.
+pub(crate) const WORD_PRECISION: u32 = 60;
 
 const NAN_ENCODING: u8 = 3;
 const INFINITY: u8 = 1 << 2;
@@ -73,40 +90,48 @@ const EXPLICIT_LEADING_BIT: u8 = 1 << 5;
 const CODE_PARITY: u8 = 1 << 6;
 
 impl Format {
+    #[inline(always)]
+    const fn fields(self) -> Fields {
+        let Self(word) = self;
+        let [precision, exponent_bits, bits, properties] =
+            [word as u8, (word >> 8) as u8, (word >> 16) as u8, (word >> 24) as u8];
+        Fields { precision, exponent_bits, bits, properties, bias: (word >> 32) as i16, top_field: (word >> 48) as u16 }
+    }
+
     /// The width of a code.
     #[inline]
     pub const fn bits(self) -> u32 {
-        self.bits as u32
+        self.fields().bits as u32
     }
 
     /// The width of the exponent field.
     #[inline]
     pub const fn exponent_bits(self) -> u32 {
-        self.exponent_bits as u32
+        self.fields().exponent_bits as u32
     }
 
     /// The bits in a significand, counting the leading one.
     #[inline]
     pub const fn precision(self) -> u32 {
-        self.precision as u32
+        self.fields().precision as u32
     }
 
     /// What is subtracted from the exponent field to give the exponent.
     #[inline]
     pub const fn bias(self) -> i32 {
-        self.bias as i32
+        self.fields().bias as i32
     }
 
     /// Whether the format has infinity. It is the highest magnitude that is not NaN.
     #[inline]
     pub const fn has_infinity(self) -> bool {
-        self.properties & INFINITY != 0
+        self.fields().properties & INFINITY != 0
     }
 
     /// Which codes are NaN.
     #[inline]
     pub const fn nan_encoding(self) -> NanEncoding {
-        match self.properties & NAN_ENCODING {
+        match self.fields().properties & NAN_ENCODING {
             0 => NanEncoding::Ieee,
             1 => NanEncoding::AllOnes,
             2 => NanEncoding::NegativeZero,
@@ -123,13 +148,13 @@ impl Format {
     /// Whether a code has a sign bit.
     #[inline]
     pub const fn is_signed(self) -> bool {
-        self.properties & SIGNED != 0
+        self.fields().properties & SIGNED != 0
     }
 
     /// Whether the lowest exponent field holds zero and the subnormals, and not a normal binade.
     #[inline]
     pub const fn has_zero(self) -> bool {
-        self.properties & ZERO != 0
+        self.fields().properties & ZERO != 0
     }
 
     /// Whether the format has -0.
@@ -141,13 +166,13 @@ impl Format {
     /// Whether the significand's leading bit is stored, as in `f80`.
     #[inline]
     pub const fn has_explicit_leading_bit(self) -> bool {
-        self.properties & EXPLICIT_LEADING_BIT != 0
+        self.fields().properties & EXPLICIT_LEADING_BIT != 0
     }
 
     /// Which neighbour counts as even.
     #[inline]
     pub const fn parity(self) -> Parity {
-        if self.properties & CODE_PARITY != 0 { Parity::Code } else { Parity::Significand }
+        if self.fields().properties & CODE_PARITY != 0 { Parity::Code } else { Parity::Significand }
     }
 
     /// The exponent of the smallest normal value: IEEE 754's *emin*.
@@ -176,15 +201,23 @@ impl Format {
     /// The exponent field of the largest value.
     #[inline]
     pub(crate) const fn top_field(self) -> i32 {
-        self.top_field as i32
+        (self.fields().top_field & !NOT_PLAIN) as i32
+    }
+
+    /// Whether the quick paths take the values with this exponent field. They do if it is that of a
+    /// normal value below the top binade, in a *plain* format: a signed one of up to 64 bits, with an
+    /// implicit leading bit and a precision from 2 to `WORD_PRECISION`.
+    #[inline(always)]
+    pub(crate) const fn is_plain_field(self, field: i32) -> bool {
+        field > 0 && field < self.fields().top_field as i16 as i32
     }
 
     /// Whether the sign and exponent are laid out as in `f32`, so that a code is the top of an `f32`.
     pub(crate) const fn is_truncated_f32(self) -> bool {
         let single = Self::F32;
-        self.properties == single.properties
-            && self.exponent_bits == single.exponent_bits
-            && self.bias == single.bias
-            && self.bits <= single.bits
+        self.fields().properties == single.fields().properties
+            && self.fields().exponent_bits == single.fields().exponent_bits
+            && self.fields().bias == single.fields().bias
+            && self.fields().bits <= single.fields().bits
     }
 }

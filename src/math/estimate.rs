@@ -26,7 +26,9 @@ impl Context {
             return None;
         }
         match x.unpack_normal() {
-            Some(x) => assemble(x.negative, x.significand, x.exponent),
+            Some(x) => {
+                assemble(x.negative, x.significand >> (63 - FRACTION_BITS), x.exponent + (63 - FRACTION_BITS) as i32)
+            }
             None => self.unusual_double(x),
         }
     }

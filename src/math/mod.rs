@@ -5,6 +5,7 @@
 
 mod ball;
 mod bound;
+mod complex;
 mod constants;
 mod erf;
 mod estimate;
@@ -15,3 +16,5 @@ mod natural;
 mod operand;
 mod power;
 mod trigonometric;
+
+pub use complex::ComplexFloat;

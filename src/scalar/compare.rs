@@ -73,7 +73,7 @@ impl Unpacked {
                 (exact.binade, exact.high)
             }
             Kind::Infinite => (i32::MAX - 2, 0),
-            Kind::Nan { signalling, payload } => (i32::MAX - i32::from(signalling), payload),
+            Kind::Nan { signalling, payload } => (i32::MAX - i32::from(signalling), payload << 1),
         }
     }
 

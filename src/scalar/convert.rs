@@ -21,7 +21,7 @@ impl Context {
     #[inline]
     pub const fn convert(self, value: Float) -> Rounded {
         match value.unpack_normal() {
-            Some(normal) => self.round_word(normal.negative, normal.significand, normal.exponent, false),
+            Some(normal) => self.round_normal(normal, false),
             None => self.convert_any(value),
         }
     }
@@ -46,7 +46,8 @@ impl Context {
         match kind {
             Kind::Zero => self.zero(negative),
             Kind::Finite { significand, exponent } => {
-                self.round_by(Exact::new(negative, significand, exponent, false), random)
+                let exact = Exact::new(negative, significand, exponent, false);
+                if random.is_some() { self.round_by(exact, random) } else { self.round_exact(exact) }
             }
             Kind::Infinite => self.infinity(negative),
             Kind::Nan { signalling, payload } => self.nan(negative, payload).raise(Flags::INVALID.when(signalling)),

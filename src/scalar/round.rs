@@ -1,7 +1,8 @@
 //! The one rounder: from a sign, an exponent, a significand and a sticky bit to a code and flags.
 
+use super::unpack::Normal;
 use super::{Context, Flags, Float, Overflow, Round, Rounded, Tininess};
-use crate::format::Parity;
+use crate::format::{Parity, low_bits};
 
 /// Stochastic rounding adds this many random bits to the top of the discarded fraction.
 pub(crate) const RANDOM_BITS: u32 = 24;
@@ -58,42 +59,64 @@ impl Round {
     /// The largest discarded fraction that leaves a magnitude as it is.
     #[inline(always)]
     pub(crate) const fn threshold(self, negative: bool, odd: bool) -> Discarded {
-        match self {
-            Self::NearestEven => HALF - odd as u64,
-            Self::NearestAway => HALF - 1,
-            Self::TowardZero => u64::MAX,
-            Self::Up => (negative as u64).wrapping_neg(),
-            Self::Down => (!negative as u64).wrapping_neg(),
-            Self::Odd => (odd as u64).wrapping_neg(),
-        }
+        // In the order of the modes: the threshold, what a negative sign toggles in it, and what an odd magnitude takes off it.
+        const RULES: &[[u64; 3]; 6] =
+            &[[HALF, 0, 1], [HALF - 1, 0, 0], [u64::MAX, 0, 0], [0, u64::MAX, 0], [u64::MAX, u64::MAX, 0], [0, 0, 1]];
+        let [threshold, by_sign, by_parity] = RULES[self as usize];
+        (threshold ^ (by_sign & (negative as u64).wrapping_neg())).wrapping_sub(by_parity & odd as u64)
     }
 }
 
 impl Context {
     /// Rounds a value whose significand fits a machine word; the arguments are those of [`Exact::new`].
-    ///
-    /// A normal result below the top binade of a format of up to 64 bits can neither overflow nor
-    /// be tiny, so it needs none of the wide arithmetic in `round_exact`.
     #[inline(always)]
     pub(crate) const fn round_word(self, negative: bool, significand: u64, exponent: i32, sticky: bool) -> Rounded {
-        let format = self.format();
         let zeros = significand.leading_zeros();
-        let field = exponent + 63 - zeros as i32 + format.bias();
-        let plain = format.bits() <= 64 && format.is_signed() && !format.has_explicit_leading_bit();
-        if !plain || field < 1 || field >= format.top_field() {
-            return self.round_exact(Exact::new(negative, significand as u128, exponent, sticky));
+        self.round_normal(
+            Normal { negative, significand: significand << zeros, exponent: exponent - zeros as i32 },
+            sticky,
+        )
+    }
+
+    /// As `round_word`, for a significand whose top bit is set.
+    ///
+    /// A result in a plain field can neither overflow nor be tiny, so it needs none of `round_by`'s wide arithmetic.
+    #[inline(always)]
+    pub(super) const fn round_normal(
+        self,
+        Normal { negative, significand, exponent }: Normal,
+        sticky: bool,
+    ) -> Rounded {
+        let format = self.format();
+        let field = exponent + 63 + format.bias();
+        if !format.is_plain_field(field) {
+            return self.round_rare(negative, significand, exponent, sticky);
         }
-        let significand = significand << zeros;
-        let kept = significand >> (64 - format.precision());
-        let discarded = significand << format.precision() | sticky as u64;
-        let magnitude = ((field as u64 - 1) << format.fraction_bits()) + kept;
-        let increment = self.rounding().increments(negative, self.is_odd(kept as u8, magnitude as u8), discarded);
-        let code = (negative as u64) << (format.bits() - 1) | (magnitude + increment as u64);
+        let sign = (negative as u64).wrapping_neg() & (low_bits(format.exponent_bits()) as u64 + 1);
+        // The rotation leaves the kept bits at the bottom, and the discarded ones at the top.
+        let (rotated, kept_mask) = (significand.rotate_left(format.precision()), low_bits(format.precision()) as u64);
+        let discarded = rotated & !kept_mask | sticky as u64;
+        // The leading bit adds the last 1 to the field.
+        let code = ((sign | (field as u64 - 1)) << format.fraction_bits()) + (rotated & kept_mask);
+        let code = code + self.rounding().increments(negative, code & 1 != 0, discarded) as u64;
         Rounded { value: Float::from_code(format, code as u128), flags: Flags::INEXACT.when(discarded != 0) }
     }
 
     #[inline(never)]
+    const fn round_rare(self, negative: bool, significand: u64, exponent: i32, sticky: bool) -> Rounded {
+        self.round_by(
+            Exact { negative, binade: exponent + 63, high: (significand as u128) << 64, low: sticky as u64 },
+            None,
+        )
+    }
+
+    #[inline(never)]
     pub(crate) const fn round_exact(self, exact: Exact) -> Rounded {
+        let Exact { negative, binade, high, low } = exact;
+        if self.format().is_plain_field(binade + self.format().bias()) {
+            let normal = Normal { negative, significand: (high >> 64) as u64, exponent: binade - 63 };
+            return self.round_normal(normal, high as u64 | low != 0);
+        }
         self.round_by(exact, None)
     }
 

@@ -49,6 +49,7 @@ impl Context {
     }
 
     /// The first NaN among `operands`, quieted, if there is one. Any signalling one raises invalid.
+    #[cfg(feature = "math")]
     pub(crate) fn propagate_nan(self, operands: &[Float]) -> Option<Rounded> {
         operands.iter().any(|operand| operand.is_nan()).then(|| self.first_nan(operands))
     }

@@ -29,35 +29,46 @@ pub(crate) enum Kind {
 #[derive(Clone, Copy)]
 pub(crate) struct Normal {
     pub negative: bool,
-    /// Has exactly as many bits as the format's precision.
+    /// Has its top bit set.
     pub significand: u64,
     pub exponent: i32,
 }
 
 impl Float {
-    /// The quick way apart, for the common case: a normal value, below the top binade, of a format
-    /// of up to 64 bits. For other values it may give `None`, and `unpack` has the answer.
+    /// The quick way apart, for the values of `Format::is_plain_field`. For the rest, `unpack` has the answer.
     #[inline(always)]
     pub(crate) const fn unpack_normal(self) -> Option<Normal> {
         let format = self.format();
-        if format.bits() > 64 || format.has_explicit_leading_bit() {
-            return None;
-        }
-        let code = self.to_bits() as u64;
-        let upper = code >> format.fraction_bits();
-        let field = upper & ((1 << format.exponent_bits()) - 1);
-        if field == 0 || field >= format.top_field() as u64 {
+        // The fraction wraps around to the top, and leaves the sign and the field at the bottom.
+        let rotated = (self.to_bits() as u64).rotate_right(format.fraction_bits());
+        let field_mask = low_bits(format.exponent_bits()) as u64;
+        let (field, sign) = ((rotated & field_mask) as i32, field_mask + 1);
+        if !format.is_plain_field(field) {
             return None;
         }
         Some(Normal {
-            negative: upper != field,
-            significand: code - ((upper - 1) << format.fraction_bits()),
-            exponent: field as i32 - format.bias() - format.fraction_bits() as i32,
+            negative: rotated & sign != 0,
+            significand: (rotated & !(field_mask | sign)) >> 1 | 1 << 63,
+            exponent: field - format.bias() - 63,
         })
     }
 
     #[inline]
     pub(crate) const fn unpack(self) -> Unpacked {
+        let (format, code) = (self.format(), self.to_bits());
+        let upper = (code >> format.fraction_bits()) as i32;
+        let field = upper & low_bits(format.exponent_bits()) as i32;
+        if field == 0 || field >= format.top_field() || format.has_explicit_leading_bit() {
+            return self.unpack_extreme();
+        }
+        let fraction_mask = low_bits(format.fraction_bits());
+        let (significand, exponent) =
+            (code & fraction_mask | (fraction_mask + 1), field - format.bias() - format.fraction_bits() as i32);
+        Unpacked { negative: upper != field, kind: Kind::Finite { significand, exponent } }
+    }
+
+    /// Takes any code apart. Only the lowest and highest binades, and explicit leading bits, need this.
+    const fn unpack_extreme(self) -> Unpacked {
         let (format, code) = (self.format(), self.to_bits());
         let fraction_bits = format.fraction_bits();
         let negative = code & format.sign_mask() != 0;

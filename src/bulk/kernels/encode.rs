@@ -37,8 +37,6 @@ pub(in crate::bulk) struct Encode {
     kind: u8,
     /// The start of the highest binade that lies wholly below half the smallest positive value.
     floor: u16,
-    /// One step past the largest value.
-    ceiling: u16,
 }
 
 impl Encode {
@@ -68,9 +66,14 @@ impl Encode {
             target.thresholds = target.thresholds.map(|threshold| threshold.wrapping_sub(target.heeds_parity.into()));
             target.heeds_parity = false;
         }
-        let past_largest = (format.largest_magnitude() as i32 + 1) << (FRACTION_BITS - format.fraction_bits());
-        let ceiling = past_largest + ((Format::F32.bias() - format.bias()) << FRACTION_BITS);
-        Some(Self { source, target, kind, floor: (floor << FRACTION_BITS) as u16, ceiling: ceiling as u16 })
+        Some(Self { source, target, kind, floor: (floor << FRACTION_BITS) as u16 })
+    }
+
+    /// The value of a normal magnitude, or of the one past the largest, as a `bf16`.
+    fn size_of(&self, magnitude: u64) -> u16 {
+        let format = self.target.format;
+        let rebias = (Format::F32.bias() - format.bias()) << FRACTION_BITS;
+        (((magnitude as i32) << (FRACTION_BITS - format.fraction_bits())) + rebias) as u16
     }
 
     pub(super) fn run(&self, level: Level, job: Job) -> Losses {
@@ -88,12 +91,14 @@ impl Encode {
             (true, WITHOUT_NEGATIVE_ZERO, 8) => self.run_loop::<SIZE, WITHOUT_NEGATIVE_ZERO, 8>(level, job),
             (true, UNSIGNED, 8) => self.run_loop::<SIZE, UNSIGNED, 8>(level, job),
             (true, BINADES, 8) => self.run_loop::<SIZE, BINADES, 8>(level, job),
-            _ => dispatch!(level, simd => Encoder::new(simd, self, self.kind).any_loop::<SIZE>(job)),
+            _ => {
+                dispatch!(level, simd => Encoder::new(simd, self, self.kind, self.target.format.largest_magnitude() as u64 + 1).any_loop::<SIZE>(job))
+            }
         }
     }
 
     fn run_loop<const SIZE: usize, const KIND: u8, const STRIDE: usize>(&self, level: Level, job: Job) -> Losses {
-        dispatch!(level, simd => Encoder::new(simd, self, KIND).nearest_loop::<SIZE, STRIDE>(job));
+        dispatch!(level, simd => Encoder::new(simd, self, KIND, self.target.limits[0]).nearest_loop::<SIZE, STRIDE>(job));
         Losses::default()
     }
 }
@@ -111,6 +116,8 @@ struct Encoder<S: Simd> {
     normal_binade: u16x16<S>,
     /// By binade above `floor`: 0, then the powers of two up to that of a normal value.
     multipliers: u8x32<S>,
+    /// By binade above `floor`: what the binade's own number adds to the magnitude, when it is multiplied too.
+    excesses: u8x32<S>,
     parity: u8x32<S>,
     /// 1 if a tie can leave an even magnitude as it is.
     ties_to_even: u8x32<S>,
@@ -141,8 +148,9 @@ fn by_sign<S: Simd>(negative: mask8x32<S>, [positive, difference]: [u8x32<S>; 2]
 }
 
 impl<S: Simd> Encoder<S> {
+    /// Larger values are taken down to the magnitude `ceiling` before rounding.
     #[inline(always)]
-    fn new(simd: S, kernel: &Encode, kind: u8) -> Self {
+    fn new(simd: S, kernel: &Encode, kind: u8, ceiling: u64) -> Self {
         let target = kernel.target;
         Self {
             target,
@@ -151,9 +159,10 @@ impl<S: Simd> Encoder<S> {
             bytes: Unzip::new(simd),
             sticky: opaque(u16x16::splat(simd, 1)),
             floor: u16x16::splat(simd, kernel.floor),
-            ceiling: u16x16::splat(simd, kernel.ceiling),
+            ceiling: u16x16::splat(simd, kernel.size_of(ceiling)),
             normal_binade: u16x16::splat(simd, target.format.precision() as u16 + 1),
             multipliers: table(simd, [0, 1, 2, 4, 8, 16, 32, 64, 0, 0, 0, 0, 0, 0, 0, 0]),
+            excesses: table(simd, [0, 0, 1, 4, 12, 32, 80, 192, 0, 0, 0, 0, 0, 0, 0, 0]),
             parity: splat(simd, target.heeds_parity.into()),
             ties_to_even: splat(simd, (target.thresholds[0] == 1 << 63).into()),
             thresholds: pair(simd, [target.thresholds[0] >> 56, target.thresholds[1] >> 56]),
@@ -211,7 +220,8 @@ impl<S: Simd> Encoder<S> {
         high | low.min(self.sticky)
     }
 
-    /// The codes of a block. `nearest` promises a nearest mode, which treats both signs alike.
+    /// The codes of a block. `nearest` promises a nearest mode, which treats both signs alike, and a ceiling
+    /// that is what an overflow becomes.
     #[inline(always)]
     fn encode(&self, values: [u16x16<S>; 2], nearest: bool, mut losses: Option<&mut Losses>) -> u8x32<S> {
         let (simd, target) = (self.sign.simd, &self.target);
@@ -219,18 +229,19 @@ impl<S: Simd> Encoder<S> {
         let signs: i8x32<S> = narrow_signed(values[0], values[1]);
         let negative = signs.simd_lt(0);
 
-        let (fraction, truncated): (u8x32<S>, u8x32<S>) =
-            self.bytes.of(self.fixed_point(sizes[0], nearest), self.fixed_point(sizes[1], nearest));
-        let (increment, limit) = if nearest {
+        let (first, second) = (self.fixed_point(sizes[0], nearest), self.fixed_point(sizes[1], nearest));
+        let (fraction, mut truncated): (u8x32<S>, u8x32<S>) = self.bytes.of(first.0, second.0);
+        if self.kind != BINADES {
+            truncated -= self.excesses.swizzle_dyn_within_blocks(narrow_signed::<S, _, _, u8x32<S>>(first.1, second.1));
+        }
+        let increment = if nearest {
             // A fraction of a half or more has its top bit set. Taking 1 off undoes a tie.
-            let fraction = fraction.saturating_sub(self.ties_to_even & !(truncated & self.parity));
-            (fraction.cast_signed().simd_lt(0), self.limits[0])
+            fraction.saturating_sub(self.ties_to_even & !truncated).cast_signed().simd_lt(0)
         } else {
-            let threshold = by_sign(negative, self.thresholds) - (truncated & self.parity);
-            (fraction.simd_gt(threshold), by_sign(negative, self.limits))
+            fraction.simd_gt(by_sign(negative, self.thresholds) - (truncated & self.parity))
         };
         let rounded = truncated - ones(increment);
-        let magnitude = rounded.min(limit);
+        let magnitude = if nearest { rounded } else { rounded.min(by_sign(negative, self.limits)) };
 
         let mut lacking = mask8x32::splat(simd, false);
         let mut codes = match self.kind {
@@ -262,21 +273,21 @@ impl<S: Simd> Encoder<S> {
         codes
     }
 
-    /// The truncated magnitude in the high byte, and the discarded fraction in the low one.
+    /// The truncated magnitude plus its excess in the high byte, and the discarded fraction in the low
+    /// one; and the binade above `floor`, up to the lowest normal one.
     #[inline(always)]
-    fn fixed_point(&self, size: u16x16<S>, nearest: bool) -> u16x16<S> {
+    fn fixed_point(&self, size: u16x16<S>, nearest: bool) -> (u16x16<S>, u16x16<S>) {
         let size = size.min(self.ceiling);
         if self.kind == BINADES {
             // The lowest binade is subnormal in the source, where it spans half as many codes.
-            return size.saturating_sub(u16x16::splat(size.simd, BINADE).saturating_sub(size)) << 1;
+            return (size.saturating_sub(u16x16::splat(size.simd, BINADE).saturating_sub(size)) << 1, size);
         }
         let above_floor = size.saturating_sub(self.floor);
         let binade = (above_floor >> FRACTION_BITS).min(self.normal_binade);
-        // The significand, with the binades above the lowest normal one added to its leading bit.
-        let linear = above_floor + BINADE - (binade << FRACTION_BITS);
-        let product = linear * self.multipliers.swizzle_dyn_within_blocks(binade.to_bytes()).bitcast::<u16x16<S>>();
+        let product =
+            above_floor * self.multipliers.swizzle_dyn_within_blocks(binade.to_bytes()).bitcast::<u16x16<S>>();
         // Below half the smallest value the product is 0, and only the nearest modes need no sticky bit.
-        if nearest { product } else { product.max(size.min(self.sticky)) }
+        (if nearest { product } else { product | size.min(self.sticky).saturating_sub(binade) }, binade)
     }
 
     /// The codes for infinities and NaNs.

@@ -29,10 +29,13 @@ impl Context {
 
     #[inline(always)]
     fn add_signed(self, a: Float, b: Float, subtract: bool) -> Rounded {
-        match (self.word(a), self.word(b)) {
-            (Some(a), Some(b)) => self.sum(a, Term { negative: b.negative != subtract, ..b }),
-            _ => self.add_any(a, b, subtract),
+        if self.suits_words()
+            && let Some(a) = a.unpack_normal()
+            && let Some(b) = b.unpack_normal()
+        {
+            return self.sum(a.term(), Term { negative: b.negative != subtract, ..b.term() });
         }
+        self.add_any(a, b, subtract)
     }
 
     #[inline(never)]
@@ -48,8 +51,11 @@ impl Context {
             (Kind::Finite { significand: m, exponent: e }, Kind::Finite { significand: n, exponent: f }) => {
                 let (x, y) = (Term::new(x.negative, m, e), Term::new(y.negative, n, f));
                 match (x.narrow(self), y.narrow(self)) {
-                    (Some(x), Some(y)) => self.sum(x, y),
-                    _ => self.sum::<Wide>(x.widen(), y.widen()),
+                    (Some(x), Some(y)) => self.sum(x.term(), y.term()),
+                    _ if (m | n) >> 124 == 0 && self.format().precision() <= 124 => {
+                        self.sum(x.aligned(1), y.aligned(1))
+                    }
+                    _ => self.sum::<Wide>(x.widen().aligned(1), y.widen().aligned(1)),
                 }
             }
         }
@@ -64,17 +70,16 @@ impl Context {
         if a == b { a } else { self.rounding() == Round::Down }
     }
 
-    /// Adds exact terms, each of which leaves at least four bits of its word spare.
+    /// Adds exact terms, each with one zero above its leading bit and at least three below its last.
     #[inline(always)]
     pub(super) fn sum<W: Word>(self, a: Term<W>, b: Term<W>) -> Rounded {
-        // Bits fall off only if the exponents differ by more than 2. Then at most one leading bit
+        // Bits fall off only if the exponents differ by more than 3. Then at most one leading bit
         // cancels, and the sticky bit stays below the round bit.
-        let (a, b) = (a.aligned(1), b.aligned(1));
-        let exponent = a.exponent.max(b.exponent);
-        let x = a.significand.shift_sticky((exponent - a.exponent) as u32);
-        let y = b.significand.shift_sticky((exponent - b.exponent) as u32);
-        let (larger, smaller, negative) =
-            (select(x < y, y, x), select(x < y, x, y), select(x < y, b.negative, a.negative));
+        let swap = (a.exponent < b.exponent) | ((a.exponent == b.exponent) & (a.significand < b.significand));
+        let (larger, smaller) =
+            (select(swap, b.significand, a.significand), select(swap, a.significand, b.significand));
+        let (negative, exponent) = (select(swap, b.negative, a.negative), a.exponent.max(b.exponent));
+        let smaller = smaller.shift_sticky(a.exponent.abs_diff(b.exponent));
         let significand = select(a.negative == b.negative, larger + smaller, larger - smaller);
         if significand == W::ZERO {
             return self.zero_sum(a.negative, b.negative);

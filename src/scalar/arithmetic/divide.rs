@@ -2,6 +2,7 @@
 
 use super::term::{Term, Word};
 use super::wide::Wide;
+use crate::scalar::unpack::Normal;
 use crate::scalar::{Context, Float, Kind, Rounded};
 
 #[allow(clippy::should_implement_trait, reason = "the operands are the arguments, not the context")]
@@ -9,24 +10,24 @@ impl Context {
     /// `a / b`, rounded once. A nonzero finite value over zero raises divide by zero.
     #[inline]
     pub fn div(self, a: Float, b: Float) -> Rounded {
-        match (self.word(a), self.word(b)) {
-            (Some(a), Some(b)) => self.div_words(a, b),
-            _ => self.div_any(a, b),
+        if self.suits_words()
+            && let Some(a) = a.unpack_normal()
+            && let Some(b) = b.unpack_normal()
+        {
+            return self.div_words(a, b);
         }
+        self.div_any(a, b)
     }
 
     #[inline(always)]
-    fn div_words(self, a: Term<u64>, b: Term<u64>) -> Rounded {
-        let (negative, a) = (a.negative != b.negative, a.aligned(0));
-        // A quotient of words has at least as many bits as the divisor has leading zeros.
-        if b.significand.leading_zeros() > self.format().precision() {
-            let (quotient, remainder) = (a.significand / b.significand, a.significand % b.significand);
-            return self.round_word(negative, quotient, a.exponent - b.exponent, remainder != 0);
-        }
-        let b = b.aligned(0);
-        let quotient = ((u128::from(a.significand) << 63) / u128::from(b.significand)) as u64;
-        let exact = quotient.wrapping_mul(b.significand) == a.significand << 63;
-        self.round_word(negative, quotient, a.exponent - b.exponent - 63, !exact)
+    fn div_words(self, a: Normal, b: Normal) -> Rounded {
+        // Halving the larger dividend, which has bits to spare, makes the quotient exactly one word.
+        let larger = a.significand >= b.significand;
+        let dividend = u128::from(a.significand >> u32::from(larger)) << 64;
+        let significand = (dividend / u128::from(b.significand)) as u64;
+        let exponent = a.exponent - b.exponent - 64 + i32::from(larger);
+        let remainder = significand.wrapping_mul(b.significand).wrapping_neg();
+        self.round_normal(Normal { negative: a.negative != b.negative, significand, exponent }, remainder != 0)
     }
 
     #[inline(never)]

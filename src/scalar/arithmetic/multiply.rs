@@ -1,12 +1,19 @@
 //! Multiplication, and fused multiply-add.
 
-use super::term::Term;
-use super::wide::Wide;
-use crate::scalar::{Context, Flags, Float, Kind, Rounded, Unpacked};
+use core::hint::select_unpredictable as select;
 
+use super::term::{Term, Word};
+use super::wide::Wide;
+use crate::scalar::unpack::Normal;
+use crate::scalar::{Context, Exact, Flags, Float, Kind, Rounded, Unpacked};
+
+/// The exact product, with one zero above its leading bit.
 #[inline(always)]
-fn word_product(a: Term<u64>, b: Term<u64>) -> Term<u128> {
-    Term::new(a.negative != b.negative, u128::from(a.significand) * u128::from(b.significand), a.exponent + b.exponent)
+fn word_product(a: Normal, b: Normal) -> Term<u128> {
+    let (negative, exponent) = (a.negative != b.negative, a.exponent + b.exponent + 1);
+    let product = u128::from(a.significand) * u128::from(b.significand >> 1);
+    let short = product >> 126 == 0;
+    Term::new(negative, select(short, product << 1, product), exponent - i32::from(short))
 }
 
 fn wide_product(a: Term<u128>, b: Term<u128>) -> Term<Wide> {
@@ -29,10 +36,13 @@ impl Context {
     /// `a × b`, rounded once.
     #[inline]
     pub fn mul(self, a: Float, b: Float) -> Rounded {
-        match (self.word(a), self.word(b)) {
-            (Some(a), Some(b)) => word_product(a, b).round(self),
-            _ => self.mul_any(a, b),
+        if self.suits_words()
+            && let Some(a) = a.unpack_normal()
+            && let Some(b) = b.unpack_normal()
+        {
+            return self.mul_words(a, b);
         }
+        self.mul_any(a, b)
     }
 
     /// `a × b + c`, rounded once. Zero times infinity raises invalid even if `c` is a quiet NaN.
@@ -45,18 +55,44 @@ impl Context {
     /// ```
     #[inline]
     pub fn fma(self, a: Float, b: Float, c: Float) -> Rounded {
-        match (self.word(a), self.word(b), self.word(c)) {
-            (Some(a), Some(b), Some(c)) => self.fma_words(a, b, c),
-            _ => self.fma_any(a, b, c),
+        if self.suits_words()
+            && let Some(a) = a.unpack_normal()
+            && let Some(b) = b.unpack_normal()
+            && let Some(c) = c.unpack_normal()
+        {
+            return self.fma_words(a, b, c);
         }
+        self.fma_any(a, b, c)
     }
 
     #[inline(always)]
-    fn fma_words(self, a: Term<u64>, b: Term<u64>, c: Term<u64>) -> Rounded {
-        let product = word_product(a, b);
-        match product.narrow(self) {
-            Some(product) => self.sum(product, c),
-            None => self.sum(product, c.widen()),
+    fn mul_words(self, a: Normal, b: Normal) -> Rounded {
+        let product = u128::from(a.significand) * u128::from(b.significand);
+        let (high, short) = ((product >> 64) as u64, product >> 127 == 0);
+        // The bit that a short product's shift leaves out is far enough down to be sticky.
+        let (significand, exponent) = (select(short, high << 1, high), a.exponent + b.exponent + 64 - i32::from(short));
+        self.round_normal(Normal { negative: a.negative != b.negative, significand, exponent }, product as u64 != 0)
+    }
+
+    /// As `mul_words`, for significands of two words with their top bits set.
+    #[inline(always)]
+    fn mul_wide(self, a: Term<u128>, b: Term<u128>) -> Rounded {
+        let product = Wide::product(a.significand, b.significand);
+        let short = product.0[1] >> 127 == 0;
+        let Wide([_, high, low]) = select(short, product << 1, product);
+        let (binade, low) =
+            (a.exponent + b.exponent + 255 - i32::from(short), ((low >> 64) as u64).jam(low as u64 != 0));
+        self.round_exact(Exact { negative: a.negative != b.negative, binade, high, low })
+    }
+
+    #[inline(always)]
+    fn fma_words(self, a: Normal, b: Normal, c: Normal) -> Rounded {
+        let (product, c) = (word_product(a, b), c.term());
+        if product.significand.trailing_zeros() >= 64 + 3 {
+            let significand = (product.significand >> 64) as u64;
+            self.sum(Term { negative: product.negative, significand, exponent: product.exponent + 64 }, c)
+        } else {
+            self.sum(product, Term::new(c.negative, u128::from(c.significand) << 64, c.exponent - 64))
         }
     }
 
@@ -81,8 +117,8 @@ impl Context {
             Product::Invalid => self.invalid(),
             Product::Special(product) => self.pack(product),
             Product::Factors(x, y) => match (x.narrow(self), y.narrow(self)) {
-                (Some(x), Some(y)) => word_product(x, y).round(self),
-                _ => wide_product(x, y).round(self),
+                (Some(x), Some(y)) => self.mul_words(x, y),
+                _ => self.mul_wide(x.aligned(0), y.aligned(0)),
             },
         }
     }
@@ -106,7 +142,7 @@ impl Context {
                 let z = Term::new(addend.negative, significand, exponent);
                 match (x.narrow(self), y.narrow(self), z.narrow(self)) {
                     (Some(x), Some(y), Some(z)) => self.fma_words(x, y, z),
-                    _ => self.sum(wide_product(x, y), z.widen()),
+                    _ => self.sum(wide_product(x, y).aligned(1), z.widen().aligned(1)),
                 }
             }
         }

@@ -3,12 +3,9 @@
 use core::ops::{Add, Shl, Shr, Sub};
 
 use super::wide::Wide;
+use crate::format::{WORD_PRECISION, low_bits};
 use crate::scalar::unpack::Normal;
-use crate::scalar::{Context, Exact, Float, Rounded};
-
-/// Operands and targets of up to this precision are computed in `u64`, and their products in `u128`.
-/// The spare bits are for a carry, a guard, a round and a sticky bit.
-const WORD_PRECISION: u32 = 60;
+use crate::scalar::{Context, Exact, Rounded};
 
 /// Worth `significand` × 2^`exponent`. The lowest bit may be sticky, if there are at least two more
 /// bits than the target's precision.
@@ -30,13 +27,15 @@ pub(super) trait Word:
     /// Sets the lowest bit if `sticky`.
     fn jam(self, sticky: bool) -> Self;
 
+    fn has_bits_below(self, position: u32) -> bool;
+
     fn round(context: Context, term: Term<Self>) -> Rounded;
 
     /// Shifts right by any count, and keeps what falls off as a sticky bit. The top bit must be clear.
     #[inline(always)]
     fn shift_sticky(self, count: u32) -> Self {
         let count = count.min(Self::BITS - 1);
-        (self >> count).jam(self >> count << count != self)
+        (self >> count).jam(self.has_bits_below(count))
     }
 }
 
@@ -57,6 +56,11 @@ macro_rules! machine_word {
             }
 
             #[inline(always)]
+            fn has_bits_below(self, position: u32) -> bool {
+                self & low_bits(position) as Self != 0
+            }
+
+            #[inline(always)]
             fn round($context: Context, $term: Term<Self>) -> Rounded {
                 $round
             }
@@ -66,8 +70,11 @@ macro_rules! machine_word {
 
 machine_word!(u64, |context, term| context.round_word(term.negative, term.significand, term.exponent, false));
 machine_word!(u128, |context, term| {
-    let Term { negative, significand, exponent } = term.aligned(0);
-    context.round_word(negative, (significand >> 64) as u64, exponent + 64, significand as u64 != 0)
+    let (negative, high) = (term.negative, term.significand >> 64);
+    if high > low_bits(context.format().precision()) {
+        return context.round_word(negative, high as u64, term.exponent + 64, term.significand as u64 != 0);
+    }
+    context.round_exact(Exact::new(negative, term.significand, term.exponent, false))
 });
 
 impl Word for Wide {
@@ -82,6 +89,12 @@ impl Word for Wide {
     #[inline]
     fn jam(self, sticky: bool) -> Self {
         Self([self.0[0], self.0[1], self.0[2].jam(sticky)])
+    }
+
+    #[inline]
+    fn has_bits_below(self, position: u32) -> bool {
+        let limb = |index: usize, start: u32| self.0[index].has_bits_below(position.saturating_sub(start).min(128));
+        limb(0, 256) | limb(1, 128) | limb(2, 0)
     }
 
     fn round(context: Context, term: Term<Self>) -> Rounded {
@@ -115,22 +128,31 @@ impl Term<u128> {
         Self { negative, significand, exponent }
     }
 
-    /// The same value in a word, if it and the target suit one.
+    /// The same value in a word with its top bit set, if it and the target suit one.
     #[inline]
-    pub fn narrow(self, context: Context) -> Option<Term<u64>> {
-        let Self { negative, significand, exponent } = self;
-        let fits = significand >> WORD_PRECISION == 0 && context.format().precision() <= WORD_PRECISION;
-        fits.then_some(Term { negative, significand: significand as u64, exponent })
+    pub fn narrow(self, context: Context) -> Option<Normal> {
+        let (negative, word) = (self.negative, self.significand as u64);
+        let fits = self.significand >> WORD_PRECISION == 0 && context.suits_words();
+        fits.then(|| Normal {
+            negative,
+            significand: word << word.leading_zeros(),
+            exponent: self.exponent - word.leading_zeros() as i32,
+        })
+    }
+}
+
+impl Normal {
+    /// The same value, with one zero above its leading bit.
+    #[inline(always)]
+    pub(super) fn term(self) -> Term<u64> {
+        Term { negative: self.negative, significand: self.significand >> 1, exponent: self.exponent + 1 }
     }
 }
 
 impl Context {
-    /// An operand for the quick path, if it and the target suit that.
+    /// Whether a word has enough bits to round from.
     #[inline(always)]
-    pub(super) fn word(self, value: Float) -> Option<Term<u64>> {
-        if value.format().precision() > WORD_PRECISION || self.format().precision() > WORD_PRECISION {
-            return None;
-        }
-        value.unpack_normal().map(|Normal { negative, significand, exponent }| Term { negative, significand, exponent })
+    pub(super) fn suits_words(self) -> bool {
+        self.format().precision() <= WORD_PRECISION
     }
 }
