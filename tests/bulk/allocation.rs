@@ -1,45 +1,16 @@
 //! A cast on one thread never touches the heap.
 
-#![allow(unsafe_code)]
-
-use std::alloc::{self, GlobalAlloc, System};
-use std::cell::Cell;
 use std::hint::black_box;
 
 use everyfloat::{Layout, PackedSlice, PackedSliceMut, VectorLevel};
 
+use self::heap::allocations_in;
 use crate::harness::{Job, built_in_pairs};
 use crate::reference::Settings;
 use crate::reference::cases::Random;
 
-thread_local! {
-    static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
-}
-
-struct Counting;
-
-// SAFETY: every call goes to the system allocator unchanged, and the counter does not allocate.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: alloc::Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller keeps the same contract.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: alloc::Layout) {
-        // SAFETY: the caller keeps the same contract.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-fn allocations_in(work: impl FnOnce()) -> u64 {
-    let before = ALLOCATIONS.get();
-    work();
-    ALLOCATIONS.get() - before
-}
+#[path = "../reference/heap.rs"]
+mod heap;
 
 #[test]
 fn making_and_running_a_cast_does_not_allocate() {

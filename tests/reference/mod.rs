@@ -6,9 +6,12 @@
 // Each test program uses a different part.
 #![allow(dead_code, unused_imports)]
 
+pub mod arithmetic;
 pub mod cases;
 mod codes;
+pub mod complex;
 mod flush;
+mod operations;
 mod round;
 mod value;
 

@@ -1,0 +1,138 @@
+//! Arithmetic agrees with rustc_apfloat, apart from its known faults. Each exception has a name, and
+//! the test fails once the peer no longer needs it.
+
+use std::collections::BTreeMap;
+
+use everyfloat::{Float, Format, Operation, Round};
+use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Float8E5M2, Half, Quad, Single, X87DoubleExtended};
+use rustc_apfloat::{Float as ApFloat, Round as ApRound, Status};
+
+use crate::compare::library;
+use crate::operands::{Operands, exactly};
+use crate::reference::{DIVIDE_BY_ZERO, INEXACT, INVALID, Model, OVERFLOW, Outcome, Settings, UNDERFLOW};
+
+const SHARED_MODES: [(Round, ApRound); 5] = [
+    (Round::NearestEven, ApRound::NearestTiesToEven),
+    (Round::NearestAway, ApRound::NearestTiesToAway),
+    (Round::TowardZero, ApRound::TowardZero),
+    (Round::Up, ApRound::TowardPositive),
+    (Round::Down, ApRound::TowardNegative),
+];
+
+const SHARED_OPERATIONS: [Operation; 12] = {
+    use Operation::*;
+    [Add, Sub, Mul, Div, Fma, Remainder, Fmod, Floor, Ceil, Trunc, Round, Roundeven]
+};
+
+fn apfloat<T: ApFloat>(operation: Operation, operands: [Float; 3], round: ApRound) -> Outcome {
+    let [a, b, c] = operands.map(|operand| T::from_bits(operand.to_bits()));
+    // APFloat's is IEEE 754's roundToIntegralExact, which alone raises inexact.
+    let integral = |round| {
+        let result = a.round_to_integral(round);
+        (result.status - Status::INEXACT).and(result.value)
+    };
+    let result = match operation {
+        Operation::Add => a.add_r(b, round),
+        Operation::Sub => a.sub_r(b, round),
+        Operation::Mul => a.mul_r(b, round),
+        Operation::Div => a.div_r(b, round),
+        Operation::Fma => a.mul_add_r(b, c, round),
+        Operation::Remainder => a.ieee_rem(b),
+        Operation::Fmod => a.c_fmod(b),
+        Operation::Floor => integral(ApRound::TowardNegative),
+        Operation::Ceil => integral(ApRound::TowardPositive),
+        Operation::Trunc => integral(ApRound::TowardZero),
+        Operation::Round => integral(ApRound::NearestTiesToAway),
+        Operation::Roundeven => integral(ApRound::NearestTiesToEven),
+        _ => panic!("{operation} is not shared"),
+    };
+    let pairs = [
+        (Status::INEXACT, INEXACT),
+        (Status::UNDERFLOW, UNDERFLOW),
+        (Status::OVERFLOW, OVERFLOW),
+        (Status::DIV_BY_ZERO, DIVIDE_BY_ZERO),
+        (Status::INVALID_OP, INVALID),
+    ];
+    let raised = pairs.into_iter().filter(|&(status, _)| result.status.contains(status));
+    Outcome { code: result.value.to_bits(), flags: raised.map(|(_, flag)| flag).sum() }
+}
+
+/// Why APFloat may differ from our result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Exception {
+    /// It raises no overflow when the result is the largest value.
+    NoOverflowAtLargest,
+    /// It raises no underflow when a tiny result rounds up to the smallest normal.
+    NoUnderflowAtSmallestNormal,
+    /// It swaps up and down for a negative value that rounds onto the NaN code.
+    SignIgnoredAtNanCode,
+    /// Dividing by zero in a format without infinity raises divide by zero alone, where we add invalid.
+    LostInfinityIsNotInvalid,
+}
+
+fn exception(settings: &Settings, ours: Outcome, theirs: Outcome) -> Option<Exception> {
+    let target = Model::of(settings.format);
+    let is_at = |rank| [false, true].iter().any(|&negative| ours.code == target.code(negative, rank));
+    let lacks = |flag| ours.code == theirs.code && ours.flags == theirs.flags | flag;
+    let both_nan = [ours, theirs].iter().all(|outcome| target.decode(outcome.code).is_nan());
+    if is_at(target.largest_rank()) && lacks(OVERFLOW) {
+        Some(Exception::NoOverflowAtLargest)
+    } else if is_at(1 << target.fraction_bits) && lacks(UNDERFLOW) {
+        Some(Exception::NoUnderflowAtSmallestNormal)
+    } else if matches!(settings.round, Round::Up | Round::Down)
+        && ours.flags & OVERFLOW != 0
+        && ours.code.min(theirs.code) == target.largest_code(true)
+        && Some(ours.code.max(theirs.code)) == target.nan_code(true, 0)
+    {
+        Some(Exception::SignIgnoredAtNanCode)
+    } else if both_nan && !target.infinity && (ours.flags, theirs.flags) == (DIVIDE_BY_ZERO | INVALID, DIVIDE_BY_ZERO) {
+        Some(Exception::LostInfinityIsNotInvalid)
+    } else {
+        None
+    }
+}
+
+fn compare<T: ApFloat>(format: Format, used: &mut BTreeMap<Exception, u32>) {
+    let mut source = Operands::new(3, format);
+    for _ in 0..3000 {
+        let triple = source.triple([format; 3]);
+        // APFloat reads f80's invalid encodings in its own way.
+        let canonical =
+            |x: &Float| !format.has_explicit_leading_bit() || x.to_bits() >> 63 & 1 == 1 || !exactly(*x).is_nan();
+        if !triple.iter().all(canonical) {
+            continue;
+        }
+        for operation in SHARED_OPERATIONS {
+            // The others take no mode, and its remainders take a step for each binade.
+            let rounds = SHARED_OPERATIONS[..5].contains(&operation);
+            if !rounds && format.exponent_bits() > 8 && source.random.below(8) != 0 {
+                continue;
+            }
+            for &(round, their_round) in &SHARED_MODES[..if rounds { 5 } else { 1 }] {
+                let (operands, settings) = (&triple[..operation.arity()], Settings { round, ..Settings::new(format) });
+                let (ours, theirs) =
+                    (library(operation, operands, &settings), apfloat::<T>(operation, triple, their_round));
+                if ours != theirs {
+                    let Some(exception) = exception(&settings, ours, theirs) else {
+                        panic!("{operation} of {operands:?}, {round}: {ours:?}, but APFloat has {theirs:?}");
+                    };
+                    *used.entry(exception).or_default() += 1;
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn rustc_apfloat_agrees_in_every_format_it_has() {
+    let used = &mut BTreeMap::new();
+    compare::<Float8E5M2>(Format::F8E5M2, used);
+    compare::<Float8E4M3FN>(Format::F8E4M3FN, used);
+    compare::<BFloat>(Format::BF16, used);
+    compare::<Half>(Format::F16, used);
+    compare::<Single>(Format::F32, used);
+    compare::<Double>(Format::F64, used);
+    compare::<X87DoubleExtended>(Format::F80, used);
+    compare::<Quad>(Format::F128, used);
+    assert_eq!(used.len(), 4, "only these exceptions are still needed: {used:?}");
+}
