@@ -2,9 +2,11 @@
 #![cfg(feature = "cli")]
 
 mod checkpoint;
+mod eval;
 mod folder;
 mod formats;
 mod npy;
 mod output;
 mod raw;
 mod sandbox;
+mod show;

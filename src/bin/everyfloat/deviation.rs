@@ -73,8 +73,10 @@ fn three_digits(numerator: &IBig, denominator: &UBig) -> String {
     let rounded = format!("{:.2e}", quotient.to_f64().value() + if remainder.is_zero() { 0.0 } else { 0.5 });
     let (digits, exponent) = rounded.split_once('e').expect("the notation is scientific");
     match exponent.parse::<i64>().expect("the exponent is an integer") - scale {
-        0 => format!("{sign}{digits}"),
         -1 => format!("{sign}0.{}", digits.replace('.', "")),
+        0 => format!("{sign}{digits}"),
+        1 => format!("{sign}{}{}.{}", &digits[..1], &digits[2..3], &digits[3..]),
+        2 => format!("{sign}{}", digits.replace('.', "")),
         exponent => format!("{sign}{digits}e{exponent}"),
     }
 }

@@ -107,11 +107,11 @@ fn coloured_bits(value: Float, most: usize) -> String {
 
 fn print_table(out: &mut dyn Write, readings: Vec<Reading>) -> io::Result<()> {
     let row = |Reading { format, rounded: Rounded { value, flags }, deviation }| {
-        // The gravest flag implies the others, and an error implies inexact.
-        let gravest = operand::flag_names(flags).into_iter().next().filter(|name| name != "inexact");
-        let relative = deviation.and_then(|deviation| deviation.relative).filter(|_| !flags.is_empty());
-        let loss = gravest.or(relative).unwrap_or_else(|| if flags.is_empty() { "exact" } else { "inexact" }.into());
-        [format.name().into(), coloured_bits(value, 15), loss, readable(value)]
+        // The error shows what is inexact, and any other flag is raised alone.
+        let flag = operand::flag_names(flags).into_iter().find(|name| name != "inexact");
+        let shown = readable(value) + &flag.map(|name| format!(" ({name})")).unwrap_or_default();
+        let error = if flags.is_empty() { Some("exact".into()) } else { deviation.and_then(|it| it.relative) };
+        [format.name().into(), coloured_bits(value, 15), error.unwrap_or_default(), shown]
     };
     let heading = ["format", "bits", "rel. error", "value"].map(bold);
     terminal::styled_table(out, [heading].into_iter().chain(readings.into_iter().map(row)).collect())
