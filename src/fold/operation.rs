@@ -8,7 +8,7 @@ use core::str::FromStr;
 use super::Operation;
 use crate::error::{Error, ErrorKind};
 use crate::keyword::nearest;
-use crate::{Context, Float, Rounded};
+use crate::{ComplexFloat, Context, Float, Rounded};
 
 /// An operation's code, as a plain function pointer. Match on it once, outside a loop over elements.
 ///
@@ -48,6 +48,12 @@ pub enum Function {
     ToSigned(fn(Context, Float, u32) -> Rounded<Vec<u64>>),
     /// A float to an unsigned integer of the given number of bits, in the context's rounding mode.
     ToUnsigned(fn(Context, Float, u32) -> Rounded<Vec<u64>>),
+    /// One complex number to another.
+    ComplexUnary(fn(Context, ComplexFloat) -> Rounded<ComplexFloat>),
+    /// Two complex numbers to a complex number.
+    ComplexBinary(fn(Context, ComplexFloat, ComplexFloat) -> Rounded<ComplexFloat>),
+    /// A complex number to a float.
+    ComplexToFloat(fn(Context, ComplexFloat) -> Rounded),
 }
 
 /// The kind of an operand or a result. Each is a variant of [`Scalar`](crate::Scalar).
@@ -56,6 +62,8 @@ pub enum Function {
 pub enum ScalarKind {
     /// A float of any format.
     Float,
+    /// A complex number.
+    Complex,
     /// A truth value.
     Boolean,
     /// An `i32`.
@@ -108,7 +116,7 @@ impl Operation {
     }
 
     const fn signature(self) -> (&'static [ScalarKind], &'static [ScalarKind]) {
-        use ScalarKind::{Boolean, Float, I32, I64, Signed, Unsigned};
+        use ScalarKind::{Boolean, Complex, Float, I32, I64, Signed, Unsigned};
         match self.function() {
             Function::Unary(_) => (&[Float], &[Float]),
             Function::Binary(_) => (&[Float, Float], &[Float]),
@@ -122,6 +130,9 @@ impl Operation {
             Function::FromUnsigned(_) => (&[Unsigned], &[Float]),
             Function::ToSigned(_) => (&[Float], &[Signed]),
             Function::ToUnsigned(_) => (&[Float], &[Unsigned]),
+            Function::ComplexUnary(_) => (&[Complex], &[Complex]),
+            Function::ComplexBinary(_) => (&[Complex, Complex], &[Complex]),
+            Function::ComplexToFloat(_) => (&[Complex], &[Float]),
         }
     }
 

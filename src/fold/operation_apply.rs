@@ -5,7 +5,7 @@ use alloc::{format, vec};
 
 use super::{Function, Operation, ScalarKind};
 use crate::error::{Error, ErrorKind, Result};
-use crate::{Context, Flags, Float, Rounded};
+use crate::{ComplexFloat, Context, Flags, Float, Rounded};
 
 /// An operand or a result of an [`Operation`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -13,6 +13,8 @@ use crate::{Context, Flags, Float, Rounded};
 pub enum Scalar {
     /// A float of any format.
     Float(Float),
+    /// A complex number.
+    Complex(ComplexFloat),
     /// The result of a comparison.
     Boolean(bool),
     /// An exponent of two.
@@ -30,6 +32,7 @@ impl Scalar {
     pub const fn kind(&self) -> ScalarKind {
         match self {
             Self::Float(_) => ScalarKind::Float,
+            Self::Complex(_) => ScalarKind::Complex,
             Self::Boolean(_) => ScalarKind::Boolean,
             Self::I32(_) => ScalarKind::I32,
             Self::I64(_) => ScalarKind::I64,
@@ -42,6 +45,12 @@ impl Scalar {
 impl From<Float> for Scalar {
     fn from(value: Float) -> Self {
         Self::Float(value)
+    }
+}
+
+impl From<ComplexFloat> for Scalar {
+    fn from(value: ComplexFloat) -> Self {
+        Self::Complex(value)
     }
 }
 
@@ -60,7 +69,7 @@ impl Operation {
 
     /// As [`apply`](Self::apply), with integers of `bits` bits from `to_signed` and `to_unsigned`.
     pub fn apply_with_width(self, context: Context, operands: &[Scalar], bits: u32) -> Result<Rounded<Vec<Scalar>>> {
-        use Scalar::{Boolean, Float, I32, I64, Signed, Unsigned};
+        use Scalar::{Boolean, Complex, Float, I32, I64, Signed, Unsigned};
         Ok(match (self.function(), operands) {
             (Function::Unary(f), &[Float(x)]) => single(f(context, x), Float),
             (Function::Binary(f), &[Float(x), Float(y)]) => single(f(context, x, y), Float),
@@ -80,6 +89,9 @@ impl Operation {
             }
             (Function::ToSigned(f), &[Float(x)]) => single(f(context, x, bits), Signed),
             (Function::ToUnsigned(f), &[Float(x)]) => single(f(context, x, bits), Unsigned),
+            (Function::ComplexUnary(f), &[Complex(z)]) => single(f(context, z), Complex),
+            (Function::ComplexBinary(f), &[Complex(z), Complex(w)]) => single(f(context, z, w), Complex),
+            (Function::ComplexToFloat(f), &[Complex(z)]) => single(f(context, z), Float),
             _ => {
                 let given: Vec<ScalarKind> = operands.iter().map(Scalar::kind).collect();
                 let message = format!("{self} takes the operands {:?}, not {given:?}", self.operands());

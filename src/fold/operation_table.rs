@@ -129,6 +129,13 @@ operations! {
     Erf "erf" Unary(Context::erf) ["math.erf"] ["spirv.CL.erf"];
     Erfc "erfc" Unary(Context::erfc) ["math.erfc"] [];
 
+    ComplexAdd "complex_add" ComplexBinary(Context::complex_add) ["complex.add"] [];
+    ComplexSub "complex_sub" ComplexBinary(Context::complex_sub) ["complex.sub"] [];
+    ComplexMul "complex_mul" ComplexBinary(Context::complex_mul) ["complex.mul"] [];
+    ComplexDiv "complex_div" ComplexBinary(Context::complex_div) ["complex.div"] [];
+    ComplexNeg "complex_neg" ComplexUnary(Context::complex_neg) ["complex.neg"] [];
+    ComplexConj "complex_conj" ComplexUnary(Context::complex_conj) ["complex.conj"] [];
+    ComplexAbs "complex_abs" ComplexToFloat(Context::complex_abs) ["complex.abs"] [];
 
     CompareFalse "compare_false" Comparison(quiet!(False)) ["arith.cmpf false"] [];
     CompareOeq "compare_oeq" Comparison(quiet!(OrderedEqual)) ["arith.cmpf oeq"] ["spirv.FOrdEqual"];

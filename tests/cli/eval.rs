@@ -96,6 +96,8 @@ fn each_kind_of_operand_and_result() {
         ("from_signed f16 --bits 8 0x80", "D800 00"),
         ("from_unsigned f16 --bits 8 0x80", "5800 00"),
         ("from_signed f64 --bits 130 -340282366920938463463374607431768211457", "C7F0000000000000 01"),
+        ("complex_mul f16 1 2 3 -4", "4980 4000 00"),
+        ("complex_abs f16 3 4", "4500 00"),
     ];
     expect("--hex", &cases);
 }
@@ -200,6 +202,7 @@ fn bad_arguments() {
         ("abs f16 0x10000", "does not fit in the 16 bits of f16"),
         ("abs f128 0x100000000000000000000000000000000", "does not fit in the 128 bits"),
         ("abs f16 -0x3C00", "expected `p`"),
+        ("complex_neg f16 1", "takes 2 arguments (real and imaginary parts), not 1"),
         ("scalbn f16 1 1.5", "not an integer"),
         ("scalbn f16 1 2147483648", "does not fit in a signed integer of 32 bits"),
         ("from_unsigned f16 -1", "does not fit in an unsigned integer"),

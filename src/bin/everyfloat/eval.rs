@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
 use clap::Args;
 use dashu_int::IBig;
-use everyfloat::{Context, Flags, Float, NamedFormat, Operation, Rounded, Scalar, ScalarKind};
+use everyfloat::{ComplexFloat, Context, Flags, Float, NamedFormat, Operation, Rounded, Scalar, ScalarKind};
 use serde_json::{Value, json};
 
 use crate::failure::Result;
@@ -28,6 +28,7 @@ Operations:
     where P is false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true
   exp exp2 expm1 log log2 log10 log1p pow powi cbrt hypot erf erfc
   sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh
+  complex_add complex_sub complex_mul complex_div complex_neg complex_conj complex_abs
 
 Examples:
   everyfloat eval div f16 1 3
@@ -137,7 +138,7 @@ impl<'a> Evaluator<'a> {
         if bits.is_some() && !kinds.any(|kind| matches!(kind, ScalarKind::Signed | ScalarKind::Unsigned)) {
             return Err(format!("--bits does not apply to {operation}, which converts no integer").into());
         }
-        if to.is_some() && !matches!(operation.results()[0], ScalarKind::Float) {
+        if to.is_some() && !matches!(operation.results()[0], ScalarKind::Float | ScalarKind::Complex) {
             return Err(format!("--to does not apply to {operation}, whose result is not a float").into());
         }
         let context = rounding.context(to.as_ref().unwrap_or(format).format());
@@ -151,7 +152,7 @@ impl<'a> Evaluator<'a> {
         let operation = self.arguments.operation;
         let all = words.clone();
         let miscount = || {
-            let complex = false;
+            let complex = operation.operands().contains(&ScalarKind::Complex);
             let wanted = terminal::counted((operation.arity() << usize::from(complex)) as u64, "argument");
             let parts = if complex { " (real and imaginary parts)" } else { "" };
             format!("{operation} takes {wanted}{parts}, not {}", all.clone().count())
@@ -162,6 +163,9 @@ impl<'a> Evaluator<'a> {
             const FITS: &str = "the range has been checked";
             let operand = match kind {
                 ScalarKind::Float => Scalar::Float(self.float(next()?)?),
+                ScalarKind::Complex => {
+                    Scalar::Complex(ComplexFloat { re: self.float(next()?)?, im: self.float(next()?)? })
+                }
                 ScalarKind::I32 => Scalar::I32(operand::integer(next()?, 32, true)?.try_into().expect(FITS)),
                 ScalarKind::I64 => Scalar::I64(operand::integer(next()?, 64, true)?.try_into().expect(FITS)),
                 ScalarKind::Signed => Scalar::Signed(self.words(next()?, true)?),
@@ -197,6 +201,7 @@ impl<'a> Evaluator<'a> {
         let missing = value.is_empty().then_some(Part::Missing);
         let parts = value.into_iter().flat_map(|scalar| match scalar {
             Scalar::Float(value) => [Some(Part::Float(value)), None],
+            Scalar::Complex(value) => [Some(Part::Float(value.re)), Some(Part::Float(value.im))],
             Scalar::Boolean(value) => [Some(Part::Boolean(value)), None],
             Scalar::I32(value) => [Some(Part::Integer { value: value.into(), bits: 32 }), None],
             Scalar::Signed(words) => [Some(integer(&words, true)), None],
