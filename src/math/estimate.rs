@@ -1,4 +1,4 @@
-//! The first try: an `f64` from the `libm` crate, trusted only far from where rounding changes.
+//! The first try: an `f64` from `tabled` or the `libm` crate, trusted only far from where rounding changes.
 //!
 //! Rounding into a precision of p bits changes, in bits or flags, only at numbers of p + 1 bits,
 //! under every mode and option. An estimate whose error cannot reach one stands in for the result.

@@ -2,6 +2,7 @@
 
 use super::formula::Formula;
 use super::operand::{Finite, Operand};
+use super::tabled;
 use crate::scalar::{Context, Float, Rounded};
 
 impl Context {
@@ -15,8 +16,9 @@ impl Context {
     /// assert_eq!(bf16.with_rounding(Round::Down).exp(one).value.to_f64(), 2.703125);
     /// assert_eq!(bf16.exp(Float::from(100.0_f32)).flags, Flags::OVERFLOW | Flags::INEXACT);
     /// ```
+    #[inline]
     pub fn exp(self, x: Float) -> Rounded {
-        self.unary(x, libm::exp, |context, x| context.exponential(x, |x| context.refine(false, Formula::Exp(x))))
+        self.unary(x, tabled::exp, |context, x| context.exponential(x, |x| context.refine(false, Formula::Exp(x))))
     }
 
     /// 2^x, correctly rounded.
@@ -64,8 +66,9 @@ impl Context {
     /// The natural logarithm, correctly rounded.
     ///
     /// Zero gives -infinity and raises divide by zero, and a negative number is invalid.
+    #[inline]
     pub fn log(self, x: Float) -> Rounded {
-        self.unary(x, libm::log, |context, x| context.logarithm(x, |x| context.refine(false, Formula::Log(x))))
+        self.unary(x, tabled::log, |context, x| context.logarithm(x, |x| context.refine(false, Formula::Log(x))))
     }
 
     /// The logarithm to base 2, correctly rounded, with the special cases of [`log`](Self::log).

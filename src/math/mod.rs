@@ -15,6 +15,7 @@ mod hyperbolic;
 mod natural;
 mod operand;
 mod power;
+mod tabled;
 mod trigonometric;
 
 pub use complex::ComplexFloat;

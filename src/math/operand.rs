@@ -81,7 +81,12 @@ impl Context {
 
     /// A function of one operand: the estimate if that decides, else `careful`.
     #[inline(always)]
-    pub(super) fn unary(self, x: Float, estimate: fn(f64) -> f64, careful: fn(Self, Operand) -> Rounded) -> Rounded {
+    pub(super) fn unary(
+        self,
+        x: Float,
+        estimate: impl Fn(f64) -> f64,
+        careful: fn(Self, Operand) -> Rounded,
+    ) -> Rounded {
         match self.double(x).map(estimate) {
             Some(estimate) if self.can_trust(estimate) => self.round_estimate(estimate),
             _ => self.unary_with_care(x, careful),

@@ -20,6 +20,7 @@ impl Context {
     /// let sine = Context::new(Format::F64).sin(Float::from(1e22_f64));
     /// assert_eq!(sine.value.to_f64(), -0.8522008497671888);
     /// ```
+    #[inline]
     pub fn sin(self, x: Float) -> Rounded {
         self.unary(x, libm::sin, |context, x| match x {
             Operand::Zero { negative } => context.zero(negative),
@@ -29,6 +30,7 @@ impl Context {
     }
 
     /// The cosine, correctly rounded however large x is. Infinity is invalid.
+    #[inline]
     pub fn cos(self, x: Float) -> Rounded {
         self.unary(x, libm::cos, |context, x| match x {
             Operand::Zero { .. } => context.round_finite(Finite::ONE),
