@@ -26,9 +26,7 @@ impl Context {
             return None;
         }
         match x.unpack_normal() {
-            Some(x) => {
-                assemble(x.negative, x.significand >> (63 - FRACTION_BITS), x.exponent + (63 - FRACTION_BITS) as i32)
-            }
+            Some(x) => assemble(x.negative, x.significand, x.exponent),
             None => self.unusual_double(x),
         }
     }
@@ -37,7 +35,8 @@ impl Context {
     fn unusual_double(self, x: Float) -> Option<f64> {
         let x = self.operand(x);
         let Kind::Finite { significand, exponent } = x.kind else { return None };
-        assemble(x.negative, significand as u64, exponent)
+        let zeros = (significand as u64).leading_zeros();
+        assemble(x.negative, (significand as u64) << zeros, exponent - zeros as i32)
     }
 
     /// Whether everything within the margin of `estimate` is inexact and rounds as it does.
@@ -61,8 +60,12 @@ fn binade(bits: u64) -> i32 {
     (bits << 1 >> (FRACTION_BITS + 1)) as i32 - BIAS
 }
 
+/// The `f64` worth `significand` × 2^`exponent`, where the top bit of the significand is set.
 #[inline(always)]
 fn assemble(negative: bool, significand: u64, exponent: i32) -> Option<f64> {
-    let scale = f64::from_bits(u64::from(negative) << 63 | ((exponent + BIAS) as u64) << FRACTION_BITS);
-    (exponent.unsigned_abs() <= OPERAND_BINADES).then_some(significand as i64 as f64 * scale)
+    let binade = exponent + 63;
+    // The leading bit adds the last 1 to the exponent field.
+    let upper = u64::from(negative) << 63 | ((binade + BIAS - 1) as u64) << FRACTION_BITS;
+    let bits = upper.wrapping_add(significand >> (63 - FRACTION_BITS));
+    (binade.unsigned_abs() <= OPERAND_BINADES).then_some(f64::from_bits(bits))
 }

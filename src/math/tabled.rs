@@ -37,9 +37,9 @@ pub(super) fn exp(x: f64) -> f64 {
     let r = x - f64::from(steps) * (LN_2_PARTS[0] / STEPS) - f64::from(steps) * (LN_2_PARTS[1] / STEPS);
     // |r| < 2^-9.5, so the terms left out are below u.
     let square = r * r;
-    let series = 1.0 + r + square * (0.5 + r * (1.0 / 6.0) + square * (1.0 / 24.0));
     let scale = (i64::from(steps >> EXP_INDEX_BITS) << FRACTION_BITS) as u64;
-    f64::from_bits(POWERS[steps as usize % EXP_STEPS].to_bits().wrapping_add(scale)) * series
+    let power = f64::from_bits(POWERS[steps as usize % EXP_STEPS].to_bits().wrapping_add(scale));
+    power + power * r + power * square * (0.5 + r * (1.0 / 6.0) + square * (1.0 / 24.0))
 }
 
 const LOG_INDEX_BITS: u32 = 7;
@@ -75,12 +75,12 @@ pub(super) fn log(x: f64) -> f64 {
     let factor = x.to_bits().wrapping_sub((exponent << FRACTION_BITS) as u64);
     let centre = (factor + LOG_STEP / 2) & !(LOG_STEP - 1);
     let (reciprocal, logarithm) = LOGARITHMS[(offset / LOG_STEP) as usize % LOG_STEPS];
-    // |r| ≤ 2^-8, so the terms left out are below 5 u. The three parts of the result cancel by a factor
+    // |r| ≤ 2^-8, so the terms left out are below 5 u. The parts of the result cancel by a factor
     // of four at most.
     let r = (f64::from_bits(factor) - f64::from_bits(centre)) * reciprocal;
     let square = r * r;
-    let series = r + square * (r * (1.0 / 3.0) - 0.5 + square * (r * 0.2 - 0.25 - square * (1.0 / 6.0)));
-    exponent as f64 * LN_2 + logarithm + series
+    let head = exponent as f64 * LN_2 + logarithm + r + square * (r * (1.0 / 3.0) - 0.5);
+    head + square * square * (r * 0.2 - 0.25 - square * (1.0 / 6.0))
 }
 
 #[cfg(test)]

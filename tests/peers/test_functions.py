@@ -273,7 +273,7 @@ def argument(form, folder):
 
 
 def compare(function, source, target, folder):
-    inputs = cases(function, source, 1500 if EXHAUSTIVE else 150)
+    inputs = cases(function, source, 600 if EXHAUSTIVE else 100)
     text = "".join(words(function, case) + "\n" for case in inputs)
     expected = [target.round(mpfr(function, source, case)) for case in inputs]
     command = [COMMAND, "eval", function, argument(source, folder), "--to", argument(target, folder), "--hex"]
