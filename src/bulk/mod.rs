@@ -2,6 +2,8 @@
 
 mod buffers;
 mod cast;
+#[cfg(feature = "mlir")]
+mod elementwise;
 mod kernels;
 mod losses;
 mod plan;
@@ -10,4 +12,6 @@ mod run;
 
 pub use buffers::{Element, Input, Output};
 pub use cast::Cast;
+#[cfg(feature = "mlir")]
+pub(crate) use elementwise::Lanewise;
 pub use losses::Losses;

@@ -1,0 +1,138 @@
+//! Element-wise operations on whole arrays, with their flags.
+//!
+//! A tile of each operand is cast to `f64`, the operation runs there in vectors, and the result is cast
+//! into the target. `lanes` makes the step in the middle lose nothing that the last rounding needs.
+//! The few lanes that it cannot vouch for are done again by the scalar operation.
+
+mod lanes;
+
+use fearless_simd::dispatch;
+
+use self::lanes::{Lanes, TILE};
+use super::Cast;
+use crate::format::Format;
+use crate::packed::{PackedSlice, PackedSliceMut, Writer, read};
+use crate::scalar::{Context, Flags, Float, Round, Rounded, Subnormals};
+use crate::vector::VectorLevel;
+
+/// An operation that has a vector kernel. `Minimum` and `Maximum` serve `minnum` and `maxnum` too, as NaN
+/// lanes go to the scalar operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Lanewise {
+    Convert,
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Fma,
+    Sqrt,
+    Neg,
+    Abs,
+    Copysign,
+    Minimum,
+    Maximum,
+    Floor,
+    Ceil,
+    Trunc,
+    Round,
+    RoundEven,
+}
+
+/// Below this length, choosing the casts takes longer than the work.
+const FEWEST: usize = 64;
+
+impl Lanewise {
+    /// Fills `output` from up to three operands, each as long as it or of one element, and returns all the flags.
+    ///
+    /// `scalar` must compute this operation in `context`. It is called for every element with a non-finite
+    /// operand or result, and for any others that vectors cannot do.
+    pub fn run(
+        self,
+        context: Context,
+        operands: &[(Format, PackedSlice)],
+        output: PackedSliceMut,
+        scalar: impl FnMut(&[Float]) -> Rounded,
+    ) -> Flags {
+        self.run_at(VectorLevel::best(), context, operands, output, scalar)
+    }
+
+    fn run_at(
+        self,
+        level: VectorLevel,
+        context: Context,
+        operands: &[(Format, PackedSlice)],
+        mut output: PackedSliceMut,
+        mut scalar: impl FnMut(&[Float]) -> Rounded,
+    ) -> Flags {
+        let mut flags = Flags::NONE;
+        let mut element = |index: usize| {
+            let mut values = [Float::from(0.0_f32); 3];
+            for (value, (format, view)) in values.iter_mut().zip(operands) {
+                *value = Float::from_code(*format, read(view.packing, view.bytes, index.min(view.len - 1)));
+            }
+            scalar(&values[..operands.len()])
+        };
+        let Some(token) = level.token().filter(|_| output.len >= FEWEST && self.suits(context, operands)) else {
+            let mut writer = Writer::new(output.packing, output.bytes);
+            for result in (0..output.len).map(element) {
+                flags |= result.flags;
+                writer.push(result.value.to_bits());
+            }
+            writer.finish();
+            return flags;
+        };
+
+        let lanes = Lanes::new(self, context, has_exact_product(operands));
+        let narrow = Cast::new(Format::F64, context).with_level(level);
+        let (mut inputs, mut results, mut doubtful) = ([[0.0; TILE]; 3], [0.0; TILE], [0; TILE / 4]);
+        let mut widen = [None, None, None];
+        for ((widen, tile), (format, view)) in widen.iter_mut().zip(&mut inputs).zip(operands) {
+            match view.get(0).filter(|_| view.len == 1) {
+                Some(code) => tile.fill(Float::from_code(*format, code).to_f64()),
+                None => *widen = Some(Cast::new(*format, Format::F64).with_level(level)),
+            }
+        }
+        for start in (0..output.len).step_by(TILE) {
+            let (end, len) = (output.len.min(start + TILE), TILE.min(output.len - start));
+            for ((widen, tile), (_, view)) in widen.iter().zip(&mut inputs).zip(operands) {
+                if let Some(widen) = widen {
+                    widen.run(&view.range(start, end), &mut tile[..len]).expect("the lengths and widths agree");
+                }
+            }
+            let underflowed = flags.contains(Flags::UNDERFLOW);
+            let inexact =
+                dispatch!(token, simd => lanes.run(simd, &inputs, &mut results, &mut doubtful, len, underflowed));
+            flags |= Flags::INEXACT.when(inexact);
+            let mut output = output.range(start, end);
+            narrow.run(&results[..len], &mut output).expect("the lengths and widths agree");
+            for (group, &marks) in doubtful[..len.div_ceil(4)].iter().enumerate().filter(|(_, marks)| **marks != 0) {
+                for index in (4 * group..len.min(4 * group + 4)).filter(|index| marks >> (index % 4) & 1 != 0) {
+                    let result = element(start + index);
+                    flags |= result.flags;
+                    output.set(index, result.value.to_bits()).expect("the index is in range");
+                }
+            }
+        }
+        flags
+    }
+
+    /// Whether `f64` can stand in the middle.
+    fn suits(self, context: Context, operands: &[(Format, PackedSlice)]) -> bool {
+        let target = context.format();
+        let rounds = matches!(self, Self::Add | Self::Sub | Self::Mul | Self::Div | Self::Fma | Self::Sqrt);
+        let can_round = target.precision() + 2 <= Format::F64.precision()
+            || (target == Format::F64 && context.rounding() == Round::NearestEven);
+        context.subnormals() == Subnormals::Keep
+            && operands.iter().all(|(format, _)| Format::F64.holds(*format) && !format.has_explicit_leading_bit())
+            && (!rounds || can_round)
+            && (self != Self::Fma || has_exact_product(operands))
+    }
+}
+
+/// Whether the product of the first two operands always fits an `f64`'s precision.
+fn has_exact_product(operands: &[(Format, PackedSlice)]) -> bool {
+    operands.iter().take(2).map(|(format, _)| format.precision()).sum::<u32>() <= Format::F64.precision()
+}
+
+#[cfg(test)]
+mod tests;
