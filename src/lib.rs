@@ -75,3 +75,11 @@ pub use packed::{Code, Layout, PackedSlice, PackedSliceMut, PackedVec, Packing};
 pub use scalar::{Class, Context, Flags, Float, Overflow, Predicate, Round, Rounded, Subnormals, Tininess};
 pub use typed::types::*;
 pub use vector::VectorLevel;
+
+/// Runs the examples in the manual as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/arithmetic.md")]
+#[doc = include_str!("../docs/casting.md")]
+#[doc = include_str!("../docs/formats.md")]
+mod manual {}
