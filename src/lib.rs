@@ -55,6 +55,9 @@ mod packed;
 
 mod bulk;
 
+#[cfg(feature = "mlir")]
+mod types;
+
 #[cfg(feature = "math")]
 mod fold;
 
@@ -74,6 +77,8 @@ pub use math::ComplexFloat;
 pub use packed::{Code, Layout, PackedSlice, PackedSliceMut, PackedVec, Packing};
 pub use scalar::{Class, Context, Flags, Float, Overflow, Predicate, Round, Rounded, Subnormals, Tininess};
 pub use typed::types::*;
+#[cfg(feature = "mlir")]
+pub use types::{Dimension, MemRefLayout, Signedness, Type, TypeKind};
 pub use vector::VectorLevel;
 
 /// Runs the examples in the manual as tests.

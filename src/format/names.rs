@@ -111,6 +111,12 @@ impl Format {
         BUILTINS.iter().find(|builtin| builtin.format == self).map(|builtin| builtin.name)
     }
 
+    /// The built-in format with this main name, in this letter case.
+    #[cfg(feature = "mlir")]
+    pub(crate) fn named_exactly(name: &str) -> Option<Self> {
+        BUILTINS.iter().find(|builtin| builtin.name == name).map(|builtin| builtin.format)
+    }
+
     fn describe(self) -> String {
         let traits = [
             (!self.has_infinity(), ", no infinity"),
