@@ -55,6 +55,8 @@ mod packed;
 
 mod bulk;
 
+mod block;
+
 #[cfg(feature = "mlir")]
 mod types;
 
@@ -67,6 +69,7 @@ mod files;
 #[doc(hidden)]
 pub mod unstable;
 
+pub use block::{BlockShape, Quantized, Quantizer, ScaleRule, ScaledFormat, TensorScale};
 pub use bulk::{Cast, Element, Input, Losses, Output};
 pub use error::{Error, ErrorKind};
 #[cfg(feature = "math")]

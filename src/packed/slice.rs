@@ -167,6 +167,13 @@ impl<'a> PackedSliceMut<'a> {
         Ok(())
     }
 
+    /// Pieces of `size` elements, which must fill whole bytes, and then the rest.
+    pub(crate) fn chunks(self, size: usize) -> impl Iterator<Item = Self> {
+        let Self { bytes, packing, len } = self;
+        let pieces = bytes.chunks_mut(packing.span(size)).enumerate();
+        pieces.map(move |(index, bytes)| Self { bytes, packing, len: size.min(len - index * size) })
+    }
+
     /// The elements from `start`, which begins a byte, up to `end`.
     #[inline]
     pub(crate) fn range(&mut self, start: usize, end: usize) -> PackedSliceMut<'_> {

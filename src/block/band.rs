@@ -1,0 +1,99 @@
+//! Cutting a matrix into bands: stretches of whole blocks that are worked on in cache, and shared among threads.
+
+use alloc::vec::Vec;
+
+use super::{BlockShape, ScaledFormat};
+
+/// The elements that a band aims for. As `f32`, they fill half of a first-level cache.
+const BAND: usize = 4096;
+
+#[derive(Clone, Copy)]
+pub(super) struct Bands {
+    /// The elements and the scales in each band but the last. The elements fill whole bytes at any stride.
+    pub elements: usize,
+    pub scales: usize,
+    columns: usize,
+    block_rows: usize,
+    block_columns: usize,
+}
+
+impl Bands {
+    /// For a matrix that is not empty. The one block of `BlockShape::Tensor` is cut up, into a block for each band.
+    pub fn new(format: ScaledFormat, rows: usize, columns: usize) -> Self {
+        let (block_rows, block_columns, columns) = match format.block() {
+            BlockShape::Tensor => (1, BAND, BAND),
+            BlockShape::Row => (1, columns, columns),
+            // Where blocks just follow each other, the rows do not matter.
+            BlockShape::Tile { rows: 1, columns: width } if columns.is_multiple_of(width as usize) => {
+                (1, width as usize, width as usize)
+            }
+            BlockShape::Tile { rows: height, columns: width } => (rows.min(height as usize), width as usize, columns),
+        };
+        let strip = block_rows * columns;
+        let strips = (BAND / strip).max(1).next_multiple_of(8 >> strip.trailing_zeros().min(3));
+        let (elements, scales) = (strips.saturating_mul(strip), strips * columns.div_ceil(block_columns));
+        let columns = if (block_rows, block_columns) == (1, columns) { elements } else { columns };
+        Self { elements, scales, columns, block_rows, block_columns }
+    }
+
+    /// Calls `work` with each part of a band that lies in one row and one block, and with that block's entry.
+    #[inline(always)]
+    pub fn runs<T>(self, values: &mut [f32], blocks: &mut [T], work: &impl Run<T>) {
+        let across = self.columns.div_ceil(self.block_columns);
+        for (strip, blocks) in values.chunks_mut(self.block_rows * self.columns).zip(blocks.chunks_mut(across)) {
+            for row in strip.chunks_mut(self.columns) {
+                // Short blocks need a length that the compiler knows.
+                match self.block_columns {
+                    16 => fixed_runs::<16, T>(row, blocks, work),
+                    32 => fixed_runs::<32, T>(row, blocks, work),
+                    width => {
+                        for (run, block) in row.chunks_mut(width).zip(&mut *blocks) {
+                            work.run(run, block);
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Work on the elements of one block in one row. It is a trait so that it can be inlined into vector code.
+pub(super) trait Run<T> {
+    fn run(&self, values: &mut [f32], block: &mut T);
+}
+
+#[inline(always)]
+fn fixed_runs<const WIDTH: usize, T>(row: &mut [f32], blocks: &mut [T], work: &impl Run<T>) {
+    let (runs, rest) = row.as_chunks_mut::<WIDTH>();
+    for (run, block) in runs.iter_mut().zip(&mut *blocks) {
+        work.run(run, block);
+    }
+    if let Some(block) = blocks.get_mut(runs.len()) {
+        work.run(rest, block);
+    }
+}
+
+/// One thread's buffers, which grow to the size of a band.
+#[derive(Default)]
+pub(super) struct Scratch {
+    pub values: Vec<f32>,
+    /// For each block, first its largest magnitude and then its scale.
+    pub blocks: Vec<f32>,
+}
+
+/// Runs `work` on every task, on rayon's current pool if `parallel`.
+pub(super) fn for_each<T: Send>(
+    tasks: impl Iterator<Item = T>,
+    parallel: bool,
+    work: impl Fn(&mut Scratch, T) + Sync + Send,
+) {
+    if parallel {
+        #[cfg(feature = "parallel")]
+        {
+            use rayon::prelude::*;
+            return tasks.collect::<Vec<T>>().into_par_iter().for_each_init(Scratch::default, work);
+        }
+    }
+    let mut scratch = Scratch::default();
+    tasks.for_each(|task| work(&mut scratch, task));
+}

@@ -1,0 +1,251 @@
+//! A scaled format as data, its presets and its sizes.
+
+use alloc::format;
+use core::fmt;
+use core::str::FromStr;
+
+use crate::error::{Error, ErrorKind};
+use crate::format::Format;
+use crate::keyword::{find, keyword_enum};
+use crate::packed::Layout;
+use crate::scalar::{Context, Float, Overflow};
+
+keyword_enum! {
+    /// How a block's scale follows from *amax*, its largest magnitude. *emax* is the exponent of the
+    /// largest element. All rules but the last give a power of two.
+    pub enum ScaleRule as "scale rule" {
+        /// 2^(floor(log2 amax) - emax), as in OCP MX. The largest elements may saturate.
+        Floor = "floor",
+        /// 2^(ceil(log2 amax) - emax).
+        Ceil = "ceil",
+        /// 2^ceil(log2(amax / largest element)), as in cuBLAS: the least with which nothing saturates.
+        Rceil = "rceil",
+        /// As `floor`, after rounding amax to the element's precision.
+        Even = "even",
+        /// amax / largest element, rounded to the nearest scale.
+        Nearest = "nearest",
+    }
+}
+
+/// The elements of a matrix that share a scale.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BlockShape {
+    /// All of them.
+    Tensor,
+    /// Each row.
+    Row,
+    /// A rectangle. Those at the right and bottom edges may be partial.
+    Tile {
+        /// Its height.
+        rows: u32,
+        /// Its width.
+        columns: u32,
+    },
+}
+
+/// One more scale for a whole tensor. Checkpoints store it either way up.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum TensorScale {
+    /// A value is element × block scale × this, as in ModelOpt.
+    Multiplier(f32),
+    /// A value is element × block scale / this, as in compressed-tensors.
+    Divisor(f32),
+}
+
+/// A format of narrow elements that share scales.
+///
+/// ```
+/// use everyfloat::{Format, ScaledFormat};
+///
+/// let mxfp4: ScaledFormat = "mxfp4".parse()?;
+/// assert_eq!(mxfp4.element(), Format::F4E2M1FN);
+/// assert_eq!(mxfp4.scale_shape(4096, 4096), (4096, 128));
+/// assert_eq!(mxfp4.byte_len(1, 32)?, 17);
+/// # Ok::<(), everyfloat::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[must_use]
+pub struct ScaledFormat {
+    element: Format,
+    scale: Format,
+    block: BlockShape,
+    rule: ScaleRule,
+    tensor_scale: bool,
+}
+
+/// Elements lie within 2^±this, so that scaling one by a moderate factor stays within `f32`.
+const ELEMENT_BINADES: i32 = 40;
+
+impl ScaledFormat {
+    /// `mxfp8`: 32 elements of `f8E4M3FN` share a scale of `f8E8M0FNU`.
+    pub const MXFP8: Self = Self::mx(Format::F8E4M3FN);
+    /// `mxfp8-e5m2`: MX with elements of `f8E5M2`.
+    pub const MXFP8_E5M2: Self = Self::mx(Format::F8E5M2);
+    /// `mxfp6-e2m3`: MX with elements of `f6E2M3FN`.
+    pub const MXFP6_E2M3: Self = Self::mx(Format::F6E2M3FN);
+    /// `mxfp6-e3m2`: MX with elements of `f6E3M2FN`.
+    pub const MXFP6_E3M2: Self = Self::mx(Format::F6E3M2FN);
+    /// `mxfp4`: MX with elements of `f4E2M1FN`.
+    pub const MXFP4: Self = Self::mx(Format::F4E2M1FN);
+    /// `nvfp4`: 16 elements of `f4E2M1FN` share a scale of `f8E4M3FN`, and the tensor has one of `f32`.
+    pub const NVFP4: Self = Self {
+        element: Format::F4E2M1FN,
+        scale: Format::F8E4M3FN,
+        block: BlockShape::Tile { rows: 1, columns: 16 },
+        rule: ScaleRule::Nearest,
+        tensor_scale: true,
+    };
+    /// `fp8-tensor`: `f8E4M3FN` with one scale of `f32`.
+    pub const FP8_TENSOR: Self = Self::fp8(BlockShape::Tensor);
+    /// `fp8-channel`: `f8E4M3FN` with a scale of `f32` for each row.
+    pub const FP8_CHANNEL: Self = Self::fp8(BlockShape::Row);
+    /// `fp8-block`: `f8E4M3FN` with a scale of `f32` for each 128 × 128 elements.
+    pub const FP8_BLOCK: Self = Self::fp8(BlockShape::Tile { rows: 128, columns: 128 });
+
+    /// The presets, with their names.
+    pub const PRESETS: &'static [(&'static str, Self)] = &[
+        ("mxfp8", Self::MXFP8),
+        ("mxfp8-e5m2", Self::MXFP8_E5M2),
+        ("mxfp6-e2m3", Self::MXFP6_E2M3),
+        ("mxfp6-e3m2", Self::MXFP6_E3M2),
+        ("mxfp4", Self::MXFP4),
+        ("nvfp4", Self::NVFP4),
+        ("fp8-tensor", Self::FP8_TENSOR),
+        ("fp8-channel", Self::FP8_CHANNEL),
+        ("fp8-block", Self::FP8_BLOCK),
+    ];
+
+    const fn mx(element: Format) -> Self {
+        let block = BlockShape::Tile { rows: 1, columns: 32 };
+        Self { element, scale: Format::F8E8M0FNU, block, rule: ScaleRule::Floor, tensor_scale: false }
+    }
+
+    const fn fp8(block: BlockShape) -> Self {
+        Self { element: Format::F8E4M3FN, scale: Format::F32, block, rule: ScaleRule::Nearest, tensor_scale: false }
+    }
+
+    /// A format without a tensor scale.
+    ///
+    /// An element has up to 8 bits, a sign and a zero, and its largest value is at least 2. A scale has 8, 16
+    /// or 32 bits and a NaN, and `f32` holds it. The rules that give a power of two need `f8E8M0FNU`.
+    pub fn new(element: Format, scale: Format, block: BlockShape, rule: ScaleRule) -> Result<Self, Error> {
+        Self { element, scale, block, rule, tensor_scale: false }.checked()
+    }
+
+    /// The same with another rule, if that suits the scale's format.
+    pub fn with_rule(self, rule: ScaleRule) -> Result<Self, Error> {
+        Self { rule, ..self }.checked()
+    }
+
+    /// The same with a [`TensorScale`] too. That needs the rule `nearest`, and scales of up to 12 bits of precision.
+    pub fn with_tensor_scale(self) -> Result<Self, Error> {
+        Self { tensor_scale: true, ..self }.checked()
+    }
+
+    fn checked(self) -> Result<Self, Error> {
+        let Self { element, scale, block, rule, tensor_scale } = self;
+        let in_range =
+            element.min_exponent() > -ELEMENT_BINADES && (1..ELEMENT_BINADES).contains(&element.max_exponent());
+        let message = if element.bits() > 8 || !element.is_signed() || !element.has_zero() || !in_range {
+            format!(
+                "{element} cannot be an element: it needs at most 8 bits, a sign, a zero, and exponents from within ±40 up to at least 1"
+            )
+        } else if !matches!(scale.bits(), 8 | 16 | 32) || !scale.has_nan() || !Format::F32.holds(scale) {
+            format!("{scale} cannot be a scale: it needs 8, 16 or 32 bits, a NaN, and no value that f32 lacks")
+        } else if matches!(block, BlockShape::Tile { rows: 0, .. } | BlockShape::Tile { columns: 0, .. }) {
+            "a block needs at least one row and one column".into()
+        } else if rule != ScaleRule::Nearest && scale != Format::F8E8M0FNU {
+            format!(
+                "the scale rule {rule} is for MX formats, whose scales are f8E8M0FNU; scales of {scale} take the rule nearest"
+            )
+        } else if tensor_scale && (rule != ScaleRule::Nearest || scale.precision() > 12) {
+            "a tensor scale needs the scale rule nearest, and block scales of at most 12 bits of precision".into()
+        } else {
+            return Ok(self);
+        };
+        Err(Error::new(ErrorKind::InvalidFormat, message))
+    }
+
+    /// The format of an element.
+    pub const fn element(self) -> Format {
+        self.element
+    }
+
+    /// The format of a block's scale.
+    pub const fn scale(self) -> Format {
+        self.scale
+    }
+
+    /// The elements that share a scale.
+    pub const fn block(self) -> BlockShape {
+        self.block
+    }
+
+    /// How a scale is chosen.
+    pub const fn rule(self) -> ScaleRule {
+        self.rule
+    }
+
+    /// Whether the tensor has a scale too.
+    pub const fn has_tensor_scale(self) -> bool {
+        self.tensor_scale
+    }
+
+    /// The rows and columns of the scales of a matrix.
+    pub const fn scale_shape(self, rows: usize, columns: usize) -> (usize, usize) {
+        match self.block {
+            BlockShape::Tensor => (1, 1),
+            BlockShape::Row => (rows, 1),
+            BlockShape::Tile { rows: height, columns: width } => {
+                (rows.div_ceil(height as usize), columns.div_ceil(width as usize))
+            }
+        }
+    }
+
+    /// The bytes that a matrix takes, with its elements packed and all its scales.
+    pub fn byte_len(self, rows: usize, columns: usize) -> Result<usize, Error> {
+        let too_large =
+            || Error::new(ErrorKind::Limit, format!("a matrix of {rows} by {columns} does not fit in memory"));
+        let elements = Layout::Packed.of(self.element).byte_len(rows.checked_mul(columns).ok_or_else(too_large)?)?;
+        let (scale_rows, scale_columns) = self.scale_shape(rows, columns);
+        let scales = Layout::Packed.of(self.scale).byte_len(scale_rows * scale_columns)?;
+        let tensor_scale = if self.tensor_scale { size_of::<f32>() } else { 0 };
+        elements.checked_add(scales).and_then(|sum| sum.checked_add(tensor_scale)).ok_or_else(too_large)
+    }
+
+    /// The tensor scale that takes `amax` to the largest element times the largest scale, if the format has
+    /// one. For an `amax` that is zero or not finite, it is 1.
+    pub fn tensor_scale_for(self, amax: f32) -> Option<TensorScale> {
+        let (amax, single) = (Float::from(amax.abs()), Context::new(Format::F32).with_overflow(Overflow::Saturate));
+        let range = Context::new(Format::F64).mul(self.element.largest(), self.scale.largest()).value;
+        let divisor = if amax.is_finite() && !amax.is_zero() { single.div(range, amax).value.to_f32() } else { 1.0 };
+        self.tensor_scale.then_some(TensorScale::Divisor(divisor))
+    }
+}
+
+/// Reads a preset's name, in any letter case.
+impl FromStr for ScaledFormat {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        find("scheme", text, Self::PRESETS, |(name, _)| name).map(|(_, format)| format)
+    }
+}
+
+/// Writes the name of the preset that differs at most in its rule, else a description.
+impl fmt::Display for ScaledFormat {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some((name, _)) = Self::PRESETS.iter().find(|(_, preset)| Self { rule: self.rule, ..*preset } == *self) {
+            return formatter.pad(name);
+        }
+        let block = match self.block {
+            BlockShape::Tensor => "tensor".into(),
+            BlockShape::Row => "row".into(),
+            BlockShape::Tile { rows, columns } => format!("{rows}x{columns} block"),
+        };
+        let tensor_scale = if self.tensor_scale { " and a tensor scale" } else { "" };
+        formatter.pad(&format!("{} with one {} scale per {block}{tensor_scale}", self.element, self.scale))
+    }
+}

@@ -1,0 +1,10 @@
+//! Scaled formats, in which a block of narrow elements shares one scale: MX, NVFP4 and scaled fp8.
+
+mod band;
+mod format;
+mod quantizer;
+mod rescale;
+mod scales;
+
+pub use format::{BlockShape, ScaleRule, ScaledFormat, TensorScale};
+pub use quantizer::{Quantized, Quantizer};

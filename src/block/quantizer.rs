@@ -1,0 +1,287 @@
+//! Quantizing a matrix into a scaled format, and back.
+
+use alloc::{format, vec};
+use core::sync::atomic::{AtomicU32, Ordering};
+
+use fearless_simd::{Level, dispatch};
+
+use super::band::{Bands, Scratch, for_each};
+use super::rescale::Rescale;
+use super::scales::{Chooser, amax_bits, find_amaxes};
+use super::{BlockShape, ScaledFormat, TensorScale};
+use crate::bulk::{Cast, Input, Output};
+use crate::error::{Error, ErrorKind};
+use crate::format::Format;
+use crate::packed::{Layout, PackedSlice, PackedSliceMut, PackedVec};
+use crate::scalar::{Context, Overflow};
+use crate::vector::VectorLevel;
+
+/// Converts a row-major matrix between a plain format and a [`ScaledFormat`].
+///
+/// An element is the value over its scales, rounded once to nearest even and saturated. A dequantized value is
+/// the element times its scales, rounded once. Elements and scales are row-major, in any [`Layout`].
+///
+/// ```
+/// use everyfloat::{Format, Quantizer, ScaledFormat};
+///
+/// let quantizer = Quantizer::new(Format::F32, ScaledFormat::MXFP4, 1, 4)?;
+/// let (mut elements, mut scales, mut back) = ([0_u8; 4], [0_u8; 1], [0.0_f32; 4]);
+/// quantizer.quantize(&[96.0_f32, -17.0, 3.0, 40.0], &mut elements, &mut scales)?;
+/// assert_eq!((elements, scales), ([0x7, 0xA, 0x0, 0x4], [127 + 4]));
+///
+/// quantizer.dequantize(&elements, &scales, &mut back)?;
+/// assert_eq!(back, [96.0, -16.0, 0.0, 32.0]);
+/// # Ok::<(), everyfloat::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Quantizer {
+    plain: Format,
+    format: ScaledFormat,
+    rows: usize,
+    columns: usize,
+    amax: Option<f32>,
+    tensor_scale: Option<TensorScale>,
+    parallel: bool,
+    level: VectorLevel,
+}
+
+/// What quantizing found out.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Quantized {
+    amax: f32,
+    tensor_scale: Option<TensorScale>,
+}
+
+impl Quantized {
+    /// The largest magnitude in the input. If it is not finite, some block became NaN.
+    pub fn amax(self) -> f32 {
+        self.amax
+    }
+
+    /// The tensor's scale, if the format has one. Store it with the elements.
+    pub fn tensor_scale(self) -> Option<TensorScale> {
+        self.tensor_scale
+    }
+}
+
+const AGREE: &str = "the lengths and widths were checked";
+
+impl Quantizer {
+    /// For a matrix of `plain` values, which is `f32`, `bf16`, `f16` or another narrow format that `f32` holds.
+    ///
+    /// A tensor of more dimensions is a matrix whose columns are its last axis.
+    pub fn new(plain: Format, format: ScaledFormat, rows: usize, columns: usize) -> Result<Self, Error> {
+        if plain != Format::F32 && !(Format::F32.holds(plain) && plain.precision() + 2 <= Format::F32.precision()) {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                format!("{plain} is too wide for {format}: cast it to or from f32"),
+            ));
+        }
+        format.byte_len(rows, columns)?;
+        Ok(Self {
+            plain,
+            format,
+            rows,
+            columns,
+            amax: None,
+            tensor_scale: None,
+            parallel: false,
+            level: VectorLevel::best(),
+        })
+    }
+
+    /// Takes `amax` for the whole tensor's largest magnitude, where a scale depends on that. This lets some rows be
+    /// quantized at a time, or several tensors share their scale.
+    pub fn with_amax(self, amax: f32) -> Self {
+        Self { amax: Some(amax.abs()), ..self }
+    }
+
+    /// Sets the tensor's scale. A format that has one needs it to dequantize, and can work it out to quantize.
+    pub fn with_tensor_scale(self, tensor_scale: TensorScale) -> Self {
+        Self { tensor_scale: Some(tensor_scale), ..self }
+    }
+
+    /// Sets whether to run on the threads of rayon's current pool. The results are the same.
+    #[cfg(feature = "parallel")]
+    pub fn with_parallel(self, parallel: bool) -> Self {
+        Self { parallel, ..self }
+    }
+
+    /// Runs on `level`, and not the best one. If this machine lacks it, running is an error.
+    pub fn with_level(self, level: VectorLevel) -> Self {
+        Self { level, ..self }
+    }
+
+    /// The largest magnitude in `values`, or NaN if any is.
+    pub fn amax(&self, values: &(impl Input + ?Sized)) -> Result<f32, Error> {
+        self.find_amax(values.view(self.plain)?)
+    }
+
+    /// Writes the elements and the scales of `values`. It is an error if a length or a type does not suit.
+    pub fn quantize(
+        &self,
+        values: &(impl Input + ?Sized),
+        elements: &mut (impl Output + ?Sized),
+        scales: &mut (impl Output + ?Sized),
+    ) -> Result<Quantized, Error> {
+        let (elements, scales) = (elements.view_mut(self.format.element())?, scales.view_mut(self.format.scale())?);
+        self.quantize_views(values.view(self.plain)?, elements, scales)
+    }
+
+    /// Writes the values of `elements` and `scales`. It is an error if a length or a type does not suit.
+    pub fn dequantize(
+        &self,
+        elements: &(impl Input + ?Sized),
+        scales: &(impl Input + ?Sized),
+        values: &mut (impl Output + ?Sized),
+    ) -> Result<(), Error> {
+        let (elements, scales) = (elements.view(self.format.element())?, scales.view(self.format.scale())?);
+        self.dequantize_views(elements, scales, values.view_mut(self.plain)?)
+    }
+
+    fn token(&self) -> Result<Level, Error> {
+        let scalar = (self.level == VectorLevel::Scalar).then(Level::baseline);
+        self.level
+            .token()
+            .or(scalar)
+            .ok_or_else(|| Error::new(ErrorKind::Unsupported, format!("this machine does not have {}", self.level)))
+    }
+
+    fn cast(&self, source: Format, target: impl Into<Context>) -> Cast {
+        Cast::new(source, target).with_level(self.level)
+    }
+
+    fn check(&self, values: usize, elements: usize, scales: usize) -> Result<(), Error> {
+        let Self { format, rows, columns, .. } = *self;
+        let (scale_rows, scale_columns) = format.scale_shape(rows, columns);
+        let counts = [
+            ("values", values, rows * columns),
+            ("elements", elements, rows * columns),
+            ("scales", scales, scale_rows * scale_columns),
+        ];
+        let message = match (counts.iter().find(|(_, found, needed)| found != needed), self.tensor_scale) {
+            (Some((what, found, needed)), _) => {
+                format!("{rows} by {columns} in {format} has {needed} {what}, but the buffer has {found}")
+            }
+            (_, Some(_)) if !format.has_tensor_scale() => format!("{format} has no tensor scale"),
+            (_, Some(TensorScale::Multiplier(scale) | TensorScale::Divisor(scale)))
+                if !(1..f32::INFINITY.to_bits()).contains(&scale.to_bits()) =>
+            {
+                format!("a tensor scale must be positive and finite, not {scale}")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::new(ErrorKind::Mismatch, message))
+    }
+
+    fn find_amax(&self, values: PackedSlice) -> Result<f32, Error> {
+        const CHUNK: usize = 4096;
+        let (level, widen, most) = (self.token()?, self.cast(self.plain, Format::F32), AtomicU32::new(0));
+        for_each((0..values.len).step_by(CHUNK), self.parallel, |scratch, start| {
+            scratch.load(&widen, values.range(start, values.len.min(start + CHUNK)));
+            most.fetch_max(dispatch!(level, _ => amax_bits(&scratch.values)), Ordering::Relaxed);
+        });
+        Ok(f32::from_bits(most.into_inner()))
+    }
+
+    fn quantize_views(
+        &self,
+        values: PackedSlice,
+        elements: PackedSliceMut,
+        mut scales: PackedSliceMut,
+    ) -> Result<Quantized, Error> {
+        self.check(values.len, elements.len, scales.len)?;
+        let (format, level) = (self.format, self.token()?);
+        let one_block = format.block() == BlockShape::Tensor;
+        let needs_amax = one_block || (format.has_tensor_scale() && self.tensor_scale.is_none());
+        let tensor_amax = match self.amax {
+            None if needs_amax => self.find_amax(values)?,
+            given => given.unwrap_or(0.0),
+        };
+        let tensor_scale = self.tensor_scale.or(format.tensor_scale_for(tensor_amax));
+        let chooser = Chooser::new(format, tensor_scale, self.level);
+        if one_block || values.is_empty() {
+            chooser.choose(
+                level,
+                &mut vec![if one_block { tensor_amax } else { 0.0 }; scales.len],
+                scales.range(0, scales.len),
+            );
+        }
+        if values.is_empty() {
+            return Ok(Quantized { amax: 0.0, tensor_scale });
+        }
+
+        let bands = Bands::new(format, self.rows, self.columns);
+        let (widen, decode) = (self.cast(self.plain, Format::F32), self.cast(format.scale(), Format::F32));
+        let encode = self.cast(Format::F32, Context::new(format.element()).with_overflow(Overflow::Saturate));
+        let (rescale, most) = (Rescale::new(format.scale(), tensor_scale, true, true), AtomicU32::new(0));
+        let mut repeated = one_block.then(|| self.repeat_scale(scales.as_slice(), bands)).transpose()?;
+        let scales = repeated.as_mut().map_or(scales, PackedVec::as_mut_slice);
+        let tasks = elements.chunks(bands.elements).zip(scales.chunks(bands.scales)).enumerate();
+        for_each(tasks, self.parallel, |scratch, (index, (mut elements, mut scales))| {
+            scratch.load(&widen, values.range(index * bands.elements, index * bands.elements + elements.len));
+            let Scratch { values, blocks } = scratch;
+            blocks.clear();
+            blocks.resize(scales.len, 0.0);
+            most.fetch_max(find_amaxes(level, bands, values, blocks), Ordering::Relaxed);
+            if !one_block {
+                chooser.choose(level, blocks, scales.range(0, scales.len));
+            }
+            decode.run(&scales.as_slice(), blocks).expect(AGREE);
+            rescale.band(level, bands, values, blocks);
+            encode.run(values, &mut elements).expect(AGREE);
+        });
+        Ok(Quantized { amax: f32::from_bits(most.into_inner()), tensor_scale })
+    }
+
+    fn dequantize_views(
+        &self,
+        elements: PackedSlice,
+        scales: PackedSlice,
+        values: PackedSliceMut,
+    ) -> Result<(), Error> {
+        self.check(values.len, elements.len, scales.len)?;
+        let (format, level) = (self.format, self.token()?);
+        if format.has_tensor_scale() && self.tensor_scale.is_none() {
+            return Err(Error::new(ErrorKind::Mismatch, format!("{format} needs its tensor scale to dequantize")));
+        }
+        if elements.is_empty() {
+            return Ok(());
+        }
+
+        let bands = Bands::new(format, self.rows, self.columns);
+        let (widen, decode) = (self.cast(format.element(), Format::F32), self.cast(format.scale(), Format::F32));
+        let narrow = self.cast(Format::F32, self.plain);
+        let rescale = Rescale::new(format.scale(), self.tensor_scale, false, self.plain != Format::F32);
+        let repeated = (format.block() == BlockShape::Tensor).then(|| self.repeat_scale(scales, bands)).transpose()?;
+        let scales = repeated.as_ref().map_or(scales, PackedVec::as_slice);
+        for_each(values.chunks(bands.elements).enumerate(), self.parallel, |scratch, (index, mut output)| {
+            scratch.load(&widen, elements.range(index * bands.elements, index * bands.elements + output.len));
+            let Scratch { values, blocks } = scratch;
+            let scales = scales.range(index * bands.scales, scales.len.min((index + 1) * bands.scales));
+            blocks.resize(scales.len, 0.0);
+            decode.run(&scales, blocks).expect(AGREE);
+            rescale.band(level, bands, values, blocks);
+            narrow.run(values, &mut output).expect(AGREE);
+        });
+        Ok(())
+    }
+
+    /// The one scale of `BlockShape::Tensor`, once for each band.
+    fn repeat_scale(&self, scale: PackedSlice, bands: Bands) -> Result<PackedVec, Error> {
+        let count = (self.rows * self.columns).div_ceil(bands.elements);
+        PackedVec::from_bytes(scale.bytes.repeat(count), Layout::Packed.of(self.format.scale()), count)
+    }
+}
+
+impl Scratch {
+    fn load(&mut self, widen: &Cast, input: PackedSlice) {
+        self.values.resize(input.len, 0.0);
+        if widen.source() == Format::F32 {
+            bytemuck::cast_slice_mut(&mut self.values).copy_from_slice(input.bytes);
+        } else {
+            widen.run(&input, &mut self.values).expect(AGREE);
+        }
+    }
+}
