@@ -72,6 +72,8 @@ pub mod unstable;
 pub use block::{BlockShape, Quantized, Quantizer, ScaleRule, ScaledFormat, TensorScale};
 pub use bulk::{Cast, Element, Input, Losses, Output};
 pub use error::{Error, ErrorKind};
+#[cfg(feature = "mlir")]
+pub use fold::{Attributes, Constant, Declined, DeclinedKind, Folder};
 #[cfg(feature = "math")]
 pub use fold::{Function, Operation, Scalar, ScalarKind};
 pub use format::{Format, FormatBuilder, NamedFormat, NanEncoding, Parity};
