@@ -83,7 +83,7 @@ pub use packed::{Code, Layout, PackedSlice, PackedSliceMut, PackedVec, Packing};
 pub use scalar::{Class, Context, Flags, Float, Overflow, Predicate, Round, Rounded, Subnormals, Tininess};
 pub use typed::types::*;
 #[cfg(feature = "mlir")]
-pub use types::{Dimension, MemRefLayout, Signedness, Type, TypeKind};
+pub use types::{DataLayout, Dimension, Measure, MemRefLayout, Signedness, Sizer, Type, TypeKind};
 pub use vector::VectorLevel;
 
 /// Runs the examples in the manual as tests.

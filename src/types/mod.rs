@@ -1,15 +1,20 @@
 //! MLIR's builtin types: the model, the parser, the printer and the sizes.
 
 mod attribute;
+mod batch;
 mod build;
 mod cursor;
+mod data_layout;
 mod model;
 mod parse;
 mod print;
+mod size;
 
 #[allow(unused_imports)]
 pub(crate) use cursor::Cursor;
+pub use data_layout::DataLayout;
 pub use model::{Dimension, MemRefLayout, Signedness, Type, TypeKind};
+pub use size::{Measure, Sizer};
 
 /// The most levels of nesting in a type or a constant.
 pub(crate) const MAX_DEPTH: usize = 256;

@@ -7,6 +7,8 @@ use everyfloat::unstable::files::FileError;
 pub enum Failure {
     /// An error to show, with exit status 2.
     Message(String),
+    /// The same, already laid out for the terminal.
+    Report(String),
     /// The reader of the output has seen enough, which is no error.
     ClosedPipe,
 }

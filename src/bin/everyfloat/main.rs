@@ -9,6 +9,8 @@ mod operand;
 mod options;
 mod progress;
 mod show;
+mod size;
+mod snippet;
 mod terminal;
 
 use std::process::ExitCode;
@@ -40,6 +42,7 @@ enum Command {
     Show(Box<show::Arguments>),
     Cast(Box<cast::Arguments>),
     Eval(Box<eval::Arguments>),
+    Size(Box<size::Arguments>),
 }
 
 fn main() -> ExitCode {
@@ -52,9 +55,14 @@ fn main() -> ExitCode {
         Command::Show(arguments) => show::run(&arguments),
         Command::Cast(arguments) => cast::run(&arguments),
         Command::Eval(arguments) => eval::run(&arguments),
+        Command::Size(arguments) => size::run(&arguments),
     };
     match result {
         Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
+        Err(Failure::Report(report)) => {
+            terminal::report(&report);
+            ExitCode::from(2)
+        }
         Err(Failure::Message(message)) => {
             terminal::error(message);
             ExitCode::from(2)

@@ -12,6 +12,11 @@ pub fn error(message: impl Display) {
     diagnose("error", AnsiColor::Red, message);
 }
 
+/// Prints a diagnostic that carries its own colours. Users' text in it must be `printable` already.
+pub fn report(text: &str) {
+    let _ = writeln!(anstream::stderr(), "{text}");
+}
+
 pub fn warning(message: impl Display) {
     diagnose("warning", AnsiColor::Yellow, message);
 }
