@@ -1,0 +1,280 @@
+//! Scaled formats against the exact reference.
+
+#[path = "reference/mod.rs"]
+mod reference;
+
+use std::cmp::Ordering;
+
+use everyfloat::{
+    BlockShape, ErrorKind, Format, Layout, Overflow, PackedVec, Quantizer, Round, ScaleRule, ScaledFormat, TensorScale,
+    VectorLevel,
+};
+use reference::arithmetic::{div, ilogb, mul};
+use reference::cases::Random;
+use reference::{Model, Settings, Value, while_flushing_subnormals};
+
+fn times(a: &Value, b: &Value) -> Value {
+    mul(a, b).0
+}
+
+fn over(a: &Value, b: &Value) -> Value {
+    div(a, b).0
+}
+
+fn saturated(format: Format, value: &Value) -> u128 {
+    Settings { overflow: Overflow::Saturate, ..Settings::new(format) }.round(value).code
+}
+
+fn single(value: f32) -> Value {
+    Model::of(Format::F32).decode(value.to_bits().into())
+}
+
+fn largest(format: Format) -> Value {
+    let model = Model::of(format);
+    model.decode(model.largest_code(false))
+}
+
+/// The largest magnitude, or NaN if any value is not finite.
+fn amax<'a>(values: impl Iterator<Item = &'a Value>) -> Value {
+    values.fold(Value::Zero { negative: false }, |most, value| match value.with_sign(false) {
+        size if !size.is_finite() => Value::DEFAULT_NAN,
+        size if size.compare(&most) == Some(Ordering::Greater) => size,
+        _ => most,
+    })
+}
+
+fn scale_code(format: ScaledFormat, amax: &Value, tensor_scale: &Value) -> u128 {
+    let (element, scale) = (format.element(), Model::of(format.scale()));
+    let ceil_log2 = |value: &Value| {
+        ilogb(value).map(|floor| floor + i64::from(value.compare(&Value::dyadic(1, floor)) != Some(Ordering::Equal)))
+    };
+    let (ratio, emax) = (over(amax, &largest(element)), Model::of(element).highest_binade());
+    let exponent = match format.rule() {
+        _ if amax.is_nan() => return scale.nan_code(false, 0).unwrap(),
+        ScaleRule::Floor => ilogb(amax).map(|it| it - emax),
+        ScaleRule::Ceil => ceil_log2(amax).map(|it| it - emax),
+        ScaleRule::Rceil => ceil_log2(&ratio),
+        ScaleRule::Even => {
+            let unbounded = Format::builder(15, element.precision()).build();
+            ilogb(&Model::of(unbounded).decode(Settings::new(unbounded).round(amax).code)).map(|it| it - emax)
+        }
+        _ => return saturated(format.scale(), &over(&ratio, tensor_scale)).max(scale.zero.into()),
+    };
+    exponent.map_or(0, |it| (it + 127).max(0) as u128)
+}
+
+#[derive(Debug, PartialEq)]
+struct Codes {
+    elements: Vec<u128>,
+    scales: Vec<u128>,
+    tensor_scale: Option<TensorScale>,
+    /// `None` is any NaN.
+    back: Vec<Option<u128>>,
+}
+
+#[derive(Debug)]
+struct Case {
+    plain: Format,
+    format: ScaledFormat,
+    rows: usize,
+    columns: usize,
+    multiplier: Option<f32>,
+}
+
+impl Case {
+    fn block_of(&self, index: usize) -> usize {
+        let (row, column) = (index / self.columns, index % self.columns);
+        match self.format.block() {
+            BlockShape::Tensor => 0,
+            BlockShape::Tile { rows, columns } => {
+                row / rows as usize * self.columns.div_ceil(columns as usize) + column / columns as usize
+            }
+            _ => row,
+        }
+    }
+
+    fn expected(&self, input: &[u128]) -> Codes {
+        let (format, element) = (self.format, self.format.element());
+        let values: Vec<Value> = input.iter().map(|&code| Model::of(self.plain).decode(code)).collect();
+        let (tensor_scale, factor) = match (self.multiplier, amax(values.iter())) {
+            _ if !format.has_tensor_scale() => (None, single(1.0)),
+            (Some(multiplier), _) => (Some(TensorScale::Multiplier(multiplier)), single(multiplier)),
+            (None, most @ Value::Finite { .. }) => {
+                let range = times(&largest(element), &largest(format.scale()));
+                let divisor = f32::from_bits(saturated(Format::F32, &over(&range, &most)) as u32);
+                (Some(TensorScale::Divisor(divisor)), over(&single(1.0), &single(divisor)))
+            }
+            _ => (Some(TensorScale::Divisor(1.0)), single(1.0)),
+        };
+        let mut blocks = vec![Vec::new(); self.block_of(values.len() - 1) + 1];
+        values.iter().enumerate().for_each(|(index, value)| blocks[self.block_of(index)].push(value));
+        let scales: Vec<u128> =
+            blocks.into_iter().map(|it| scale_code(format, &amax(it.into_iter()), &factor)).collect();
+        let wholes: Vec<Value> =
+            scales.iter().map(|&code| times(&Model::of(format.scale()).decode(code), &factor)).collect();
+        let (elements, back) = (values.iter().enumerate())
+            .map(|(index, value)| match &wholes[self.block_of(index)] {
+                whole if whole.is_nan() => (0, None),
+                whole => {
+                    let code = saturated(element, &over(value, whole));
+                    (code, Some(Settings::new(self.plain).round(&times(&Model::of(element).decode(code), whole)).code))
+                }
+            })
+            .unzip();
+        Codes { elements, scales, tensor_scale, back }
+    }
+
+    fn actual(&self, input: &[u128], layout: Layout, level: VectorLevel, parallel: bool) -> Codes {
+        let Self { plain, format, rows, columns, multiplier } = *self;
+        let quantizer = Quantizer::new(plain, format, rows, columns).unwrap().with_level(level).with_parallel(parallel);
+        let given = multiplier.filter(|_| format.has_tensor_scale()).map(TensorScale::Multiplier);
+        let with = |scale: Option<TensorScale>| scale.map_or(quantizer, |scale| quantizer.with_tensor_scale(scale));
+        let dirty = |format, len| PackedVec::from_codes(layout.of(format), &vec![u32::MAX; len]).unwrap();
+        let (scale_rows, scale_columns) = format.scale_shape(rows, columns);
+        let (mut elements, mut scales) =
+            (dirty(format.element(), input.len()), dirty(format.scale(), scale_rows * scale_columns));
+        let (values, mut back) = (PackedVec::from_codes(layout.of(plain), input).unwrap(), dirty(plain, input.len()));
+        let tensor_scale = with(given).quantize(&values, &mut elements, &mut scales).unwrap().tensor_scale();
+        with(tensor_scale).dequantize(&elements, &scales, &mut back).unwrap();
+        let back =
+            back.as_slice().iter().map(|code| Some(code).filter(|&it| !Model::of(plain).decode(it).is_nan())).collect();
+        Codes {
+            elements: elements.as_slice().iter().collect(),
+            scales: scales.as_slice().iter().collect(),
+            tensor_scale,
+            back,
+        }
+    }
+
+    /// Stretches of short values, which are rich in ties, or of long ones; some stretches are zero or extreme.
+    fn input(&self, random: &mut Random) -> Vec<u128> {
+        let (base, special) = (random.pick(&[0, 0, -6, 9, -70, -122, -135, 66, 120]), random.below(4) == 0);
+        let (mut input, model) = (Vec::new(), Model::of(self.plain));
+        while input.len() < self.rows * self.columns {
+            let (bits, drop) = (random.pick(&[0, 3, 5, 6, 24, 24]), random.pick(&[0, 0, 0, 3, 12, 25]));
+            for _ in 0..=random.below(80) {
+                let value =
+                    Value::dyadic(random.bits(bits), base - drop - i64::from(bits)).with_sign(random.below(2) == 0);
+                let settings = Settings { round: Round::TowardZero, ..Settings::new(self.plain) };
+                let rare = [model.infinity_code(true), model.nan_code(false, 0)][random.below(2)];
+                input.push(rare.filter(|_| special && random.below(300) == 0).unwrap_or(settings.round(&value).code));
+            }
+        }
+        input.truncate(self.rows * self.columns);
+        input
+    }
+}
+
+fn formats() -> Vec<ScaledFormat> {
+    let presets = ScaledFormat::PRESETS.iter().map(|(_, format)| *format);
+    let mut formats: Vec<_> =
+        presets.flat_map(|it| ScaleRule::ALL.iter().filter_map(move |&rule| it.with_rule(rule).ok())).collect();
+    let tile = |rows, columns| BlockShape::Tile { rows, columns };
+    let own = |element, scale, block| ScaledFormat::new(element, scale, block, ScaleRule::Nearest).unwrap();
+    formats.extend([
+        ScaledFormat::NVFP4,
+        ScaledFormat::NVFP4,
+        own(Format::F6E2M3FN, Format::BF16, tile(3, 5)),
+        own(Format::F8E4M3FNUZ, Format::F16, BlockShape::Row),
+        own(Format::F4E2M1FN, Format::F8E5M3FNU, tile(16, 16)).with_tensor_scale().unwrap(),
+        own(Format::F8E3M4, Format::F8E8M0FNU, BlockShape::Tensor).with_rule(ScaleRule::Rceil).unwrap(),
+    ]);
+    formats
+}
+
+#[test]
+fn every_level_and_thread_mode_gives_the_references_codes() {
+    let mut random = Random::new(6);
+    for format in formats() {
+        for round in 0..24 {
+            let large = [(130, 131), (3, 4128), (300, 32)][round % 3];
+            let (rows, columns) =
+                if round < 3 { large } else { (1 + random.below(9), random.pick(&[1, 7, 16, 32, 33, 64, 150])) };
+            let plain = random.pick(&[Format::F32, Format::F32, Format::BF16, Format::F16]);
+            let multiplier = random.pick(&[None, None, Some(0.25), Some(0.001_3)]);
+            let case = Case { plain, format, rows, columns, multiplier };
+            let input = case.input(&mut random);
+            let expected = case.expected(&input);
+            let check = |actual: Codes, how: &str| {
+                assert_eq!(
+                    (actual.tensor_scale, &actual.scales),
+                    (expected.tensor_scale, &expected.scales),
+                    "{how} {case:?}"
+                );
+                for (index, code) in input.iter().enumerate() {
+                    let at = |codes: &Codes| (codes.elements[index], codes.back[index]);
+                    assert_eq!(at(&actual), at(&expected), "{how} {case:?}: element {index}, {code:#X}");
+                }
+            };
+            for level in VectorLevel::available() {
+                check(case.actual(&input, random.pick(Layout::ALL), level, round % 2 == 0), level.name());
+            }
+            if let Some(actual) =
+                while_flushing_subnormals(|| case.actual(&input, Layout::Packed, VectorLevel::best(), false))
+            {
+                check(actual, "flushing");
+            }
+        }
+    }
+}
+
+#[test]
+fn rows_in_chunks_with_the_tensors_amax_equal_the_whole() {
+    let values: Vec<f32> = (0..64).map(|index| (index * index) as f32 / 7.0).collect();
+    for format in [ScaledFormat::NVFP4, ScaledFormat::FP8_TENSOR] {
+        let quantize = |quantizer: Quantizer, values: &[f32]| {
+            let (scale_rows, scale_columns) = format.scale_shape(values.len() / 32, 32);
+            let mut scales = PackedVec::zeroed(Layout::Packed.of(format.scale()), scale_rows * scale_columns).unwrap();
+            let mut elements = vec![0_u8; values.len()];
+            let tensor_scale = quantizer.quantize(values, &mut elements, &mut scales).unwrap().tensor_scale();
+            (elements[..32].to_vec(), scales.get(0), tensor_scale)
+        };
+        let whole = Quantizer::new(Format::F32, format, 2, 32).unwrap();
+        assert_eq!(whole.amax(&values), Ok(567.0));
+        let first_row = Quantizer::new(Format::F32, format, 1, 32).unwrap();
+        assert_eq!(quantize(first_row.with_amax(567.0), &values[..32]), quantize(whole, &values));
+        assert_ne!(quantize(first_row, &values[..32]), quantize(whole, &values));
+    }
+}
+
+#[test]
+fn sizes_count_the_scales() {
+    let sizes: Vec<usize> = ScaledFormat::PRESETS.iter().map(|(_, format)| format.byte_len(130, 40).unwrap()).collect();
+    assert_eq!(sizes, [5460, 5460, 4160, 4160, 2860, 2994, 5204, 5720, 5208]);
+    assert_eq!(ScaledFormat::MXFP4.byte_len(usize::MAX, 2).unwrap_err().kind(), ErrorKind::Limit);
+}
+
+#[test]
+fn empty_matrices_are_ordinary() {
+    let (mut none, mut scales) = ([0_u8; 0], [7.0_f32; 2]);
+    let quantizer = Quantizer::new(Format::F32, ScaledFormat::FP8_CHANNEL, 2, 0).unwrap();
+    assert_eq!(quantizer.quantize(&[0.0_f32; 0], &mut none, &mut scales).unwrap().amax(), 0.0);
+    assert_eq!(scales.map(f32::to_bits), [1, 1]);
+    quantizer.dequantize(&none, &scales, &mut [0.0_f32; 0]).unwrap();
+}
+
+#[test]
+fn mistakes_are_named() {
+    let quantizer = Quantizer::new(Format::F32, ScaledFormat::NVFP4, 1, 32).unwrap();
+    let dequantize =
+        |quantizer: Quantizer| quantizer.dequantize(&[0_u8; 32], &[0_u8; 2], &mut [0.0_f32; 32]).unwrap_err();
+    let errors = [
+        (
+            quantizer.quantize(&[0.0_f32; 32], &mut [0_u8; 32], &mut [0_u8; 1]).unwrap_err(),
+            "has 2 scales, but the buffer has 1",
+        ),
+        (dequantize(quantizer), "needs its tensor scale"),
+        (dequantize(quantizer.with_tensor_scale(TensorScale::Divisor(0.0))), "positive and finite"),
+        (Quantizer::new(Format::F64, ScaledFormat::MXFP4, 1, 1).unwrap_err(), "f64 is too wide"),
+        ("mxfp44".parse::<ScaledFormat>().unwrap_err(), "did you mean mxfp4?"),
+        (ScaledFormat::NVFP4.with_rule(ScaleRule::Ceil).unwrap_err(), "is for MX formats"),
+        (ScaledFormat::FP8_BLOCK.with_tensor_scale().unwrap_err(), "at most 12 bits"),
+        (
+            ScaledFormat::new(Format::BF16, Format::F32, BlockShape::Row, ScaleRule::Nearest).unwrap_err(),
+            "cannot be an element",
+        ),
+    ];
+    for (error, words) in errors {
+        assert!(error.to_string().contains(words), "{error}");
+    }
+}
