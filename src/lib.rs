@@ -92,4 +92,8 @@ pub use vector::VectorLevel;
 #[doc = include_str!("../docs/arithmetic.md")]
 #[doc = include_str!("../docs/casting.md")]
 #[doc = include_str!("../docs/formats.md")]
+#[doc = include_str!("../docs/functions.md")]
+#[doc = include_str!("../docs/scaled.md")]
+#[doc = include_str!("../docs/text.md")]
+#[doc = include_str!("../docs/typed.md")]
 mod manual {}
