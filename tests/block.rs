@@ -265,7 +265,7 @@ fn mistakes_are_named() {
         ),
         (dequantize(quantizer), "needs its tensor scale"),
         (dequantize(quantizer.with_tensor_scale(TensorScale::Divisor(0.0))), "positive and finite"),
-        (Quantizer::new(Format::F64, ScaledFormat::MXFP4, 1, 1).unwrap_err(), "f64 is too wide"),
+        (Quantizer::new(Format::F64, ScaledFormat::MXFP4, 1, 1).unwrap_err(), "not f64"),
         ("mxfp44".parse::<ScaledFormat>().unwrap_err(), "did you mean mxfp4?"),
         (ScaledFormat::NVFP4.with_rule(ScaleRule::Ceil).unwrap_err(), "is for MX formats"),
         (ScaledFormat::FP8_BLOCK.with_tensor_scale().unwrap_err(), "at most 12 bits"),

@@ -2,6 +2,8 @@
 
 use alloc::vec::Vec;
 
+use fearless_simd::Simd;
+
 use super::{BlockShape, ScaledFormat};
 
 /// The elements that a band aims for. As `f32`, they fill half of a first-level cache.
@@ -38,17 +40,17 @@ impl Bands {
 
     /// Calls `work` with each part of a band that lies in one row and one block, and with that block's entry.
     #[inline(always)]
-    pub fn runs<T>(self, values: &mut [f32], blocks: &mut [T], work: &impl Run<T>) {
+    pub fn runs<S: Simd, T>(self, simd: S, values: &mut [f32], blocks: &mut [T], work: &impl Run<T>) {
         let across = self.columns.div_ceil(self.block_columns);
         for (strip, blocks) in values.chunks_mut(self.block_rows * self.columns).zip(blocks.chunks_mut(across)) {
             for row in strip.chunks_mut(self.columns) {
                 // Short blocks need a length that the compiler knows.
                 match self.block_columns {
-                    16 => fixed_runs::<16, T>(row, blocks, work),
-                    32 => fixed_runs::<32, T>(row, blocks, work),
+                    16 => fixed_runs::<16, S, T>(simd, row, blocks, work),
+                    32 => fixed_runs::<32, S, T>(simd, row, blocks, work),
                     width => {
                         for (run, block) in row.chunks_mut(width).zip(&mut *blocks) {
-                            work.run(run, block);
+                            work.run(simd, run, block);
                         }
                     }
                 }
@@ -59,17 +61,17 @@ impl Bands {
 
 /// Work on the elements of one block in one row. It is a trait so that it can be inlined into vector code.
 pub(super) trait Run<T> {
-    fn run(&self, values: &mut [f32], block: &mut T);
+    fn run<S: Simd>(&self, simd: S, values: &mut [f32], block: &mut T);
 }
 
 #[inline(always)]
-fn fixed_runs<const WIDTH: usize, T>(row: &mut [f32], blocks: &mut [T], work: &impl Run<T>) {
+fn fixed_runs<const WIDTH: usize, S: Simd, T>(simd: S, row: &mut [f32], blocks: &mut [T], work: &impl Run<T>) {
     let (runs, rest) = row.as_chunks_mut::<WIDTH>();
     for (run, block) in runs.iter_mut().zip(&mut *blocks) {
-        work.run(run, block);
+        work.run(simd, run, block);
     }
-    if let Some(block) = blocks.get_mut(runs.len()) {
-        work.run(rest, block);
+    if let Some(block) = blocks.get_mut(runs.len()).filter(|_| !rest.is_empty()) {
+        work.run(simd, rest, block);
     }
 }
 

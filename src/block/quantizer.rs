@@ -7,13 +7,13 @@ use fearless_simd::{Level, dispatch};
 
 use super::band::{Bands, Scratch, for_each};
 use super::rescale::Rescale;
-use super::scales::{Chooser, amax_bits, find_amaxes};
+use super::scales::{Chooser, amax_code, find_amaxes};
 use super::{BlockShape, ScaledFormat, TensorScale};
 use crate::bulk::{Cast, Input, Output};
 use crate::error::{Error, ErrorKind};
 use crate::format::Format;
 use crate::packed::{Layout, PackedSlice, PackedSliceMut, PackedVec};
-use crate::scalar::{Context, Overflow};
+use crate::scalar::{Context, Float, Overflow};
 use crate::vector::VectorLevel;
 
 /// Converts a row-major matrix between a plain format and a [`ScaledFormat`].
@@ -68,15 +68,15 @@ impl Quantized {
 const AGREE: &str = "the lengths and widths were checked";
 
 impl Quantizer {
-    /// For a matrix of `plain` values, which is `f32`, `bf16`, `f16` or another narrow format that `f32` holds.
+    /// For a matrix of `plain` values, which are `f32`, `bf16` or `f16`.
     ///
     /// A tensor of more dimensions is a matrix whose columns are its last axis.
     pub fn new(plain: Format, format: ScaledFormat, rows: usize, columns: usize) -> Result<Self, Error> {
-        if plain != Format::F32 && !(Format::F32.holds(plain) && plain.precision() + 2 <= Format::F32.precision()) {
-            return Err(Error::new(
-                ErrorKind::Unsupported,
-                format!("{plain} is too wide for {format}: cast it to or from f32"),
-            ));
+        let is_half = plain.bits() == 16 && plain.has_negative_zero() && !plain.has_explicit_leading_bit();
+        if plain != Format::F32 && !(is_half && Format::F32.holds(plain)) {
+            let message =
+                format!("{format} goes to and from f32, bf16 and f16, not {plain}: cast it to or from one of those");
+            return Err(Error::new(ErrorKind::Unsupported, message));
         }
         format.byte_len(rows, columns)?;
         Ok(Self {
@@ -176,13 +176,12 @@ impl Quantizer {
     }
 
     fn find_amax(&self, values: PackedSlice) -> Result<f32, Error> {
-        const CHUNK: usize = 4096;
-        let (level, widen, most) = (self.token()?, self.cast(self.plain, Format::F32), AtomicU32::new(0));
-        for_each((0..values.len).step_by(CHUNK), self.parallel, |scratch, start| {
-            scratch.load(&widen, values.range(start, values.len.min(start + CHUNK)));
-            most.fetch_max(dispatch!(level, _ => amax_bits(&scratch.values)), Ordering::Relaxed);
+        let (level, most) = (self.token()?, AtomicU32::new(0));
+        for_each(values.bytes.chunks(1 << 16), self.parallel, |_, codes| {
+            let code = dispatch!(level, simd => amax_code(simd, values.packing.span(1), codes));
+            most.fetch_max(code, Ordering::Relaxed);
         });
-        Ok(f32::from_bits(most.into_inner()))
+        Ok(Float::from_bits(self.plain, most.into_inner().into()).to_f32())
     }
 
     fn quantize_views(
@@ -215,7 +214,7 @@ impl Quantizer {
         let bands = Bands::new(format, self.rows, self.columns);
         let (widen, decode) = (self.cast(self.plain, Format::F32), self.cast(format.scale(), Format::F32));
         let encode = self.cast(Format::F32, Context::new(format.element()).with_overflow(Overflow::Saturate));
-        let (rescale, most) = (Rescale::new(format.scale(), tensor_scale, true, true), AtomicU32::new(0));
+        let (rescale, most) = (Rescale::new(format.scale(), tensor_scale, true, format.element()), AtomicU32::new(0));
         let mut repeated = one_block.then(|| self.repeat_scale(scales.as_slice(), bands)).transpose()?;
         let scales = repeated.as_mut().map_or(scales, PackedVec::as_mut_slice);
         let tasks = elements.chunks(bands.elements).zip(scales.chunks(bands.scales)).enumerate();
@@ -253,7 +252,7 @@ impl Quantizer {
         let bands = Bands::new(format, self.rows, self.columns);
         let (widen, decode) = (self.cast(format.element(), Format::F32), self.cast(format.scale(), Format::F32));
         let narrow = self.cast(Format::F32, self.plain);
-        let rescale = Rescale::new(format.scale(), self.tensor_scale, false, self.plain != Format::F32);
+        let rescale = Rescale::new(format.scale(), self.tensor_scale, false, self.plain);
         let repeated = (format.block() == BlockShape::Tensor).then(|| self.repeat_scale(scales, bands)).transpose()?;
         let scales = repeated.as_ref().map_or(scales, PackedVec::as_slice);
         for_each(values.chunks(bands.elements).enumerate(), self.parallel, |scratch, (index, mut output)| {
@@ -263,7 +262,11 @@ impl Quantizer {
             blocks.resize(scales.len, 0.0);
             decode.run(&scales, blocks).expect(AGREE);
             rescale.band(level, bands, values, blocks);
-            narrow.run(values, &mut output).expect(AGREE);
+            if self.plain == Format::F32 {
+                output.bytes.copy_from_slice(bytemuck::cast_slice(values));
+            } else {
+                narrow.run(values, &mut output).expect(AGREE);
+            }
         });
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! From the values of a band to the scales of its blocks.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x8, i16x16, i32x8};
 
 use super::band::{Bands, Run};
 use super::rescale::Rescale;
@@ -9,7 +10,7 @@ use crate::bulk::Cast;
 use crate::format::Format;
 use crate::packed::PackedSliceMut;
 use crate::scalar::{Context, Overflow};
-use crate::vector::VectorLevel;
+use crate::vector::{VectorLevel, load};
 
 const FRACTION_BITS: u32 = f32::MANTISSA_DIGITS - 1;
 const FRACTION: u32 = (1 << FRACTION_BITS) - 1;
@@ -17,28 +18,44 @@ const INFINITY: u32 = f32::INFINITY.to_bits();
 
 /// The bits of the largest magnitude. As bits, NaN is above infinity, and no thread flushes a subnormal.
 #[inline(always)]
-pub(super) fn amax_bits(values: &[f32]) -> u32 {
-    let mut most = 0;
-    for value in values {
-        most = value.abs().to_bits().max(most);
+fn amax_bits<S: Simd>(simd: S, values: &[f32]) -> u32 {
+    let (vectors, rest) = values.as_chunks::<8>();
+    let mut most = i32x8::splat(simd, 0);
+    for vector in vectors {
+        most = most.max(f32x8::simd_from(simd, *vector).abs().bitcast::<i32x8<S>>());
     }
-    most
+    rest.iter().fold(most.reduce_max() as u32, |most, value| value.abs().to_bits().max(most))
+}
+
+/// The code of the largest magnitude among signed codes of `size` bytes, 2 or 4, in which NaN is the highest.
+#[inline(always)]
+pub(super) fn amax_code<S: Simd>(simd: S, size: usize, codes: &[u8]) -> u32 {
+    let (vectors, rest) = codes.as_chunks::<32>();
+    let mut last = [0; 32];
+    last[..rest.len()].copy_from_slice(rest);
+    let (mut short, mut long) =
+        (load::<S, i16x16<S>>(simd, &last) & i16::MAX, load::<S, i32x8<S>>(simd, &last) & i32::MAX);
+    for vector in vectors {
+        short = short.max(load::<S, i16x16<S>>(simd, vector) & i16::MAX);
+        long = long.max(load::<S, i32x8<S>>(simd, vector) & i32::MAX);
+    }
+    if size == 2 { short.reduce_max() as u32 } else { long.reduce_max() as u32 }
 }
 
 struct Amax;
 
 impl Run<f32> for Amax {
     #[inline(always)]
-    fn run(&self, values: &mut [f32], block: &mut f32) {
-        *block = f32::from_bits(amax_bits(values).max(block.to_bits()));
+    fn run<S: Simd>(&self, simd: S, values: &mut [f32], block: &mut f32) {
+        *block = f32::from_bits(amax_bits(simd, values).max(block.to_bits()));
     }
 }
 
 /// Raises each entry of `blocks` to its block's largest magnitude, and returns the bits of the largest of all.
 pub(super) fn find_amaxes(level: Level, bands: Bands, values: &mut [f32], blocks: &mut [f32]) -> u32 {
-    dispatch!(level, _ => {
-        bands.runs(values, blocks, &Amax);
-        amax_bits(blocks)
+    dispatch!(level, simd => {
+        bands.runs(simd, values, blocks, &Amax);
+        amax_bits(simd, blocks)
     })
 }
 
@@ -52,7 +69,7 @@ pub(super) struct Chooser {
 
 impl Chooser {
     pub fn new(format: ScaledFormat, tensor_scale: Option<TensorScale>, level: VectorLevel) -> Self {
-        let divide = Rescale::new(Format::F32, tensor_scale, true, format.scale() != Format::F32);
+        let divide = Rescale::new(Format::F32, tensor_scale, true, format.scale());
         Self {
             format,
             divide,
