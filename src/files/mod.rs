@@ -13,6 +13,7 @@ mod npy;
 mod output;
 mod output_folder;
 mod safetensors;
+mod scaled;
 mod select;
 mod staging;
 
@@ -24,6 +25,7 @@ pub use self::input::Input;
 pub use self::output::{OutputFile, Sink, is_standard_output};
 pub use self::output_folder::OutputFolder;
 pub use self::safetensors::{Dtype, Shard, ShardPlan, Tensor};
+pub use self::scaled::{ReadBuffers, Weight, WeightReader, Weights};
 pub use self::select::Selection;
 pub use self::staging::abandon_outputs;
 

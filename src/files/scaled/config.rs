@@ -1,0 +1,89 @@
+//! A model's config.json, and what its `quantization_config` declares.
+
+use std::fmt::Write;
+use std::path::Path;
+use std::{fs, io};
+
+use serde_json::{Map, Value};
+
+use crate::BlockShape;
+use crate::files::{FileError, Result};
+
+pub(super) const CONFIG: &str = "config.json";
+
+/// Where a config describes its quantization. Early compressed-tensors used the second.
+const KEYS: [&str; 2] = ["quantization_config", "compression_config"];
+
+/// Opens a string that stands for a number. Python writes `Infinity` and `NaN`, which JSON lacks,
+/// and every other number should keep its digits.
+const NUMBER: &str = "\"\\u0000number ";
+
+#[derive(Default)]
+pub(super) struct Config(Map<String, Value>);
+
+impl Config {
+    /// Reads the config in `folder`, if there is one.
+    pub(super) fn read(folder: &Path) -> Result<Option<Self>> {
+        let path = folder.join(CONFIG);
+        let text = match fs::read_to_string(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            text => text.map_err(FileError::io("read", &path))?,
+        };
+        let object = serde_json::from_str(&quote_numbers(text.trim_start_matches('\u{FEFF}')));
+        Ok(Some(Self(object.map_err(|error| FileError::invalid(&path, format_args!("bad JSON: {error}")))?)))
+    }
+
+    /// The description of the quantization, which a multimodal model may keep with its text model.
+    pub(super) fn quantization(&self) -> Option<&Value> {
+        let homes = [Some(&self.0), self.0.get("text_config").and_then(Value::as_object)];
+        homes.into_iter().flatten().flat_map(|home| KEYS.map(|key| home.get(key))).flatten().find(|v| v.is_object())
+    }
+
+    /// The `weights` of each compressed-tensors config group.
+    fn groups(&self) -> impl Iterator<Item = &Value> {
+        let groups = self.quantization().and_then(|config| config["config_groups"].as_object());
+        groups.into_iter().flat_map(Map::values).map(|group| &group["weights"])
+    }
+
+    /// The rectangular blocks that are declared.
+    pub(super) fn blocks(&self) -> Vec<BlockShape> {
+        let extent = |value: &Value| u32::try_from(value.as_u64()?).ok().filter(|&extent| extent > 0);
+        let tile = |pair: &Value| Some(BlockShape::Tile { rows: extent(&pair[0])?, columns: extent(&pair[1])? });
+        let group = |size: &Value| Some(BlockShape::Tile { rows: 1, columns: extent(size)? });
+        (self.groups().filter_map(|weights| tile(&weights["block_structure"]).or(group(&weights["group_size"]))))
+            .chain(self.quantization().and_then(|config| tile(&config["weight_block_size"])))
+            .collect()
+    }
+
+    /// Whether elements may be `bits` wide: some group says so, or none says anything.
+    pub(super) fn allows_width(&self, bits: u32) -> bool {
+        self.groups().next().is_none() || self.groups().any(|weights| weights["num_bits"] == bits)
+    }
+
+    /// Whether the module is listed by name as not quantized.
+    pub(super) fn ignores(&self, module: &str) -> bool {
+        let list = self.quantization().and_then(|config| config["ignore"].as_array());
+        list.is_some_and(|list| list.iter().any(|entry| entry == module))
+    }
+}
+
+/// Turns each number but a small integer into a string that starts with [`NUMBER`].
+fn quote_numbers(text: &str) -> String {
+    let in_word = |c: char| c.is_ascii_alphanumeric() || "+-.".contains(c);
+    let (mut quoted, mut rest, mut in_string) = (String::new(), text, false);
+    while let Some(first) = rest.chars().next() {
+        let len = match first {
+            '\\' => rest.chars().take(2).map(char::len_utf8).sum(),
+            _ if !in_string && in_word(first) => rest.find(|c| !in_word(c)).unwrap_or(rest.len()),
+            _ => first.len_utf8(),
+        };
+        let (token, after) = rest.split_at(len);
+        if !in_string && token.parse::<f64>().is_ok() && token.parse::<i64>().is_err() {
+            write!(quoted, "{NUMBER}{token}\"").expect("a string takes any text");
+        } else {
+            quoted.push_str(token);
+        }
+        (rest, in_string) = (after, in_string ^ (first == '"'));
+    }
+    quoted
+}
