@@ -106,7 +106,9 @@ impl Rule {
             "spirv.CL.u_min" => choice(false, Ordering::Less),
             _ => {
                 let names = if name.starts_with("spirv.") { Operation::spirv_names } else { Operation::mlir_names };
-                Self::Table(*Operation::ALL.iter().find(|&&operation| names(operation).contains(&name))?)
+                let operation = *Operation::ALL.iter().find(|&&operation| names(operation).contains(&name))?;
+                // The table spells `arith.cmpf` with a predicate, which is no operation's name.
+                return (!name.contains(' ')).then_some(Self::Table(operation));
             }
         })
     }
