@@ -38,6 +38,12 @@ impl Bands {
         Self { elements, scales, columns, block_rows, block_columns }
     }
 
+    /// One band that is one block.
+    pub fn single(len: usize) -> Self {
+        let len = len.max(1);
+        Self { elements: len, scales: 1, columns: len, block_rows: 1, block_columns: len }
+    }
+
     /// Calls `work` with each part of a band that lies in one row and one block, and with that block's entry.
     #[inline(always)]
     pub fn runs<S: Simd, T>(self, simd: S, values: &mut [f32], blocks: &mut [T], work: &impl Run<T>) {

@@ -128,8 +128,8 @@ impl ScaledFormat {
 
     /// A format without a tensor scale.
     ///
-    /// An element has up to 8 bits, a sign and a zero, and its largest value is at least 2. A scale has 8, 16
-    /// or 32 bits and a NaN, and `f32` holds it. The rules that give a power of two need `f8E8M0FNU`.
+    /// An element has up to 8 bits, a sign and a zero, and its largest value is at least 2. A scale is `f32`,
+    /// or has 8 or 16 bits, a NaN and only values of `f32`. The rules that give a power of two need `f8E8M0FNU`.
     pub fn new(element: Format, scale: Format, block: BlockShape, rule: ScaleRule) -> Result<Self, Error> {
         Self { element, scale, block, rule, tensor_scale: false }.checked()
     }
@@ -152,8 +152,13 @@ impl ScaledFormat {
             format!(
                 "{element} cannot be an element: it needs at most 8 bits, a sign, a zero, and exponents from within ±40 up to at least 1"
             )
-        } else if !matches!(scale.bits(), 8 | 16 | 32) || !scale.has_nan() || !Format::F32.holds(scale) {
-            format!("{scale} cannot be a scale: it needs 8, 16 or 32 bits, a NaN, and no value that f32 lacks")
+        } else if !(matches!(scale.bits(), 8 | 16) || scale == Format::F32)
+            || !scale.has_nan()
+            || !Format::F32.holds(scale)
+        {
+            format!(
+                "{scale} cannot be a scale: unless it is f32, it needs 8 or 16 bits, a NaN, and no value that f32 lacks"
+            )
         } else if matches!(block, BlockShape::Tile { rows: 0, .. } | BlockShape::Tile { columns: 0, .. }) {
             "a block needs at least one row and one column".into()
         } else if rule != ScaleRule::Nearest && scale != Format::F8E8M0FNU {

@@ -14,7 +14,7 @@ fn best(len: usize, mut work: impl FnMut()) -> f64 {
         work();
         start.elapsed()
     };
-    (0..15).map(time).min().unwrap_or_default().as_secs_f64() * 1e9 / len as f64
+    (0..60).map(time).min().unwrap_or_default().as_secs_f64() * 1e9 / len as f64
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
