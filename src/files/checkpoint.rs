@@ -29,14 +29,16 @@ pub struct Checkpoint {
     indexes: Vec<Index>,
     /// The other files, by their paths within the folder, with their lengths.
     others: Vec<(PathBuf, u64)>,
+    /// Files that are to have this text, or to be left out, in place of a copy.
+    replaced: Vec<(PathBuf, Option<String>)>,
 }
 
 impl Checkpoint {
     /// Reads a safetensors file, or a folder and its subfolders, following symbolic links. If
     /// `output`, where a result is to go, lies in the folder, it is no part of the checkpoint.
     pub fn read(path: &Path, output: Option<&Path>) -> Result<Self> {
-        let (shards, indexes, others) = Default::default();
-        let mut this = Self { path: path.into(), is_folder: path.is_dir(), shards, indexes, others };
+        let (shards, indexes, others, replaced) = Default::default();
+        let mut this = Self { path: path.into(), is_folder: path.is_dir(), shards, indexes, others, replaced };
         if !this.is_folder {
             this.shards.push(Shard::read(path)?);
             return Ok(this);
@@ -68,6 +70,12 @@ impl Checkpoint {
     /// The files that are neither shards nor indexes, by their paths within the folder.
     pub fn other_files(&self) -> impl ExactSizeIterator<Item = &Path> {
         self.others.iter().map(|(name, _)| name.as_path())
+    }
+
+    /// Has [`write`](Self::write) give a folder's file `name` this text, or leave the file out.
+    pub(super) fn replace_file(&mut self, name: PathBuf, text: Option<String>) {
+        self.others.retain(|(other, _)| *other != name);
+        self.replaced.push((name, text));
     }
 
     /// Writes a checkpoint of the same structure at `path`, whole or not at all.
@@ -106,6 +114,11 @@ impl Checkpoint {
             let input = Input::open(&self.path.join(name))?;
             chunks::copy(&input, &output.create_file(name)?, *len, progress)?;
         }
+        for (name, text) in &self.replaced {
+            if let Some(text) = text {
+                output.create_file(name)?.write_at(0, text.as_bytes())?;
+            }
+        }
         for index in &self.indexes {
             output.create_file(&index.name)?.write_at(0, index.rewrite(plans).as_bytes())?;
         }
@@ -117,7 +130,7 @@ impl Checkpoint {
     }
 
     fn create_folder(&self, path: &Path, replace: bool) -> Result<OutputFolder> {
-        let others: HashSet<&Path> = self.other_files().collect();
+        let others: HashSet<&Path> = self.other_files().chain(self.replaced.iter().map(|(name, _)| &**name)).collect();
         let inputs = (others.iter().map(|name| self.path.join(name)))
             .chain(self.indexes.iter().map(|index| self.path.join(&index.name)))
             .chain(self.shards.iter().map(|shard| shard.path().into()))

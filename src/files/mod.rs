@@ -25,7 +25,10 @@ pub use self::input::Input;
 pub use self::output::{OutputFile, Sink, is_standard_output};
 pub use self::output_folder::OutputFolder;
 pub use self::safetensors::{Dtype, Shard, ShardPlan, Tensor};
-pub use self::scaled::{ReadBuffers, Weight, WeightReader, Weights};
+pub use self::scaled::{
+    DequantizeOptions, Fate, QuantizeOptions, ReadBuffers, ScaledReport, Skip, Weight, WeightReader, WeightReport,
+    Weights, dequantize_file, quantize_file,
+};
 pub use self::select::Selection;
 pub use self::staging::abandon_outputs;
 

@@ -31,6 +31,11 @@ impl Selection {
         self.include.is_empty() && self.exclude.is_empty()
     }
 
+    /// Whether there is an `include` glob.
+    pub(super) fn has_includes(&self) -> bool {
+        !self.include.is_empty()
+    }
+
     /// Whether the tensor `name` is selected.
     pub fn contains(&self, name: &str) -> bool {
         let any = |globs: &[GlobMatcher]| globs.iter().any(|glob| glob.is_match(name));

@@ -1,6 +1,7 @@
 //! The `everyfloat` command. Each subcommand has a file, which holds its arguments and display.
 
 mod cast;
+mod dequantize;
 mod deviation;
 mod eval;
 mod failure;
@@ -8,6 +9,7 @@ mod formats;
 mod operand;
 mod options;
 mod progress;
+mod quantize;
 mod show;
 mod size;
 mod snippet;
@@ -41,6 +43,8 @@ enum Command {
     Formats(Box<formats::Arguments>),
     Show(Box<show::Arguments>),
     Cast(Box<cast::Arguments>),
+    Quantize(Box<quantize::Arguments>),
+    Dequantize(Box<dequantize::Arguments>),
     Eval(Box<eval::Arguments>),
     Size(Box<size::Arguments>),
 }
@@ -54,6 +58,8 @@ fn main() -> ExitCode {
         Command::Formats(arguments) => formats::run(&arguments),
         Command::Show(arguments) => show::run(&arguments),
         Command::Cast(arguments) => cast::run(&arguments),
+        Command::Quantize(arguments) => quantize::run(&arguments),
+        Command::Dequantize(arguments) => dequantize::run(&arguments),
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Size(arguments) => size::run(&arguments),
     };

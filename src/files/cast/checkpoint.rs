@@ -8,6 +8,7 @@ use super::converter::{Buffers, Converter, byte_len};
 use super::{CastOptions, CastReport, Outcome, TensorReport};
 use crate::files::chunks::{CHUNK_BYTES, advance, for_each_chunk, runs};
 use crate::files::safetensors::dtypes;
+use crate::files::scaled::refuse_scaled;
 use crate::files::{Checkpoint, Dtype, FileError, Progress, Result, Shard, ShardPlan, Sink, Tensor};
 use crate::{Format, Layout, Losses};
 
@@ -20,6 +21,7 @@ pub(super) fn cast(input: &Path, output: &Path, options: &CastOptions, progress:
     };
     let checkpoint = Checkpoint::read(input, Some(output))?;
     let shards = checkpoint.shards();
+    refuse_scaled(shards, input.is_dir(), &options.selection)?;
     let names: Vec<&str> = shards.iter().flat_map(Shard::tensors).map(|t| &*t.name).collect();
     let warnings = options.selection.check(&names)?;
 

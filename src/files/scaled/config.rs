@@ -33,6 +33,37 @@ impl Config {
         Ok(Some(Self(object.map_err(|error| FileError::invalid(&path, format_args!("bad JSON: {error}")))?)))
     }
 
+    /// The file's text, as transformers lays it out.
+    pub(super) fn to_text(&self) -> String {
+        let text = format!("{:#}\n", Value::Object(self.0.clone()));
+        let mut pieces = text.split(NUMBER);
+        let first = pieces.next().unwrap_or_default().to_owned();
+        pieces.fold(first, |text, piece| text + &piece.replacen('"', "", 1))
+    }
+
+    pub(super) fn get(&self, key: &str) -> &Value {
+        self.0.get(key).unwrap_or(&Value::Null)
+    }
+
+    /// Replaces every description of a quantization with this one, or with none.
+    pub(super) fn set_quantization(&mut self, declaration: Option<Value>) {
+        self.edit(|object| object.retain(|key, _| !KEYS.contains(&key.as_str())));
+        self.0.extend(declaration.map(|declaration| (KEYS[0].into(), declaration)));
+    }
+
+    /// Sets the dtype that the model is loaded in, where the config names one.
+    pub(super) fn set_dtype(&mut self, dtype: &str) {
+        self.edit(|object| {
+            let named = object.iter_mut().filter(|(key, _)| *key == "dtype" || *key == "torch_dtype");
+            named.for_each(|(_, value)| *value = dtype.into());
+        });
+    }
+
+    fn edit(&mut self, change: impl Fn(&mut Map<String, Value>)) {
+        self.0.get_mut("text_config").and_then(Value::as_object_mut).map(&change);
+        change(&mut self.0);
+    }
+
     /// The description of the quantization, which a multimodal model may keep with its text model.
     pub(super) fn quantization(&self) -> Option<&Value> {
         let homes = [Some(&self.0), self.0.get("text_config").and_then(Value::as_object)];

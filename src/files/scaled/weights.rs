@@ -8,8 +8,8 @@ use super::dialect::{Folder, Part, Recognised, Scaling};
 use super::reader::WeightReader;
 use crate::files::chunks::{CHUNK_BYTES, runs};
 use crate::files::index::is_index;
-use crate::files::{Checkpoint, Dtype, FileError, Result, Shard};
-use crate::{Format, ScaledFormat};
+use crate::files::{Checkpoint, Dtype, FileError, Result, Selection, Shard};
+use crate::{ErrorKind, Format, ScaledFormat};
 
 /// One tensor of a model, however it is stored.
 #[derive(Clone, Debug)]
@@ -125,14 +125,37 @@ impl Weights {
     pub fn open<'a>(&self, weight: &'a Weight) -> Result<WeightReader<'a>> {
         WeightReader::open(self.checkpoint.shards(), weight)
     }
+
+    pub(super) fn path(&self, weight: &Weight) -> &Path {
+        self.checkpoint.shards()[weight.shard()].path()
+    }
+
+    pub(super) fn home(&self, weight: &Weight) -> &Path {
+        home(&self.checkpoint.shards()[weight.shard()])
+    }
+}
+
+/// Stops a job that knows nothing of scales, unless its `selection` leaves every scaled tensor alone.
+pub(in crate::files) fn refuse_scaled(shards: &[Shard], is_folder: bool, selection: &Selection) -> Result<()> {
+    const REMEDY: &str = "`cast` does not apply scales, so run `everyfloat dequantize` first";
+    let weights = find_weights(shards, is_folder)
+        .map_err(|error| FileError::new(ErrorKind::Unsupported, format_args!("{error}. {REMEDY}")))?;
+    let mut selected = weights.iter().filter(|weight| weight.parts().any(|part| selection.contains(&part.tensor.name)));
+    match selected.find_map(|weight| Some((weight, weight.scaled_format()?))) {
+        None => Ok(()),
+        Some((weight, format)) => {
+            let message = format_args!("tensor '{}' is quantized to {format}. {REMEDY}", weight.name);
+            Err(FileError::unsupported(shards[weight.shard()].path(), message))
+        }
+    }
 }
 
 /// The folder that holds a shard. Each folder is a model of its own.
-pub(super) fn home(shard: &Shard) -> &Path {
+fn home(shard: &Shard) -> &Path {
     shard.path().parent().unwrap_or(Path::new(""))
 }
 
-pub(super) fn find_weights(shards: &[Shard], is_folder: bool) -> Result<Vec<Weight>> {
+fn find_weights(shards: &[Shard], is_folder: bool) -> Result<Vec<Weight>> {
     let mut homes = BTreeMap::<_, Vec<_>>::new();
     for (number, shard) in shards.iter().enumerate() {
         homes.entry(home(shard)).or_default().push(number);

@@ -1,0 +1,78 @@
+//! `everyfloat dequantize`: applies a checkpoint's scales, and writes plain values.
+
+use std::collections::BTreeSet;
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+use std::time::Instant;
+
+use clap::Args;
+use everyfloat::NamedFormat;
+use everyfloat::unstable::files::{DequantizeOptions, Fate, dequantize_file, is_standard_output};
+use serde_json::json;
+
+use crate::failure::Result;
+use crate::options::{self, Force, Json, Threads};
+use crate::progress::{Bar, clean_up_on_signals};
+use crate::quantize::{Summary, diagnose};
+
+const EXAMPLES: &str = "\
+It reads the fp8, MX and NVFP4 checkpoints of compressed-tensors, ModelOpt, DeepSeek and gpt-oss.
+Tensors without scales are copied.
+
+Examples:
+  everyfloat dequantize DeepSeek-V3/ DeepSeek-V3-bf16/ --to bf16
+  everyfloat dequantize model.safetensors out.safetensors --to f32";
+
+/// Turn a checkpoint with scales back into plain values
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// A .safetensors file or a model's folder
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+
+    /// Where to write, which appears only when it is whole; `-` is standard output
+    #[arg(value_name = "OUT")]
+    output: PathBuf,
+
+    /// The format of the values: bf16, f16 or f32
+    #[arg(long, value_name = "F", value_parser = options::format, default_value = "bf16")]
+    to: NamedFormat,
+
+    #[command(flatten)]
+    force: Force,
+
+    #[command(flatten)]
+    threads: Threads,
+
+    #[command(flatten)]
+    json: Json,
+}
+
+pub fn run(arguments: &Arguments) -> Result {
+    let mut options = DequantizeOptions::new(arguments.to.format());
+    options.replace = arguments.force.force;
+    let piped = is_standard_output(&arguments.output);
+    if piped && io::stdout().is_terminal() && !options.replace {
+        return Err("the output is binary; redirect it, or pass --force to print it anyway".to_owned().into());
+    }
+    arguments.threads.start()?;
+    clean_up_on_signals();
+
+    let start = Instant::now();
+    let report = dequantize_file(&arguments.input, &arguments.output, &options, &Bar::new())?;
+    let schemes = report.weights.iter().filter_map(|weight| match weight.fate {
+        Fate::Converted(format) => Some(format.to_string()),
+        _ => None,
+    });
+    let (from, to) = (Vec::from_iter(schemes.collect::<BTreeSet<_>>()).join(", "), arguments.to.name());
+    let summary =
+        Summary { verb: "dequantized", ending: format!("from {from} to {to}"), heading: json!({ "to": to }), start };
+    let out: &mut dyn Write = if piped { &mut io::stderr() } else { &mut io::stdout() };
+    summary.print(out, &report, arguments.json.json)?;
+    // Where the JSON has taken standard error, it is all that goes there.
+    if !(piped && arguments.json.json) {
+        diagnose(&report);
+    }
+    Ok(())
+}

@@ -1,0 +1,163 @@
+//! `everyfloat quantize`: puts a checkpoint's matrices into a scaled format, and says what it left out.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::Instant;
+
+use clap::Args;
+use everyfloat::unstable::files::{Fate, QuantizeOptions, ScaledReport, Skip, WeightReport, quantize_file};
+use everyfloat::{ScaleRule, ScaledFormat};
+use indicatif::DecimalBytes;
+use serde_json::{Value, json};
+
+use crate::failure::Result;
+use crate::options::{Force, Json, Tensors, Threads};
+use crate::progress::{Bar, clean_up_on_signals};
+use crate::terminal::{self, counted};
+
+const EXAMPLES: &str = "\
+By default every float matrix named *.weight is quantized, except embeddings, the output head and
+expert routers. With --include, the matrices that match are, whatever their names.
+
+Examples:
+  everyfloat quantize model/ model-nvfp4/ --scheme nvfp4
+  everyfloat quantize model/ model-mxfp4/ --scheme mxfp4 --scale-rule even --exclude '*self_attn*'
+  everyfloat quantize model.safetensors out.safetensors --scheme fp8-channel";
+
+/// Quantize a checkpoint to MX, NVFP4 or scaled fp8, as compressed-tensors stores them
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Arguments {
+    /// A .safetensors file or a model's folder
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+
+    /// Where to write, which appears only when it is whole
+    #[arg(value_name = "OUT")]
+    output: PathBuf,
+
+    /// mxfp8, mxfp6-e2m3, mxfp4, nvfp4, fp8-tensor, fp8-channel or fp8-block
+    #[arg(long, value_name = "S")]
+    scheme: ScaledFormat,
+
+    /// How an MX block's scale is chosen: floor, ceil, rceil or even [default: floor]
+    #[arg(long, value_name = "RULE")]
+    scale_rule: Option<ScaleRule>,
+
+    #[command(flatten)]
+    force: Force,
+
+    #[command(flatten)]
+    threads: Threads,
+
+    #[command(flatten)]
+    json: Json,
+
+    #[command(flatten)]
+    tensors: Tensors,
+}
+
+pub fn run(arguments: &Arguments) -> Result {
+    let format = arguments.scheme.with_rule(arguments.scale_rule.unwrap_or(arguments.scheme.rule()))?;
+    let mut options = QuantizeOptions::new(format);
+    options.selection = arguments.tensors.selection()?;
+    options.replace = arguments.force.force;
+    arguments.threads.start()?;
+    clean_up_on_signals();
+
+    let start = Instant::now();
+    let report = quantize_file(&arguments.input, &arguments.output, &options, &Bar::new())?;
+    let heading = json!({
+        "scheme": format.to_string(),
+        "scale_rule": format.rule().name(),
+        "quantization_config": report.quantization_config,
+    });
+    let summary = Summary { verb: "quantized", ending: format!("to {format}"), heading, start };
+    summary.print(&mut io::stdout(), &report, arguments.json.json)?;
+    diagnose(&report);
+    Ok(())
+}
+
+pub fn diagnose(report: &ScaledReport) {
+    report.warnings.iter().for_each(terminal::warning);
+    report.notes.iter().for_each(terminal::note);
+}
+
+/// The words and keys in which the reports of `quantize` and `dequantize` differ.
+pub struct Summary {
+    pub verb: &'static str,
+    pub ending: String,
+    /// The first keys of the JSON.
+    pub heading: Value,
+    pub start: Instant,
+}
+
+impl Summary {
+    pub fn print(mut self, out: &mut dyn Write, report: &ScaledReport, as_json: bool) -> io::Result<()> {
+        let converted = || report.weights.iter().filter(|weight| matches!(weight.fate, Fate::Converted(_)));
+        let (values, seconds) = (converted().map(|weight| weight.values).sum(), self.start.elapsed().as_secs_f64());
+        if as_json {
+            self.heading["values"] = Value::from(values);
+            self.heading["input_bytes"] = report.input_bytes.into();
+            self.heading["output_bytes"] = report.output_bytes.into();
+            self.heading["seconds"] = seconds.into();
+            self.heading["warnings"] = json!(report.warnings);
+            self.heading["notes"] = json!(report.notes);
+            self.heading["tensors"] = report.weights.iter().map(describe).collect();
+            return writeln!(out, "{}", self.heading);
+        }
+
+        let tensors = counted(converted().count() as u64, "tensor");
+        let mut rows = vec![[self.verb.into(), format!("{} in {tensors} {}", counted(values, "value"), self.ending)]];
+        let (mut kept, mut dropped) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        for weight in &report.weights {
+            match weight.fate {
+                Fate::Converted(_) => {}
+                Fate::Kept(skip) => kept.entry(skip).or_default().push(weight),
+                Fate::Dropped => dropped.push(weight),
+            }
+        }
+        rows.extend(kept.iter().map(|(&skip, weights)| ["kept".into(), line(weights, reason(skip).1)]));
+        if !dropped.is_empty() {
+            rows.push(["dropped".into(), line(&dropped, "scale of activations")]);
+        }
+        let (to, from) = (DecimalBytes(report.output_bytes), DecimalBytes(report.input_bytes));
+        rows.push(["wrote".into(), format!("{to} from {from} in {seconds:.3} s")]);
+        terminal::table(out, None, rows)
+    }
+}
+
+/// As in `3 tensors (router): a.gate.weight and 2 more`.
+fn line(weights: &[&WeightReport], why: &str) -> String {
+    let more = if weights.len() > 1 { format!(" and {} more", weights.len() - 1) } else { String::new() };
+    format!("{} ({why}): {}{more}", counted(weights.len() as u64, "tensor"), weights[0].name)
+}
+
+/// Why a tensor was kept, for JSON and for people.
+fn reason(skip: Skip) -> (&'static str, &'static str) {
+    match skip {
+        Skip::Embedding => ("embedding", "embedding"),
+        Skip::Head => ("output-head", "output head"),
+        Skip::Router => ("router", "expert router"),
+        Skip::NotSelected => ("not-selected", "not selected"),
+        Skip::Subfolder => ("subfolder", "in a subfolder"),
+        Skip::NotWeight => ("not-weight", "not named *.weight"),
+        Skip::PartialBlock => ("partial-block", "rows do not divide into blocks"),
+        Skip::Narrow => ("narrow", "8 bits or fewer already"),
+        Skip::ManyDimensions => ("many-dimensions", "more than 2 dimensions"),
+        Skip::NotMatrix => ("not-matrix", "not a matrix"),
+        Skip::NotFloat => ("not-float", "not real floats"),
+        Skip::NotScaled => ("not-scaled", "no scales"),
+    }
+}
+
+fn describe(weight: &WeightReport) -> Value {
+    let (scheme, kept) = match weight.fate {
+        Fate::Converted(format) => (Some(format.to_string()), None),
+        Fate::Kept(skip) => (None, Some(reason(skip).0)),
+        Fate::Dropped => (None, None),
+    };
+    let dropped = weight.fate == Fate::Dropped;
+    json!({ "name": weight.name, "shape": weight.shape, "scheme": scheme, "kept": kept, "dropped": dropped })
+}

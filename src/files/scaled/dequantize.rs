@@ -1,0 +1,171 @@
+//! Turning the scaled tensors of a checkpoint back into plain ones.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::config::{CONFIG, Config};
+use super::dialect::{is_narrow_float, module};
+use super::job::{Fate, ScaledReport, copy_tensor, read_input, some_of};
+use super::{ReadBuffers, Skip, Weight, Weights};
+use crate::files::chunks::{Buffer, advance, for_each_chunk};
+use crate::files::safetensors::dtypes;
+use crate::files::{Dtype, FileError, Progress, Result, ShardPlan, Sink, Tensor};
+use crate::{ErrorKind, Format, Layout, PackedSlice, Quantizer, ScaledFormat};
+
+/// The dtypes that a model computes in, with their names in config.json.
+const TARGETS: [(Dtype, &str); 3] = [(Dtype::BF16, "bfloat16"), (Dtype::F16, "float16"), (Dtype::F32, "float32")];
+
+/// A quantized module's tensors that describe its activations.
+const ACTIVATION_SCALES: [&str; 7] = [
+    "input_scale",
+    "input_global_scale",
+    "input_zero_point",
+    "output_scale",
+    "output_zero_point",
+    "k_scale",
+    "v_scale",
+];
+
+/// ModelOpt declares its quantization in a file of its own.
+const MODELOPT_CONFIG: &str = "hf_quant_config.json";
+
+/// How to dequantize a checkpoint.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DequantizeOptions {
+    /// The format of the values: `bf16`, `f16` or `f32`.
+    pub to: Format,
+    /// Whether an existing output may be replaced.
+    pub replace: bool,
+}
+
+impl DequantizeOptions {
+    /// Options that give values of `to`.
+    pub fn new(to: Format) -> Self {
+        Self { to, replace: false }
+    }
+}
+
+/// Dequantizes the safetensors file or folder `input` to `output`, which appears only when it is
+/// whole, on the threads of rayon's current pool. Tensors without scales are copied.
+pub fn dequantize_file(
+    input: &Path,
+    output: &Path,
+    options: &DequantizeOptions,
+    progress: &dyn Progress,
+) -> Result<ScaledReport> {
+    let to = options.to;
+    let Some(&(dtype, torch_name)) = TARGETS.iter().find(|&&(dtype, _)| dtypes().contains(&(dtype, to))) else {
+        let message = format_args!("cannot dequantize to {to}; choose bf16, f16 or f32, and `cast` the result");
+        return Err(FileError::new(ErrorKind::Unsupported, message));
+    };
+    let mut model = read_input(input, output)?;
+    let fates = choose(&model, input)?;
+    if input.is_dir() {
+        update_configs(&mut model, input, torch_name)?;
+    }
+
+    let shards = model.checkpoint.shards();
+    let mut members = vec![Vec::new(); shards.len()];
+    for (weight, _) in model.weights.iter().zip(&fates).filter(|(_, fate)| **fate != Fate::Dropped) {
+        members[weight.shard()].push(weight);
+    }
+    let describe = |weight: &&Weight| {
+        (weight.name().into(), if weight.scaling.is_some() { dtype } else { weight.dtype() }, weight.shape().into())
+    };
+    let plans = shards.iter().zip(&members).map(|(shard, members)| ShardPlan::new(shard, members.iter().map(describe)));
+    let plans = plans.collect::<Result<Vec<_>>>()?;
+
+    let mut not_finite = Vec::new();
+    model.checkpoint.write(output, options.replace, &plans, progress, |number, sink| {
+        let input = shards[number].open()?;
+        let mut pairs: Vec<_> = members[number].iter().zip(plans[number].tensors()).collect();
+        pairs.sort_by_key(|(_, new)| new.offset);
+        for (weight, new) in pairs {
+            match weight.scaled_format() {
+                None => copy_tensor((&input, &weight.data.tensor), (sink, new), progress)?,
+                Some(from) if dequantize(&model, weight, (from, to), (sink, new), progress)? => {}
+                Some(_) => not_finite.push(weight.name()),
+            }
+        }
+        Ok(())
+    })?;
+
+    let mut report = ScaledReport::new(&model, &fates, &plans);
+    if let Some(names) = some_of(not_finite.into_iter()) {
+        let is_narrow = to.max_exponent() < Format::F32.max_exponent();
+        let overflow = if is_narrow { format!(", or a value overflowed {to}; try --to bf16") } else { String::new() };
+        report
+            .warnings
+            .push(format!("there are infinities or NaNs in {names}: a scale or an element is not finite{overflow}"));
+    }
+    Ok(report)
+}
+
+fn choose(model: &Weights, input: &Path) -> Result<Vec<Fate>> {
+    let scaled = || model.weights.iter().filter(|weight| weight.scaling.is_some());
+    if scaled().next().is_none() {
+        let narrow = model.weights.iter().filter(|weight| is_narrow_float(&weight.data.tensor));
+        let message = match narrow.max_by_key(|weight| weight.values()) {
+            Some(weight) => format!(
+                "tensor '{}' is {}, but it has no scale, and nor has any other; if this is one shard of several, \
+                 name their folder, and if there never were scales, use `everyfloat cast`",
+                weight.name(),
+                weight.dtype()
+            ),
+            None => "no tensor has a scale, so there is nothing to dequantize; use `everyfloat cast`".into(),
+        };
+        return Err(FileError::unsupported(input, message));
+    }
+    let modules: HashSet<_> =
+        scaled().filter_map(|weight| Some((model.home(weight), module(weight.name())?))).collect();
+    let fate = |weight: &Weight| match (weight.scaled_format(), weight.name().rsplit_once('.')) {
+        (Some(format), _) => Fate::Converted(format),
+        (_, Some((module, last)))
+            if ACTIVATION_SCALES.contains(&last) && modules.contains(&(model.home(weight), module)) =>
+        {
+            Fate::Dropped
+        }
+        _ => Fate::Kept(Skip::NotScaled),
+    };
+    Ok(model.weights.iter().map(fate).collect())
+}
+
+/// Takes the quantization out of the config of each folder that had scales.
+fn update_configs(model: &mut Weights, input: &Path, dtype: &str) -> Result<()> {
+    let scaled = model.weights.iter().filter(|weight| weight.scaling.is_some());
+    for home in scaled.map(|weight| model.home(weight).to_owned()).collect::<BTreeSet<_>>() {
+        let name = home.strip_prefix(input).expect("shards lie in the folder");
+        model.checkpoint.replace_file(name.join(MODELOPT_CONFIG), None);
+        if let Some(mut config) = Config::read(&home)? {
+            config.set_quantization(None);
+            config.set_dtype(dtype);
+            model.checkpoint.replace_file(name.join(CONFIG), Some(config.to_text()));
+        }
+    }
+    Ok(())
+}
+
+/// Writes one weight's values, and says whether they are all finite.
+fn dequantize(
+    model: &Weights,
+    weight: &Weight,
+    (from, to): (ScaledFormat, Format),
+    (sink, new): (&Sink, &Tensor),
+    progress: &dyn Progress,
+) -> Result<bool> {
+    let (reader, packing, is_finite) = (model.open(weight)?, Layout::Packed.of(to), AtomicBool::new(true));
+    let stored_before =
+        |value: u64| u128::from(weight.stored_bytes()) * u128::from(value) / u128::from(weight.values());
+    for_each_chunk((reader.input(), sink), weight.runs(), |(buffer, scratch): &mut (Buffer, ReadBuffers), run| {
+        let (start, count) = run;
+        let bytes = buffer.take(packing.byte_len(count)?);
+        reader.read_as(to, start, bytes, scratch)?;
+        let amax = Quantizer::new(to, from, 1, count)?.amax(&PackedSlice::new(bytes, packing, count)?)?;
+        is_finite.fetch_and(amax.is_finite(), Ordering::Relaxed);
+        sink.write_at(new.offset + start * u64::from(to.bits() / 8), bytes)?;
+        advance(progress, (stored_before(start + count as u64) - stored_before(start)) as usize)
+    })?;
+    Ok(is_finite.into_inner())
+}
