@@ -73,7 +73,7 @@ pub use block::{BlockShape, Quantized, Quantizer, ScaleRule, ScaledFormat, Tenso
 pub use bulk::{Cast, Element, Input, Losses, Output};
 pub use error::{Error, ErrorKind};
 #[cfg(feature = "mlir")]
-pub use fold::{Attributes, Constant, Declined, DeclinedKind, Folder};
+pub use fold::{Attributes, Candidate, Constant, Declined, DeclinedKind, FoldedText, Folder};
 #[cfg(feature = "math")]
 pub use fold::{Function, Operation, Scalar, ScalarKind};
 pub use format::{Format, FormatBuilder, NamedFormat, NanEncoding, Parity};

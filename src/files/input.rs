@@ -80,6 +80,16 @@ impl Input {
         Ok(())
     }
 
+    /// Everything that there is to read.
+    pub fn read_all(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let read = match &self.source {
+            Source::File { file, .. } => Read::read_to_end(&mut &*file, &mut bytes),
+            Source::Stream(stream) => stream.lock().unwrap_or_else(PoisonError::into_inner).read_to_end(&mut bytes),
+        };
+        read.map(|_| bytes).map_err(FileError::io("read", &self.path))
+    }
+
     /// Checks that a regular file has the length that its header implies.
     pub(super) fn expect_len(&self, expected: u64) -> Result<()> {
         match self.byte_len() {

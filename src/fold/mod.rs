@@ -3,11 +3,12 @@
 #[cfg(feature = "mlir")]
 mod constant;
 #[cfg(feature = "mlir")]
-#[allow(dead_code)]
 mod folder;
 mod operation;
 mod operation_apply;
 mod operation_table;
+#[cfg(feature = "mlir")]
+mod text;
 
 #[cfg(feature = "mlir")]
 pub use constant::Constant;
@@ -16,3 +17,5 @@ pub use folder::{Attributes, Declined, DeclinedKind, Folder};
 pub use operation::{Function, ScalarKind};
 pub use operation_apply::Scalar;
 pub use operation_table::Operation;
+#[cfg(feature = "mlir")]
+pub use text::{Candidate, FoldedText};

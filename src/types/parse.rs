@@ -106,8 +106,12 @@ impl<'a> Cursor<'a> {
         let (mut layout, mut space) = (None, None);
         while self.eat(",") {
             let (start, attribute) = (self.skip_trivia(), self.attribute()?);
+            let written = &self.text()[start..self.position()];
             if space.is_some() {
                 return Err(invalid("a memref has one memory space, and it comes last").at(start));
+            } else if written.starts_with('#') && !written.contains(['.', '<']) && self.peek() == Some(b',') {
+                // An alias in a file is kept by name, and only a layout can have something after it.
+                layout = Some(Ok(MemRefLayout::AffineMap(written.into())));
             } else if attribute.is_layout() {
                 // As in MLIR, the last layout counts.
                 layout = Some(attribute.into_layout(shape.as_deref()).map_err(|error| error.at(start)));

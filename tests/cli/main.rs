@@ -3,6 +3,7 @@
 
 mod checkpoint;
 mod eval;
+mod fold;
 mod folder;
 mod formats;
 mod npy;

@@ -7,6 +7,8 @@ mod arithmetic;
 mod constants;
 mod dialects;
 mod mlir_opt;
+mod text;
+mod text_scopes;
 
 use everyfloat::{Constant, Float, Format, Type};
 use reference::cases::{Random, special_codes};

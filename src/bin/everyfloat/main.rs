@@ -5,6 +5,7 @@ mod dequantize;
 mod deviation;
 mod eval;
 mod failure;
+mod fold;
 mod formats;
 mod operand;
 mod options;
@@ -47,6 +48,7 @@ enum Command {
     Dequantize(Box<dequantize::Arguments>),
     Eval(Box<eval::Arguments>),
     Size(Box<size::Arguments>),
+    Fold(Box<fold::Arguments>),
 }
 
 fn main() -> ExitCode {
@@ -62,6 +64,7 @@ fn main() -> ExitCode {
         Command::Dequantize(arguments) => dequantize::run(&arguments),
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Size(arguments) => size::run(&arguments),
+        Command::Fold(arguments) => fold::run(&arguments),
     };
     match result {
         Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,

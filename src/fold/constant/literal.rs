@@ -97,7 +97,9 @@ impl<'a> Literal<'a> {
         let double = Context::new(Format::F64);
         let magnitude = double.parse(self.text).map_err(|error| error.at(self.position))?.value;
         let value = if self.negative { double.neg(magnitude).value } else { magnitude };
-        from_double(value, format).ok_or_else(|| self.error(format!("{format} has no such value")))
+        // MLIR takes such a literal, and makes up a value for it.
+        let lacking = || Error::new(ErrorKind::Unsupported, format!("{format} has no such value")).at(self.position);
+        from_double(value, format).ok_or_else(lacking)
     }
 }
 

@@ -26,11 +26,15 @@ pub enum DeclinedKind {
     Inexact,
     /// A size is past a documented limit, or memory ran out.
     Limit,
+    /// In a file: an operand is not certainly a constant.
+    NotConstant,
+    /// In a file: the operation has syntax, an attribute, an operand or a result that the folder cannot read or write.
+    Unsupported,
 }
 
 impl Declined {
     #[cold]
-    pub(super) fn new(kind: DeclinedKind, message: String) -> Self {
+    pub(in crate::fold) fn new(kind: DeclinedKind, message: String) -> Self {
         Self { kind, message }
     }
 

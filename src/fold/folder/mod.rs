@@ -11,7 +11,6 @@ use alloc::{format, vec};
 
 pub use declined::{Declined, DeclinedKind};
 use rule::Rule;
-#[allow(unused_imports)]
 pub(crate) use rule::{Spelling, Syntax};
 
 use super::Operation;

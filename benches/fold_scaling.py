@@ -1,0 +1,68 @@
+"""Times `everyfloat fold` on 100,000 and 1,000,000 operations, and reports its peak memory.
+
+    cargo build --release && python benches/fold_scaling.py
+
+Every operation folds. Three shapes of program stress different parts: one chain in one function, many small
+functions that reuse their names, and regions nested as deep as the program is long. Needs Linux.
+"""
+
+import argparse
+import os
+import statistics
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from checkpoint import ROOT, peak_bytes, seconds
+
+SIZES = (100_000, 1_000_000)
+STEPS = ("arith.addf {}, %k", "arith.mulf {}, %k", "arith.subf {}, %k", "arith.divf {}, %k", "math.sqrt {}")
+START = "  %k = arith.constant 1.25 : f32\n  %0 = arith.constant 3.0 : f32\n"
+
+
+def step(index: int) -> str:
+    return f"  %{index + 1} = {STEPS[index % len(STEPS)].format(f'%{index}')} : f32\n"
+
+
+def chain(count: int, name: str = "chain") -> Iterator[str]:
+    yield f"func.func @{name}() -> f32 {{\n{START}"
+    yield from map(step, range(count))
+    yield f"  return %{count} : f32\n}}\n"
+
+
+def functions(count: int) -> Iterator[str]:
+    for index in range(count // 10):
+        yield from chain(10, f"f{index}")
+
+
+def nested(count: int) -> Iterator[str]:
+    yield START
+    for index in range(count):
+        yield f'"test.region"() ({{\n{step(index)}'
+    yield "}) : () -> ()\n" * count
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Times `everyfloat fold` at two sizes.")
+    binary = os.environ.get("EVERYFLOAT", str(ROOT / "target" / "release" / "everyfloat"))
+    parser.add_argument("--binary", default=binary)
+    parser.add_argument("--runs", type=int, default=3)
+    arguments = parser.parse_args()
+
+    print("| program | 100,000 operations | 1,000,000 operations | growth in time | growth in memory |")
+    print("| --- | --- | --- | --- | --- |")
+    with tempfile.TemporaryDirectory() as folder:
+        source, output = Path(folder, "in.mlir"), Path(folder, "out.mlir")
+        command = [arguments.binary, "fold", str(source), "-o", str(output)]
+        for program in (chain, functions, nested):
+            times, peaks = [], []
+            for size in SIZES:
+                source.write_text("".join(program(size)))
+                peaks.append(peak_bytes(command, output))
+                times.append(statistics.median(seconds(command, output) for _ in range(arguments.runs)))
+            cells = " | ".join(f"{time:.3f} s, {peak / 1e6:.0f} MB" for time, peak in zip(times, peaks, strict=True))
+            print(f"| {program.__name__} | {cells} | {times[1] / times[0]:.1f} | {peaks[1] / peaks[0]:.1f} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,138 @@
+//! The operations that define constants.
+//!
+//! Only their value is read. Each use spells the type that it expects, and that must be the value's.
+
+use alloc::boxed::Box;
+
+use super::source::Source;
+use super::token;
+use crate::error::{ErrorKind, Result};
+use crate::types::Cursor;
+use crate::{ComplexFloat, Constant, Dimension, Type, TypeKind};
+
+pub(super) const ARITH: &str = "arith.constant";
+pub(super) const COMPLEX: &str = "complex.constant";
+pub(super) const SPIRV: &str = "spirv.Constant";
+
+/// A dense literal longer than this many bytes is read only if something folds it.
+const LONG: usize = 4096;
+
+pub(super) enum Literal {
+    Read(Box<Constant>),
+    /// A long value, or an alias's, that is written at this position.
+    Deferred {
+        position: usize,
+        is_complex: bool,
+    },
+    /// Something other than numbers in the text, such as a resource or a dialect's attribute.
+    Unread,
+}
+
+impl Literal {
+    /// Finds the value of `operation`, whose name was just taken. The cursor ends somewhere within the operation.
+    pub fn find(source: &mut Source, operation: &str, generic: bool) -> Result<Self> {
+        let start = source.cursor.position();
+        let Some(position) = find_value(&mut source.cursor, generic)? else {
+            source.cursor.seek(start);
+            return Ok(Self::Unread);
+        };
+        let is_complex = operation == COMPLEX;
+        if let Some(position) = source.at(position, Source::alias) {
+            source.cursor.seek(start);
+            return Ok(Self::Deferred { position, is_complex });
+        }
+        source.cursor.seek(position);
+        let cursor = &mut source.cursor;
+        let long = cursor.eat_keyword("dense") && cursor.peek() == Some(b'<') && cursor.skip_balanced()?.len() > LONG;
+        let literal = match long {
+            true => Self::Deferred { position, is_complex },
+            false => Self::read(source, position, is_complex)?.map_or(Self::Unread, |it| Self::Read(Box::new(it))),
+        };
+        // The scanner must see the brace that the value may stand in.
+        if generic || !long {
+            source.cursor.seek(start);
+        }
+        Ok(literal)
+    }
+
+    /// The value at `position`, or `None` if it may be valid but is not one that a [`Constant`] holds.
+    pub fn read(source: &mut Source, position: usize, is_complex: bool) -> Result<Option<Constant>> {
+        let value = source.at(position, |source| match is_complex {
+            true => read_complex(source),
+            false => read_numbers(&mut source.cursor),
+        });
+        match value {
+            Err(error) if error.kind() == ErrorKind::Unsupported => Ok(None),
+            value => value,
+        }
+    }
+}
+
+/// The position of the value: first in custom syntax, after any attributes, and among them in generic syntax.
+fn find_value(cursor: &mut Cursor, generic: bool) -> Result<Option<usize>> {
+    if generic && !(cursor.eat("(") && cursor.eat(")")) {
+        return Ok(None);
+    }
+    while cursor.eat("{") || cursor.eat("<") && cursor.eat("{") {
+        while let Some(name) = token::name(cursor) {
+            if cursor.eat("=") && name == "value" {
+                return Ok(generic.then(|| cursor.skip_trivia()));
+            }
+            // An escape could spell `value`.
+            if name.contains('\\') {
+                return Ok(None);
+            }
+            token::skip_value(cursor)?;
+            cursor.eat(",");
+        }
+        if !cursor.eat("}") {
+            return Ok(None);
+        }
+        cursor.eat(">");
+    }
+    Ok((!generic).then(|| cursor.skip_trivia()))
+}
+
+fn read_numbers(cursor: &mut Cursor) -> Result<Option<Constant>> {
+    let (start, mut scalable) = (cursor.skip_trivia(), false);
+    match (cursor.peek(), cursor.identifier()) {
+        (Some(b'#' | b'@' | b'[' | b'"'), _) | (_, Some("dense_resource" | "sparse" | "array")) => return Ok(None),
+        (_, Some("dense")) if cursor.peek() == Some(b'<') => {
+            let listed = cursor.skip_balanced()?.contains(['[', '"']);
+            cursor.expect(":")?;
+            let ty = cursor.parse_type()?;
+            if is_foreign(&ty) {
+                return Ok(None);
+            }
+            scalable =
+                listed && ty.shape().is_some_and(|shape| shape.iter().any(|it| matches!(it, Dimension::Scalable(_))));
+        }
+        _ => {}
+    }
+    cursor.seek(start);
+    // MLIR lets a scalable vector list its elements if they are all the same.
+    if scalable { Ok(Constant::parse(cursor).ok()) } else { Constant::parse(cursor).map(Some) }
+}
+
+/// Whether a dense literal of this type is a dialect's business, or a buffer's contents.
+fn is_foreign(ty: &Type) -> bool {
+    match ty.kind() {
+        TypeKind::Opaque { .. } | TypeKind::MemRef { .. } => true,
+        _ => ty.element_type().is_some_and(|element| element.is_shaped() || is_foreign(element)),
+    }
+}
+
+fn read_complex(source: &mut Source) -> Result<Option<Constant>> {
+    let start = source.cursor.skip_trivia();
+    let part = |source: &mut Source, before| {
+        source.cursor.expect(before)?;
+        let part = match source.alias() {
+            Some(position) => source.at(position, |source| read_numbers(&mut source.cursor))?,
+            None => Some(Constant::parse(&mut source.cursor)?),
+        };
+        Result::Ok(part.filter(|part| !part.ty().is_shaped()).and_then(|part| part.to_float()))
+    };
+    let (re, im) = (part(source, "[")?, part(source, ",")?);
+    source.cursor.expect("]")?;
+    re.zip(im).map(|(re, im)| Constant::complex(ComplexFloat { re, im }).map_err(|error| error.at(start))).transpose()
+}

@@ -1,0 +1,326 @@
+//! Walks a file, and finds its regions, its names, its aliases and the operations that the folder knows.
+
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+use core::ops::Range;
+
+use super::literal::{self, Literal};
+use super::scope::{Meaning, Scopes};
+use super::source::{Source, indentation};
+use super::syntax::{Statement, read_use};
+use super::token;
+use crate::Folder;
+use crate::error::{Error, ErrorKind, Result};
+use crate::fold::folder::Syntax;
+
+/// A stretch of the file that shares no values with the rest, and in which each alias has one meaning.
+pub(super) struct Part<'a> {
+    pub sites: Vec<Site<'a>>,
+    /// What each of the sites' operands means.
+    pub meanings: Vec<Meaning>,
+}
+
+pub(super) enum Site<'a> {
+    Literal(Literal),
+    Call(Call<'a>),
+}
+
+/// Where an operation that the folder knows is written. Reading it twice is cheaper than keeping it.
+pub(super) struct Call<'a> {
+    pub names: Names<'a>,
+    pub name: &'a str,
+    pub generic: bool,
+    pub syntax: Syntax,
+    /// Where its name starts and ends.
+    pub position: usize,
+    pub body: usize,
+    /// Its operands, among the part's `meanings`.
+    pub uses: Range<usize>,
+}
+
+/// How an operation names its results.
+pub(super) enum Names<'a> {
+    One,
+    /// `%a, %b`, from this position.
+    Two(Box<(usize, [&'a str; 2])>),
+    /// `%a:2`.
+    Group,
+    More,
+}
+
+impl Part<'_> {
+    /// The sites whose results the site at `index` uses.
+    pub fn inputs(&self, index: usize) -> impl Iterator<Item = usize> {
+        let uses = if let Site::Call(call) = &self.sites[index] { call.uses.clone() } else { 0..0 };
+        self.meanings[uses].iter().filter_map(|meaning| Some(meaning.result(0)?.0))
+    }
+}
+
+/// Scans up to the end of the text, a split marker, or an alias that is being defined again.
+pub(super) fn next_part<'a>(source: &mut Source<'a>) -> Result<Part<'a>> {
+    let mut scanner = Scanner {
+        source,
+        scopes: Scopes::new(),
+        sites: Vec::new(),
+        braces: Vec::new(),
+        level: Level::default(),
+        previous: b'{',
+        names: Vec::new(),
+    };
+    scanner.run()?;
+    Ok(Part { sites: scanner.sites, meanings: scanner.scopes.bind() })
+}
+
+/// The state of the scan directly within one pair of braces.
+#[derive(Clone, Copy, Default)]
+struct Level {
+    /// How many `(` and `[` are open. They need not match: `[0, 1)` is a possible syntax.
+    brackets: usize,
+    /// The indentation of the last operation that certainly started. Deeper lines may belong to it.
+    indentation: Option<usize>,
+}
+
+struct Scanner<'s, 'a> {
+    source: &'s mut Source<'a>,
+    scopes: Scopes<'a>,
+    sites: Vec<Site<'a>>,
+    /// The position of each open brace, and the level outside it.
+    braces: Vec<(usize, Level)>,
+    level: Level,
+    /// The first byte of the previous token.
+    previous: u8,
+    /// The list of names last read, each with the size of its group.
+    names: Vec<(&'a str, usize)>,
+}
+
+impl<'a> Scanner<'_, 'a> {
+    fn run(&mut self) -> Result<()> {
+        let begin = self.source.cursor.skip_trivia();
+        while let Some(first) = self.source.cursor.peek() {
+            let start = self.source.cursor.position();
+            let top_level = self.braces.is_empty() && self.level.brackets == 0;
+            if self.source.passed_split() && top_level {
+                return Ok(());
+            }
+            match first {
+                b'%' => self.values()?,
+                b'^' => self.block()?,
+                b'#' | b'!' if top_level => {
+                    if !self.alias_definition(start > begin)? {
+                        return Ok(());
+                    }
+                }
+                _ => match self.leads(start).then(|| self.operation_name()).flatten() {
+                    Some((_, generic)) => self.unknown_operation(start, generic),
+                    None => self.other(first)?,
+                },
+            }
+            self.previous = first;
+        }
+        match self.braces.last() {
+            Some(&(position, _)) => Err(Error::new(ErrorKind::Syntax, "this `{` is never closed").at(position)),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether `position` is a place where people and printers start an operation or a block, and not one where they
+    /// continue it.
+    fn leads(&self, position: usize) -> bool {
+        let outdented = |indentation| self.level.indentation.is_none_or(|current| indentation <= current);
+        let new_line = || indentation(self.source.cursor.text(), position).is_some_and(outdented);
+        self.level.brackets == 0 && !matches!(self.previous, b',' | b'=') && (self.previous == b'{' || new_line())
+    }
+
+    fn new_operation(&mut self, start: usize) {
+        self.scopes.new_operation();
+        self.level.indentation = Some(indentation(self.source.cursor.text(), start).unwrap_or(0));
+    }
+
+    fn other(&mut self, first: u8) -> Result<()> {
+        let cursor = &mut self.source.cursor;
+        match first {
+            b'(' | b'[' => self.level.brackets += 1,
+            b')' | b']' => self.level.brackets = self.level.brackets.saturating_sub(1),
+            b'{' => {
+                self.braces.push((cursor.position(), core::mem::take(&mut self.level)));
+                self.scopes.open_brace();
+            }
+            b'}' => {
+                (_, self.level) = self.braces.pop().ok_or_else(|| cursor.error("this `}` closes nothing"))?;
+                self.scopes.close_brace();
+            }
+            _ => {}
+        }
+        token::skip(cursor)
+    }
+
+    /// Takes `#name` or `!name`, and the type if it is being defined. Returns false, having taken nothing, if the alias
+    /// is being defined again and the part `may_end`.
+    fn alias_definition(&mut self, may_end: bool) -> Result<bool> {
+        let source = &mut *self.source;
+        let start = source.cursor.position();
+        token::skip(&mut source.cursor)?;
+        let name = source.since(start);
+        // A use may have an equals sign after it too, as in `memref.global @table : !type = dense<0.0>`.
+        let again = source.has_alias(name);
+        let is_use = self.previous == b':' || again && indentation(source.cursor.text(), start).is_none();
+        if is_use || name.contains(['.', '<']) || !source.cursor.eat("=") {
+            return Ok(true);
+        }
+        if again && may_end {
+            source.cursor.seek(start);
+            return Ok(false);
+        }
+        source.define_alias(name).map(|()| true)
+    }
+
+    /// Takes `dialect.name` or `"dialect.name"(`, if that is next. Returns the name, and whether it is quoted.
+    fn operation_name(&mut self) -> Option<(&'a str, bool)> {
+        let cursor = &mut self.source.cursor;
+        let (before, generic) = (cursor.position(), cursor.peek() == Some(b'"'));
+        let name = token::name(cursor).filter(|name| name.contains('.') && (!generic || cursor.peek() == Some(b'(')));
+        if name.is_none() {
+            cursor.seek(before);
+        }
+        name.map(|name| (name, generic))
+    }
+
+    /// Goes on from the name of an operation that is not to be folded.
+    fn unknown_operation(&mut self, start: usize, generic: bool) {
+        self.new_operation(start);
+        let cursor = &mut self.source.cursor;
+        let before = cursor.position();
+        // Generic syntax declares nothing in its list of operands, so those are not in doubt.
+        if generic
+            && cursor.list("(", ")", |cursor| read_use(cursor).ok_or_else(|| cursor.expected("a value"))).is_err()
+        {
+            cursor.seek(before);
+        }
+    }
+
+    /// Takes a list of names, and the start of the operation if they are its results.
+    fn values(&mut self) -> Result<()> {
+        let start = self.source.cursor.position();
+        self.read_names();
+        if self.names.is_empty() {
+            return token::skip(&mut self.source.cursor);
+        }
+        if !self.source.cursor.eat("=") {
+            self.names.iter().for_each(|(name, _)| self.scopes.mention(name));
+            return Ok(());
+        }
+        let position = self.source.cursor.skip_trivia();
+        let operation = self.operation_name().filter(|_| self.level.brackets == 0);
+        match (operation, operation.and_then(|(name, _)| Folder::syntax(name))) {
+            (Some((name @ (literal::ARITH | literal::COMPLEX | literal::SPIRV), generic)), _) => {
+                self.new_operation(start);
+                let literal = Literal::find(self.source, name, generic)?;
+                self.add(Site::Literal(literal));
+            }
+            (Some((name, generic)), Some(syntax)) => {
+                self.new_operation(start);
+                let (names, body) = (self.result_names(start), self.source.cursor.position());
+                let uses = self.operands(syntax, generic)?;
+                self.add(Site::Call(Call { names, name, generic, syntax, position, body, uses }));
+            }
+            (Some((_, generic)), _) if self.leads(start) => {
+                self.unknown_operation(start, generic);
+                self.names.iter().for_each(|(name, _)| self.scopes.define(name, Meaning::Unknown));
+            }
+            _ => {
+                for (name, _) in &self.names {
+                    self.scopes.define(name, Meaning::Tentative);
+                    self.scopes.mention(name);
+                }
+                // In `%a = %x`, as in `iter_args`, the second name is a use.
+                self.source.cursor.seek(position);
+                if self.source.cursor.prefixed('%').is_some() && self.source.cursor.peek() == Some(b'=') {
+                    self.source.cursor.seek(position);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn result_names(&self, start: usize) -> Names<'a> {
+        match self.names[..] {
+            [(_, 1)] => Names::One,
+            [(_, 2)] => Names::Group,
+            [(first, 1), (second, 1)] => Names::Two(Box::new((start, [first, second]))),
+            _ => Names::More,
+        }
+    }
+
+    /// Takes the rest of a known operation and looks up its operands, or takes nothing if it has a surprise.
+    fn operands(&mut self, syntax: Syntax, generic: bool) -> Result<Range<usize>> {
+        let (body, first) = (self.source.cursor.position(), self.scopes.look_ups());
+        match Statement::read(self.source, syntax, generic)? {
+            Ok(statement) => statement.operands.iter().for_each(|operand| self.scopes.look_up(operand.name)),
+            Err(_) => self.source.cursor.seek(body),
+        }
+        Ok(first..self.scopes.look_ups())
+    }
+
+    /// Takes `%a, %b:2, %c`.
+    fn read_names(&mut self) {
+        let cursor = &mut self.source.cursor;
+        self.names.clear();
+        let mut end = cursor.position();
+        while let Some(name) = cursor.prefixed('%') {
+            end = cursor.position();
+            let count = cursor.eat(":").then(|| cursor.number()).flatten();
+            match count {
+                Some(_) => end = cursor.position(),
+                None => cursor.seek(end),
+            }
+            self.names.push((name, count.map_or(1, |count| count.parse().unwrap_or(usize::MAX))));
+            if !cursor.eat(",") {
+                break;
+            }
+        }
+        cursor.seek(end);
+    }
+
+    /// Makes the names just read stand for the results of `site`.
+    fn add(&mut self, site: Site<'a>) {
+        let mut first = 0_u8;
+        for &(name, count) in &self.names {
+            let count = u8::try_from(count).unwrap_or(u8::MAX);
+            self.scopes.define(name, Meaning::Results { site: self.sites.len(), first, count });
+            first = first.saturating_add(count);
+        }
+        self.sites.push(site);
+    }
+
+    /// Takes a block's label with its arguments, or a branch's target with its operands.
+    fn block(&mut self) -> Result<()> {
+        let leads = self.leads(self.source.cursor.position());
+        let cursor = &mut self.source.cursor;
+        token::skip(cursor)?;
+        self.names.clear();
+        if cursor.eat("(") {
+            loop {
+                match cursor.prefixed('%') {
+                    Some(name) => self.names.push((name, 1)),
+                    None if cursor.eat(",") => {}
+                    None if cursor.peek().is_none_or(|byte| b")]}>".contains(&byte)) => break,
+                    None => token::skip_value(cursor)?,
+                }
+            }
+            cursor.eat(")");
+        }
+        // A target may be followed by a colon too, as in `llvm.invoke`.
+        let colon = cursor.eat(":");
+        if colon && leads {
+            self.scopes.new_operation();
+            self.level.indentation = None;
+        }
+        for (name, _) in &self.names {
+            if colon {
+                self.scopes.define(name, if leads { Meaning::Unknown } else { Meaning::Tentative });
+            }
+            self.scopes.mention(name);
+        }
+        Ok(())
+    }
+}
