@@ -1,7 +1,7 @@
 //! The constructors of types, and the one verifier behind them and the parser.
 
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
@@ -42,7 +42,7 @@ impl Type {
         Self::new(TypeKind::Complex(element))
     }
 
-    /// A vector of floats, integers or indices. Its dimensions are fixed or scalable, and not zero.
+    /// A vector of floats, integers, indices or pointers. Its dimensions are fixed or scalable, and not zero.
     pub fn vector(shape: impl IntoIterator<Item: Into<Dimension>>, element: Type) -> Result<Self> {
         Self::new(TypeKind::Vector { shape: dimensions(shape), element })
     }
@@ -115,7 +115,7 @@ impl Type {
         let TypeKind::Tensor { encoding, .. } = &mut kind else {
             return Err(invalid(format!("only a tensor has an encoding, not {}", self.brief())));
         };
-        *encoding = Some(Attribute::parse(attribute)?.to_string());
+        *encoding = Some(Attribute::parse(attribute)?.into_encoding()?);
         Self::new(kind)
     }
 
@@ -130,7 +130,7 @@ impl Type {
         if strides.contains(&Some(i64::MIN)) || offset == Some(i64::MIN) {
             return Err(Error::new(ErrorKind::Limit, "the magnitude of a stride or an offset is at most 2^63 - 1"));
         }
-        self.laid_out(Attribute::Layout { rank: strides.len(), layout: MemRefLayout::Strided { strides, offset } })
+        self.laid_out(Attribute::strided(strides, offset))
     }
 
     /// The same memref, in a memory space given in MLIR's syntax: an integer, a string, a dictionary or an
@@ -214,8 +214,16 @@ impl Container {
     pub fn verify_element(self, element: &Type) -> Result<()> {
         let suits = match element.kind() {
             TypeKind::Float(_) | TypeKind::Integer { .. } => true,
-            // Only its dialect knows where an opaque type may stand: `vector<4x!llvm.ptr>` is valid.
-            TypeKind::Index | TypeKind::Opaque { .. } => self != Self::Complex,
+            TypeKind::Index => self != Self::Complex,
+            TypeKind::Opaque { dialect, data } => match self {
+                Self::Complex => false,
+                Self::Tensor => true,
+                // A dialect's type must opt in, and of those that come with MLIR these pointers do.
+                Self::Vector | Self::MemRef => {
+                    let opts_in = dialect == "ptr" || dialect == "llvm" && self == Self::Vector;
+                    opts_in && data.split('<').next() == Some("ptr")
+                }
+            },
             TypeKind::Complex(_) | TypeKind::Vector { .. } => matches!(self, Self::Tensor | Self::MemRef),
             TypeKind::Tensor { .. } => self == Self::Tensor,
             TypeKind::MemRef { .. } => self == Self::MemRef,
@@ -224,9 +232,9 @@ impl Container {
         let rule = match self {
             _ if suits => return Ok(()),
             Self::Complex => "the parts of a complex number are floats or integers",
-            Self::Vector => "a vector holds floats, integers or indices",
+            Self::Vector => "a vector holds floats, integers, indices or pointers",
             Self::Tensor => "a tensor holds numbers, vectors, tensors or another dialect's types",
-            Self::MemRef => "a memref holds numbers, vectors, memrefs or another dialect's types",
+            Self::MemRef => "a memref holds numbers, vectors, memrefs or !ptr.ptr",
         };
         Err(invalid(format!("{rule}, not {}", element.brief())))
     }
@@ -257,6 +265,9 @@ pub(super) fn unranked_encoding() -> Error {
 
 pub(super) fn verify_dialect(name: &str) -> Result<()> {
     let continues = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '$';
+    if name == "builtin" {
+        return Err(invalid("the builtin dialect's types and attributes are written without its name"));
+    }
     if name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && name.chars().all(continues) {
         return Ok(());
     }

@@ -1,10 +1,12 @@
 //! MLIR's builtin types: the model, the parser, the printer and the sizes.
 
+mod affine;
 mod attribute;
 mod batch;
 mod build;
 mod cursor;
 mod data_layout;
+mod layout;
 mod model;
 mod parse;
 mod print;

@@ -1,6 +1,6 @@
 //! MLIR's grammar of types.
 
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::vec::Vec;
 use alloc::{format, vec};
 use core::str::FromStr;
@@ -93,10 +93,11 @@ impl<'a> Cursor<'a> {
         let mut encoding = None;
         // MLIR allows a comma with nothing after it.
         if self.eat(",") && self.peek() != Some(b'>') {
+            let start = self.position();
             if shape.is_none() {
-                return Err(unranked_encoding().at(self.position()));
+                return Err(unranked_encoding().at(start));
             }
-            encoding = Some(self.attribute()?.to_string());
+            encoding = Some(self.attribute()?.into_encoding().map_err(|error| error.at(start))?);
         }
         Ok(TypeKind::Tensor { shape, element, encoding })
     }

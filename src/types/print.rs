@@ -134,6 +134,7 @@ impl Display for DialectSymbol<'_> {
         let is_one_group = || super::Cursor::new(body).dialect_body().is_ok_and(|group| group.len() == body.len());
         let is_simple = data.starts_with(|c: char| c.is_ascii_alphabetic())
             && (body.is_empty() || body.starts_with('<') && is_one_group());
-        if is_simple { write!(f, "{dialect}.{data}") } else { write!(f, "{dialect}<{data}>") }
+        // Nor can it read its `!a<b->` for `!a.b-`, since an arrow closes nothing.
+        if is_simple || data.ends_with('-') { write!(f, "{dialect}.{data}") } else { write!(f, "{dialect}<{data}>") }
     }
 }

@@ -11,3 +11,4 @@ mod output;
 mod raw;
 mod sandbox;
 mod show;
+mod size;
