@@ -2,12 +2,14 @@
 #![cfg(feature = "cli")]
 
 mod checkpoint;
+mod dequantize;
 mod eval;
 mod fold;
 mod folder;
 mod formats;
 mod npy;
 mod output;
+mod quantize;
 mod raw;
 mod sandbox;
 mod show;

@@ -155,6 +155,12 @@ fn home(shard: &Shard) -> &Path {
     shard.path().parent().unwrap_or(Path::new(""))
 }
 
+/// Whether loaders pair this file with the config beside it: `model` or `model-00001-of-00002`.
+fn has_model_name(shard: &Shard) -> bool {
+    let stem = shard.path().file_stem().unwrap_or_default().to_string_lossy();
+    stem == "model" || stem.starts_with("model-") && stem.contains("-of-")
+}
+
 fn find_weights(shards: &[Shard], is_folder: bool) -> Result<Vec<Weight>> {
     let mut homes = BTreeMap::<_, Vec<_>>::new();
     for (number, shard) in shards.iter().enumerate() {
@@ -163,7 +169,8 @@ fn find_weights(shards: &[Shard], is_folder: bool) -> Result<Vec<Weight>> {
     let mut weights = Vec::new();
     for (home, members) in homes {
         // The jobs that rewrite a config report its faults. Here it only gives hints.
-        let config = is_folder.then(|| Config::read(home).ok().flatten()).flatten().unwrap_or_default();
+        let applies = is_folder || has_model_name(&shards[members[0]]);
+        let config = applies.then(|| Config::read(home).ok().flatten()).flatten().unwrap_or_default();
         let folder = Folder::new(shards, &members, &config);
         let mut found = Vec::new();
         for (shard, tensor) in members.iter().flat_map(|&n| shards[n].tensors().iter().map(move |tensor| (n, tensor))) {
