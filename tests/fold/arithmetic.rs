@@ -227,6 +227,44 @@ fn elementary_functions_give_mpfr_values() {
     assert!(checked > 650);
 }
 
+/// Ordinary `f32` values take a short cut, so each case stands among exact ones, which hide none of its flags.
+#[test]
+fn ordinary_singles() {
+    let (random, one, single) = (&mut Random::new(9), Float::from(1.0_f32), Settings::new(Format::F32));
+    for (operation, name, _) in &BASIC[..3] {
+        let mut operand = || {
+            let fraction = random.bits(23) & !0 << random.below(24);
+            let field = random.pick(&[0, 1, 64, 76, 77, 78, 103, 126, 127, 128, 150, 176, 177, 178, 191, 254]);
+            Float::from_bits(Format::F32, random.bits(1) << 31 | field << 23 | fraction)
+        };
+        let case = |operands: [Float; 2]| case(&operands, step(single, name, &operands, false));
+        for _ in 0..400 {
+            let cases = [case([one, one]), case([operand(), operand()])];
+            check(operation, Attributes::new(), &Type::float(Format::F32), &cases);
+        }
+        // Several tiles, of which one is unusual and the last has a single element.
+        let mut cases: Vec<Case> = (0..4097_u16).map(|it| case([f32::from(it).into(), 0.1_f32.into()])).collect();
+        cases[3000] = case([f32::INFINITY.into(), one]);
+        check(operation, Attributes::new(), &Type::float(Format::F32), &cases);
+    }
+    for to in built_in().filter(|to| to.bits() < 32) {
+        let (codes, normal) = (boundary_codes(Format::F32, to), to.smallest_normal().to_f32().to_bits());
+        let below_normal = (0..23).map(|place| u128::from(normal.saturating_sub(1 << place)));
+        for code in (0..100).map(|_| random.pick(&codes)).chain(below_normal).collect::<Vec<_>>() {
+            let settings = Settings { round: random.pick(&MODES[..5]), ..Settings::new(to) };
+            let cases =
+                [one, Float::from_bits(Format::F32, code)].map(|x| case(&[x], step(settings, "convert", &[x], false)));
+            check("arith.truncf", Attributes::new().with_rounding(settings.round), &Type::float(to), &cases);
+        }
+    }
+    let (splat, dense) = (constant("dense<0.5> : tensor<4097xf32>"), |f: fn(f32) -> f32| {
+        tensor(&(0..4097_u16).map(|it| Float::from(f(it.into())).into()).collect::<Vec<_>>())
+    });
+    let subtract = |operands: [Constant; 2]| Folder::new().fold("arith.subf", &operands, splat.ty()).unwrap().value;
+    assert_eq!(subtract([dense(|x| x), splat.clone()]), dense(|x| x - 0.5));
+    assert_eq!(subtract([splat.clone(), dense(|x| x)]), dense(|x| 0.5 - x));
+}
+
 #[test]
 fn a_splat_meets_every_element() {
     let random = &mut Random::new(7);

@@ -4,6 +4,7 @@ mod declined;
 mod floats;
 mod others;
 mod rule;
+mod singles;
 mod verify;
 
 use alloc::vec::Vec;
