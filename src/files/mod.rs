@@ -6,6 +6,7 @@
 mod cast;
 mod checkpoint;
 mod chunks;
+mod compare;
 mod failure;
 mod index;
 mod input;
@@ -20,6 +21,7 @@ mod staging;
 pub use self::cast::{CastOptions, CastReport, Container, Outcome, TensorReport, cast_file};
 pub use self::checkpoint::Checkpoint;
 pub use self::chunks::{Progress, Silent};
+pub use self::compare::{Comparison, Difference, Storage, TensorComparison, compare_files};
 pub use self::failure::{FileError, printable};
 pub use self::input::Input;
 pub use self::output::{OutputFile, Sink, is_standard_output};

@@ -2,6 +2,7 @@
 #![cfg(feature = "cli")]
 
 mod checkpoint;
+mod compare;
 mod dequantize;
 mod eval;
 mod fold;

@@ -1,6 +1,7 @@
 //! The `everyfloat` command. Each subcommand has a file, which holds its arguments and display.
 
 mod cast;
+mod compare;
 mod dequantize;
 mod deviation;
 mod eval;
@@ -9,6 +10,7 @@ mod fold;
 mod formats;
 mod operand;
 mod options;
+mod plot;
 mod progress;
 mod quantize;
 mod show;
@@ -46,6 +48,7 @@ enum Command {
     Cast(Box<cast::Arguments>),
     Quantize(Box<quantize::Arguments>),
     Dequantize(Box<dequantize::Arguments>),
+    Compare(Box<compare::Arguments>),
     Eval(Box<eval::Arguments>),
     Size(Box<size::Arguments>),
     Fold(Box<fold::Arguments>),
@@ -62,6 +65,7 @@ fn main() -> ExitCode {
         Command::Cast(arguments) => cast::run(&arguments),
         Command::Quantize(arguments) => quantize::run(&arguments),
         Command::Dequantize(arguments) => dequantize::run(&arguments),
+        Command::Compare(arguments) => compare::run(&arguments),
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Size(arguments) => size::run(&arguments),
         Command::Fold(arguments) => fold::run(&arguments),

@@ -72,8 +72,13 @@ impl Weight {
         runs(self.values(), (CHUNK_BYTES / size_of::<f32>() / strip).max(1) * strip)
     }
 
+    /// Where its values or elements start in their shard.
+    pub(in crate::files) fn offset(&self) -> u64 {
+        self.data.tensor.offset
+    }
+
     /// The fewest values that can be decoded at a time.
-    pub(super) fn strip(&self) -> usize {
+    pub(in crate::files) fn strip(&self) -> usize {
         match &self.scaling {
             Some(scaling) if scaling.transposed => scaling.rows.saturating_mul(super::reader::BLOCK).max(1),
             Some(scaling) => scaling.columns.max(1),

@@ -1,0 +1,161 @@
+//! The figures of a comparison: measuring them on a run of values, and adding them up.
+
+/// How the values of B differ from those of the reference A.
+///
+/// The signal, the noise and the largest error cover the places where both are finite.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Difference {
+    /// How many real numbers were compared.
+    pub values: u64,
+    /// The largest `|a - b|`.
+    pub largest_error: f64,
+    /// Places where A is finite and not zero, and B is zero.
+    pub flushed: u64,
+    /// Places where A is finite, and beyond what B's format and scales can hold.
+    pub saturated: u64,
+    /// Places where one is infinite or NaN, and the other is not the same. All NaNs are the same.
+    pub not_finite: u64,
+    finite: u64,
+    signal: Energy,
+    noise: Energy,
+}
+
+impl Difference {
+    pub(super) const NONE: Self = Self {
+        values: 0,
+        largest_error: 0.0,
+        flushed: 0,
+        saturated: 0,
+        not_finite: 0,
+        finite: 0,
+        signal: Energy::ZERO,
+        noise: Energy::ZERO,
+    };
+
+    /// `10 log10(sum a^2 / sum (a - b)^2)`. It is infinite without noise, and absent without finite values.
+    pub fn snr_db(&self) -> Option<f64> {
+        let ratio = if self.noise == Energy::ZERO { f64::INFINITY } else { 10.0 * (self.signal.0 - self.noise.0) };
+        (self.finite > 0).then_some(ratio)
+    }
+
+    /// Whether every value is the same. The sign of zero does not count.
+    pub fn is_identical(&self) -> bool {
+        self.largest_error == 0.0 && self.not_finite == 0
+    }
+
+    pub(super) fn and(self, other: Self) -> Self {
+        Self {
+            values: self.values + other.values,
+            largest_error: self.largest_error.max(other.largest_error),
+            flushed: self.flushed + other.flushed,
+            saturated: self.saturated + other.saturated,
+            not_finite: self.not_finite + other.not_finite,
+            finite: self.finite + other.finite,
+            signal: self.signal.and(other.signal),
+            noise: self.noise.and(other.noise),
+        }
+    }
+}
+
+/// The decimal logarithm of a sum of squares, which for doubles may itself lie outside their range.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Energy(f64);
+
+impl Energy {
+    const ZERO: Self = Self(f64::NEG_INFINITY);
+
+    /// The energy of `values`, none of which is NaN, and their largest magnitude.
+    fn of(values: &[f64]) -> (Self, f64) {
+        const LANES: usize = 8;
+        let (mut sums, mut peaks) = ([0.0; LANES], [0.0; LANES]);
+        let mut add = |group: &[f64]| {
+            for ((sum, peak), value) in sums.iter_mut().zip(&mut peaks).zip(group) {
+                *sum += value * value;
+                *peak = if value.abs() > *peak { value.abs() } else { *peak };
+            }
+        };
+        let (groups, tail) = values.as_chunks::<LANES>();
+        groups.iter().for_each(|group| add(group));
+        add(tail);
+        let peak = peaks.into_iter().fold(0.0, f64::max);
+        // Within these bounds no sum overflows, and a square that underflows is too small to count.
+        if peak == 0.0 || (1e-100..1e100).contains(&peak) {
+            return (Self(sums.iter().sum::<f64>().log10()), peak);
+        }
+        let relative: f64 = values.iter().map(|value| (value / peak) * (value / peak)).sum();
+        (Self(relative.log10() + 2.0 * peak.log10()), peak)
+    }
+
+    fn and(self, other: Self) -> Self {
+        let (low, high) = (self.0.min(other.0), self.0.max(other.0));
+        Self(if Self(low) == Self::ZERO { high } else { high + (1.0 + 10_f64.powf(low - high)).log10() })
+    }
+}
+
+/// A run of one tensor.
+#[derive(Default)]
+pub(super) struct Values {
+    pub(super) nearest: Vec<f64>,
+    /// What each integer has beyond its nearest double. Empty for floats.
+    pub(super) rest: Vec<f64>,
+}
+
+/// What the places of a run of B can hold.
+pub(super) enum Range<'a> {
+    Fixed {
+        lowest: f64,
+        largest: f64,
+    },
+    /// The `largest` element times each place's scale, which is its value over its element.
+    Scaled {
+        elements: &'a [f32],
+        largest: f64,
+    },
+}
+
+/// The same run of both tensors.
+#[derive(Default)]
+pub(super) struct Run {
+    pub(super) a: Values,
+    pub(super) b: Values,
+    errors: Vec<f64>,
+}
+
+impl Run {
+    /// Overwrites the values that are not finite.
+    pub(super) fn measure(&mut self, range: Range) -> Difference {
+        let (a, b, errors) = (&mut self.a.nearest, &mut self.b.nearest, &mut self.errors);
+        let pairs = || a.iter().zip(b.iter());
+        let flushed = pairs().filter(|&(&a, &b)| a.is_finite() & (a != 0.0) & (b == 0.0)).count() as u64;
+        let saturated = match range {
+            Range::Fixed { lowest, largest } => {
+                a.iter().filter(|&&a| a.is_finite() & ((a < lowest) | (a > largest))).count()
+            }
+            Range::Scaled { elements, largest } => (pairs().zip(elements))
+                .filter(|&((a, b), &element)| a.is_finite() & ((a * f64::from(element)).abs() > b.abs() * largest))
+                .count(),
+        } as u64;
+
+        let (values, mut not_finite) = (a.len() as u64, 0);
+        let finite = pairs().filter(|(a, b)| a.is_finite() & b.is_finite()).count() as u64;
+        if finite < values {
+            for (a, b) in a.iter_mut().zip(b.iter_mut()).filter(|(a, b)| !(a.is_finite() && b.is_finite())) {
+                not_finite += u64::from(a != b && !(a.is_nan() && b.is_nan()));
+                (*a, *b) = (0.0, 0.0);
+            }
+        }
+
+        errors.clear();
+        errors.extend(a.iter().zip(b.iter()).map(|(a, b)| a - b));
+        errors.iter_mut().zip(&self.a.rest).for_each(|(error, rest)| *error += rest);
+        errors.iter_mut().zip(&self.b.rest).for_each(|(error, rest)| *error -= rest);
+        let (mut noise, largest_error) = Energy::of(errors);
+        if largest_error.is_infinite() {
+            // Half the difference of two doubles cannot overflow.
+            errors.iter_mut().zip(a.iter().zip(b.iter())).for_each(|(error, (a, b))| *error = a / 2.0 - b / 2.0);
+            noise = Energy(Energy::of(errors).0.0 + 4_f64.log10());
+        }
+        Difference { values, largest_error, flushed, saturated, not_finite, finite, signal: Energy::of(a).0, noise }
+    }
+}

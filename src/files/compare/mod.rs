@@ -1,0 +1,117 @@
+//! How far one checkpoint's values lie from another's, tensor by tensor, with any scales applied.
+
+mod difference;
+mod pairs;
+mod values;
+
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+
+pub use self::difference::Difference;
+use self::difference::Run;
+use self::values::{Scratch, Source};
+use super::chunks::advance;
+use super::{Progress, Result, Selection, Weight, Weights};
+
+/// How one of the two checkpoints stores a tensor.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Storage {
+    /// The name of its scaled format, its format or its integer type.
+    pub format: String,
+    /// Its extents. A complex element is one.
+    pub shape: Vec<usize>,
+    /// What it takes, with its scales.
+    pub bytes: u64,
+    /// Whether it holds integers or truth values.
+    pub is_integer: bool,
+}
+
+/// One tensor of either checkpoint, or of both.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TensorComparison {
+    /// Its name without scales.
+    pub name: String,
+    /// The subfolder or file that holds it, if several tensors have its name.
+    pub place: Option<String>,
+    /// How the reference stores it.
+    pub a: Option<Storage>,
+    /// How the other checkpoint stores it.
+    pub b: Option<Storage>,
+    /// Absent unless both have it, in one shape, and both real or both complex.
+    pub difference: Option<Difference>,
+}
+
+/// What [`compare_files`] found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// The selected tensors by name, with numbers in order of their values.
+    pub tensors: Vec<TensorComparison>,
+    /// Globs that matched nothing.
+    pub warnings: Vec<String>,
+}
+
+impl Comparison {
+    /// The sum over the tensors that are floats in the reference. Integers are positions and
+    /// counts, whose squares would drown the weights'.
+    pub fn overall(&self) -> Difference {
+        self.floats().fold(Difference::NONE, Difference::and)
+    }
+
+    /// As [`overall`](Self::overall), without the identical tensors.
+    pub fn changed(&self) -> Difference {
+        self.floats().filter(|difference| !difference.is_identical()).fold(Difference::NONE, Difference::and)
+    }
+
+    fn floats(&self) -> impl Iterator<Item = Difference> {
+        let floats = self.tensors.iter().filter(|tensor| tensor.a.as_ref().is_some_and(|a| !a.is_integer));
+        floats.filter_map(|tensor| tensor.difference)
+    }
+}
+
+/// Compares the safetensors file or folder `b` with the reference `a`, on the threads of rayon's
+/// current pool. No figure depends on their number.
+pub fn compare_files(a: &Path, b: &Path, selection: &Selection, progress: &dyn Progress) -> Result<Comparison> {
+    let models = [Weights::read(a)?, Weights::read(b)?];
+    let mut pairs = pairs::pair([(a, &models[0]), (b, &models[1])]);
+    let warnings = selection.check(&Vec::from_iter(pairs.iter().map(|pair| pair.name)))?;
+    pairs.retain(|pair| selection.contains(pair.name));
+
+    progress.start(Some(pairs.iter().filter_map(pairs::Pair::comparable).flatten().map(Weight::stored_bytes).sum()));
+    let spare = Mutex::default();
+    let compare = |pair: pairs::Pair| {
+        let difference = pair.comparable().map(|weights| measure(&models, weights, &spare, progress)).transpose()?;
+        let [a, b] = pair.weights.map(|weight| weight.map(values::storage));
+        Ok(TensorComparison { name: pair.name.into(), place: pair.place, a, b, difference })
+    };
+    Ok(Comparison { tensors: pairs.into_iter().map(compare).collect::<Result<_>>()?, warnings })
+}
+
+/// The runs depend on the tensors alone and are summed in order, whichever thread took each.
+fn measure(
+    models: &[Weights; 2],
+    [a, b]: [&Weight; 2],
+    spare: &Mutex<Vec<(Run, Scratch)>>,
+    progress: &dyn Progress,
+) -> Result<Difference> {
+    let sources = [Source::open(&models[0], a)?, Source::open(&models[1], b)?];
+    let spare = || spare.lock().unwrap_or_else(PoisonError::into_inner);
+    let bytes_before = |value| u128::from(a.stored_bytes() + b.stored_bytes()) * u128::from(value) / a.values() as u128;
+    let measure_run = |(start, count): (u64, usize)| {
+        let (mut run, mut scratch) = spare().pop().unwrap_or_default();
+        sources[0].read(start, count, &mut run.a, &mut scratch)?;
+        sources[1].read(start, count, &mut run.b, &mut scratch)?;
+        let difference = run.measure(sources[1].range(start, count, &mut scratch)?);
+        spare().push((run, scratch));
+        advance(progress, (bytes_before(start + count as u64) - bytes_before(start)) as usize)?;
+        Ok((start, difference))
+    };
+    let runs = if a.strip() > b.strip() { a.runs() } else { b.runs() };
+    let mut parts = runs.par_bridge().map(measure_run).collect::<Result<Vec<_>>>()?;
+    parts.sort_by_key(|&(start, _)| start);
+    Ok(parts.into_iter().map(|(_, part)| part).fold(Difference::NONE, Difference::and))
+}

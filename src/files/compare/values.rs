@@ -1,0 +1,95 @@
+//! Reading any tensor's values as doubles, and finding what its format can hold.
+
+use super::Storage;
+use super::difference::{Range, Values};
+use crate::Format;
+use crate::files::chunks::Buffer;
+use crate::files::{Dtype, FileError, ReadBuffers, Result, Weight, WeightReader, Weights};
+
+/// One thread's buffers for a [`Source`].
+#[derive(Default)]
+pub(super) struct Scratch {
+    singles: Vec<f32>,
+    bytes: Buffer,
+    reader: ReadBuffers,
+}
+
+pub(super) struct Source<'a> {
+    weight: &'a Weight,
+    reader: WeightReader<'a>,
+}
+
+impl<'a> Source<'a> {
+    pub(super) fn open(model: &Weights, weight: &'a Weight) -> Result<Self> {
+        Ok(Self { weight, reader: model.open(weight)? })
+    }
+
+    pub(super) fn read(&self, start: u64, count: usize, values: &mut Values, scratch: &mut Scratch) -> Result<()> {
+        let Values { nearest, rest } = values;
+        nearest.resize(count, 0.0);
+        rest.clear();
+        if self.weight.scaled_format().is_some() {
+            scratch.singles.resize(count, 0.0);
+            self.reader.read(start, &mut scratch.singles, &mut scratch.reader)?;
+            nearest.iter_mut().zip(&scratch.singles).for_each(|(wide, &single)| *wide = single.into());
+            return Ok(());
+        }
+        if self.weight.format().is_some() {
+            return self.reader.read_as(Format::F64, start, bytemuck::cast_slice_mut(nearest), &mut scratch.reader);
+        }
+        let (size, is_signed) = (self.weight.dtype().bitsize() / 8, self.integer_range()?.0 < 0.0);
+        let bytes = scratch.bytes.take(count * size);
+        self.reader.input().read_exact_at(self.weight.offset() + start * size as u64, bytes)?;
+        for (nearest, bytes) in nearest.iter_mut().zip(bytes.chunks(size)) {
+            let sign = if is_signed && bytes[size - 1] >= 0x80 { -1 } else { 0 };
+            let integer = bytes.iter().rev().fold(sign, |high: i128, &byte| high << 8 | i128::from(byte));
+            *nearest = integer as f64;
+            rest.push((integer - *nearest as i128) as f64);
+        }
+        Ok(())
+    }
+
+    /// What the places of a run can hold.
+    pub(super) fn range<'s>(&self, start: u64, count: usize, scratch: &'s mut Scratch) -> Result<Range<'s>> {
+        let Some(format) = self.weight.format() else {
+            let (lowest, largest) = self.integer_range()?;
+            return Ok(Range::Fixed { lowest, largest });
+        };
+        let largest = format.largest().to_f64();
+        if self.weight.scaled_format().is_none() {
+            return Ok(Range::Fixed { lowest: if format.is_signed() { -largest } else { 0.0 }, largest });
+        }
+        scratch.singles.resize(count, 0.0);
+        self.reader.read_elements(start, &mut scratch.singles, &mut scratch.reader)?;
+        Ok(Range::Scaled { elements: &scratch.singles, largest })
+    }
+
+    fn integer_range(&self) -> Result<(f64, f64)> {
+        let dtype = self.weight.dtype();
+        let span = (1_u128 << dtype.bitsize().min(64)) as f64;
+        match dtype {
+            Dtype::BOOL => Ok((0.0, 1.0)),
+            Dtype::U8 | Dtype::U16 | Dtype::U32 | Dtype::U64 => Ok((0.0, span - 1.0)),
+            Dtype::I8 | Dtype::I16 | Dtype::I32 | Dtype::I64 => Ok((-span / 2.0, span / 2.0 - 1.0)),
+            _ => {
+                let message = format_args!("cannot compare tensor '{}', which is {dtype}", self.weight.name());
+                Err(FileError::unsupported(self.reader.input().path(), message))
+            }
+        }
+    }
+}
+
+pub(super) fn storage(weight: &Weight) -> Storage {
+    let format = match (weight.scaled_format(), weight.format()) {
+        (Some(scaled), _) => scaled.to_string(),
+        (_, Some(format)) if weight.dtype() == Dtype::C64 => format!("complex<{format}>"),
+        (_, Some(format)) => format.to_string(),
+        (_, None) => weight.dtype().to_string().to_lowercase(),
+    };
+    Storage {
+        format,
+        shape: weight.shape().into(),
+        bytes: weight.stored_bytes(),
+        is_integer: weight.format().is_none(),
+    }
+}
