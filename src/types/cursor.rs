@@ -27,7 +27,6 @@ fn continues_identifier(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.')
 }
 
-#[allow(dead_code)]
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str) -> Self {
         Self { text, position: 0, depth: 0, aliases: None }

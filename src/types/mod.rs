@@ -12,7 +12,6 @@ mod parse;
 mod print;
 mod size;
 
-#[allow(unused_imports)]
 pub(crate) use cursor::Cursor;
 pub use data_layout::DataLayout;
 pub use model::{Dimension, MemRefLayout, Signedness, Type, TypeKind};
