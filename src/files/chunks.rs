@@ -16,6 +16,9 @@ pub(super) const CHUNK_BYTES: usize = 256 << 10;
 /// More threads than this would add buffers but no speed: memory is the limit by then.
 const MOST_WORKERS: usize = 64;
 
+/// What the buffers of all threads may take together.
+const MOST_BYTES: usize = 64 << 20;
+
 /// Hears how a job on files is getting on. Amounts are bytes of input.
 pub trait Progress: Sync {
     /// Every check has passed and the work starts. A stream has no `total`.
@@ -48,7 +51,17 @@ pub(super) fn advance(progress: &dyn Progress, bytes: usize) -> Result<()> {
 /// own. With a stream at either end, one thread takes the chunks in order. The first error stops
 /// all.
 pub(super) fn for_each_chunk<Chunk, State: Default>(
+    ends: (&Input, &Sink),
+    chunks: impl Iterator<Item = Chunk> + Send,
+    work: impl Fn(&mut State, Chunk) -> Result<()> + Sync,
+) -> Result<()> {
+    for_each_large_chunk(ends, CHUNK_BYTES, chunks, work)
+}
+
+/// As [`for_each_chunk`], on few enough threads that states of `state_bytes` each fit in [`MOST_BYTES`].
+pub(super) fn for_each_large_chunk<Chunk, State: Default>(
     (input, sink): (&Input, &Sink),
+    state_bytes: usize,
     chunks: impl Iterator<Item = Chunk> + Send,
     work: impl Fn(&mut State, Chunk) -> Result<()> + Sync,
 ) -> Result<()> {
@@ -62,7 +75,7 @@ pub(super) fn for_each_chunk<Chunk, State: Default>(
     if input.byte_len().is_none() || sink.is_stream() {
         return drain();
     }
-    let workers = rayon::current_num_threads().min(MOST_WORKERS);
+    let workers = rayon::current_num_threads().min((MOST_BYTES / state_bytes).clamp(1, MOST_WORKERS));
     (0..workers).into_par_iter().with_max_len(1).try_for_each(|_| drain())
 }
 

@@ -12,7 +12,7 @@ use super::job::{Fate, ScaledReport, copy_tensor, read_input, some_of};
 use super::modules::{CONV1D_MODELS, Skip, fusion, role};
 use super::scheme::Scheme;
 use super::{ReadBuffers, Weight, WeightReader, Weights};
-use crate::files::chunks::{Buffer, CHUNK_BYTES, advance, for_each_chunk, runs};
+use crate::files::chunks::{Buffer, CHUNK_BYTES, advance, for_each_chunk, for_each_large_chunk, runs};
 use crate::files::{Dtype, FileError, Progress, Result, Selection, ShardPlan, Sink, Tensor, output};
 use crate::{BlockShape, Format, Layout, PackedSlice, PackedSliceMut, Quantizer, ScaledFormat, TensorScale};
 
@@ -276,25 +276,33 @@ impl<'a> Job<'a> {
         let step = (CHUNK_BYTES * 8 / plain.bits() as usize / columns).max(1).next_multiple_of(height);
         let (element, scale) = (Layout::Packed.of(format.element()), Layout::Packed.of(format.scale()));
         let row_bytes = |tensor: &Tensor| tensor.byte_len / tensor.shape[0] as u64;
+        // A value is held as it was read, as `f32`, and as an element.
+        let held = step.min(rows) * columns * (plain.bits() as usize / 8 + size_of::<f32>() + 1);
 
-        for_each_chunk((reader.input(), sink), runs(rows as u64, step), |buffers: &mut Buffers, (row, taken)| {
-            let (count, (down, across)) = (taken * columns, format.scale_shape(taken, columns));
-            let values = read(&reader, plain, (row * columns as u64, count), (&mut buffers.values, &mut buffers.read))?;
-            let elements = buffers.elements.take(element.byte_len(count)?);
-            let scales = buffers.scales.take(scale.byte_len(down * across)?);
-            let quantizer = Quantizer::new(plain, format, taken, columns)?;
-            let found = amax.map_or(quantizer, |amax| quantizer.with_amax(amax)).quantize(
-                &values,
-                &mut PackedSliceMut::new(elements, element, count)?,
-                &mut PackedSliceMut::new(scales, scale, down * across)?,
-            )?;
-            self.finite(found.amax(), weight)?;
-            sink.write_at(parts[0].offset + row * row_bytes(&parts[0]), elements)?;
-            if row == 0 || format.block() != BlockShape::Tensor {
-                sink.write_at(parts[1].offset + row / height as u64 * row_bytes(&parts[1]), scales)?;
-            }
-            advance(self.progress, taken * row_bytes(&weight.data.tensor) as usize)
-        })
+        for_each_large_chunk(
+            (reader.input(), sink),
+            held,
+            runs(rows as u64, step),
+            |buffers: &mut Buffers, (row, taken)| {
+                let (count, (down, across)) = (taken * columns, format.scale_shape(taken, columns));
+                let values =
+                    read(&reader, plain, (row * columns as u64, count), (&mut buffers.values, &mut buffers.read))?;
+                let elements = buffers.elements.take(element.byte_len(count)?);
+                let scales = buffers.scales.take(scale.byte_len(down * across)?);
+                let quantizer = Quantizer::new(plain, format, taken, columns)?;
+                let found = amax.map_or(quantizer, |amax| quantizer.with_amax(amax)).quantize(
+                    &values,
+                    &mut PackedSliceMut::new(elements, element, count)?,
+                    &mut PackedSliceMut::new(scales, scale, down * across)?,
+                )?;
+                self.finite(found.amax(), weight)?;
+                sink.write_at(parts[0].offset + row * row_bytes(&parts[0]), elements)?;
+                if row == 0 || format.block() != BlockShape::Tensor {
+                    sink.write_at(parts[1].offset + row / height as u64 * row_bytes(&parts[1]), scales)?;
+                }
+                advance(self.progress, taken * row_bytes(&weight.data.tensor) as usize)
+            },
+        )
     }
 }
 
