@@ -58,7 +58,8 @@ def main() -> None:
             times, peaks = [], []
             for size in SIZES:
                 source.write_text("".join(program(size)))
-                peaks.append(peak_bytes(command, output))
+                peaks.append(peak_bytes(command))
+                output.unlink()
                 times.append(statistics.median(seconds(command, output) for _ in range(arguments.runs)))
             cells = " | ".join(f"{time:.3f} s, {peak / 1e6:.0f} MB" for time, peak in zip(times, peaks, strict=True))
             print(f"| {program.__name__} | {cells} | {times[1] / times[0]:.1f} | {peaks[1] / peaks[0]:.1f} |")

@@ -91,9 +91,11 @@ pub use vector::VectorLevel;
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/arithmetic.md")]
 #[doc = include_str!("../docs/casting.md")]
+#[doc = include_str!("../docs/folding.md")]
 #[doc = include_str!("../docs/formats.md")]
 #[doc = include_str!("../docs/functions.md")]
 #[doc = include_str!("../docs/scaled.md")]
+#[doc = include_str!("../docs/sizes.md")]
 #[doc = include_str!("../docs/text.md")]
 #[doc = include_str!("../docs/typed.md")]
 mod manual {}

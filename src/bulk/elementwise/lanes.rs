@@ -11,7 +11,7 @@ use super::Lanewise;
 use crate::format::{Format, low_bits};
 use crate::scalar::{Context, Round};
 
-pub(super) const TILE: usize = 512;
+pub(super) const TILE: usize = 1024;
 
 /// Moderate magnitudes lie from 1 / this to this.
 const MODERATE: f64 = f64::from_bits((1023 + 300) << 52);

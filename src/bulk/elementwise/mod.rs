@@ -5,10 +5,12 @@
 //! The few lanes that it cannot vouch for are done again by the scalar operation.
 
 mod lanes;
+mod singles;
 
 use fearless_simd::dispatch;
 
 use self::lanes::{Lanes, TILE};
+use self::singles::Singles;
 use super::Cast;
 use crate::format::Format;
 use crate::packed::{PackedSlice, PackedSliceMut, Writer, read};
@@ -56,11 +58,11 @@ impl Lanewise {
         self.run_at(VectorLevel::best(), context, operands, output, scalar)
     }
 
-    fn run_at(
+    fn run_at<'a>(
         self,
         level: VectorLevel,
         context: Context,
-        operands: &[(Format, PackedSlice)],
+        operands: &[(Format, PackedSlice<'a>)],
         mut output: PackedSliceMut,
         mut scalar: impl FnMut(&[Float]) -> Rounded,
     ) -> Flags {
@@ -83,6 +85,7 @@ impl Lanewise {
         };
 
         let lanes = Lanes::new(self, context, has_exact_product(operands));
+        let singles = Singles::new(self, context, operands);
         let narrow = Cast::new(Format::F64, context).with_level(level);
         let (mut inputs, mut results, mut doubtful) = ([[0.0; TILE]; 3], [0.0; TILE], [0; TILE / 4]);
         let mut widen = [None, None, None];
@@ -94,6 +97,16 @@ impl Lanewise {
         }
         for start in (0..output.len).step_by(TILE) {
             let (end, len) = (output.len.min(start + TILE), TILE.min(output.len - start));
+            if let Some(singles) = &singles {
+                let part = |(format, view): (Format, PackedSlice<'a>)| {
+                    (format, if view.len == 1 { view } else { view.range(start, end) })
+                };
+                let parts = [part(operands[0]), part(operands[operands.len() - 1])];
+                if let Some(so_far) = singles.run(&parts, output.range(start, end), flags) {
+                    flags = so_far;
+                    continue;
+                }
+            }
             for ((widen, tile), (_, view)) in widen.iter().zip(&mut inputs).zip(operands) {
                 if let Some(widen) = widen {
                     widen.run(&view.range(start, end), &mut tile[..len]).expect("the lengths and widths agree");

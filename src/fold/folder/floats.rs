@@ -3,7 +3,6 @@
 use alloc::{format, vec};
 use core::array;
 
-use super::singles::{Singles, TILE};
 use super::{Call, Declined, Folded};
 use crate::bulk::Lanewise;
 use crate::fold::constant::Codes;
@@ -243,26 +242,16 @@ fn on_vectors<const N: usize>(
     output: &mut PackedVec,
     lane: impl Fn([Float; N]) -> Folded<Float>,
 ) -> Result<Flags, Declined> {
-    let singles = Singles::new(kernel, context, &inputs);
-    let (len, mut flags, mut declined) = (output.len(), Flags::NONE, None);
-    let step = if singles.is_some() { TILE } else { len };
-    for start in (0..len).step_by(step) {
-        let (end, mut output) = (len.min(start + step), output.as_mut_slice());
-        let inputs = inputs.map(|(format, all)| (format, if all.len() == 1 { all } else { all.range(start, end) }));
-        if let Some(so_far) = singles.as_ref().and_then(|it| it.run(&inputs, output.range(start, end), flags)) {
-            flags = so_far;
-            continue;
-        }
-        flags |= kernel.run(context, &inputs, output.range(start, end), |operands| {
-            if declined.is_none() {
-                match lane(array::from_fn(|operand| operands[operand])) {
-                    Ok(result) => return result,
-                    Err(reason) => declined = Some(reason),
-                }
+    let mut declined = None;
+    let flags = kernel.run(context, &inputs, output.as_mut_slice(), |operands| {
+        if declined.is_none() {
+            match lane(array::from_fn(|operand| operands[operand])) {
+                Ok(result) => return result,
+                Err(reason) => declined = Some(reason),
             }
-            context.zero(false)
-        });
-    }
+        }
+        context.zero(false)
+    });
     declined.map_or(Ok(flags), Err)
 }
 

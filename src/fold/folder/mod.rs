@@ -4,7 +4,6 @@ mod declined;
 mod floats;
 mod others;
 mod rule;
-mod singles;
 mod verify;
 
 use alloc::vec::Vec;

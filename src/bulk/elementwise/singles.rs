@@ -1,15 +1,16 @@
 //! A short cut for the commonest tensors: sums, products and casts of ordinary `f32` values, in `f32` lanes.
 //!
-//! A tile with any other value goes to the general kernels. Magnitudes are compared by their bits and sums
+//! A tile with any other value goes through `f64`. Magnitudes are compared by their bits and sums
 //! never meet a subnormal, so a thread that flushes subnormals gets the same results.
 
 use alloc::boxed::Box;
 
-use crate::bulk::Lanewise;
-use crate::{Cast, Context, Flags, Format, PackedSlice, PackedSliceMut};
-
-/// A multiple of 8, so that a tile begins a byte.
-pub(super) const TILE: usize = 2048;
+use super::Lanewise;
+use super::lanes::TILE;
+use crate::bulk::Cast;
+use crate::format::Format;
+use crate::packed::{PackedSlice, PackedSliceMut};
+use crate::scalar::{Context, Flags};
 
 /// The magnitudes of 2^-50 and 2^50. Between them no sum or product overflows or is tiny.
 const MODERATE: [i32; 2] = [(127 - 50) << 23, (127 + 50) << 23];
@@ -40,6 +41,7 @@ impl Singles {
         let (target, native) = (context.format(), context == Context::new(Format::F32));
         match kernel {
             _ if inputs.iter().any(|(format, _)| *format != Format::F32) => None,
+            _ if inputs.iter().all(|(_, input)| input.len == 1) => None,
             Lanewise::Add if native => Some(Self::Add),
             Lanewise::Sub if native => Some(Self::Sub),
             Lanewise::Mul if native => Some(Self::Mul),
@@ -50,7 +52,7 @@ impl Singles {
         }
     }
 
-    /// Computes one tile, and adds its flags to those of `earlier` ones, unless it needs the general kernels.
+    /// Computes one tile, and adds its flags to those of `earlier` ones, unless it needs to go through `f64`.
     pub fn run(&self, inputs: &[(Format, PackedSlice)], mut output: PackedSliceMut, earlier: Flags) -> Option<Flags> {
         let sum_is_inexact = |x: f32, y: f32| (x + y - x != y) | (x + y - y != x);
         match self {
