@@ -1,7 +1,9 @@
-//! Exact, fast conversion for every float format from 4 to 128 bits.
+//! Exact, fast conversion and arithmetic for every float format from 4 to 128 bits.
 //!
 //! A [`Format`] is data. A [`Float`] is a format and its bits. A [`Context`] is a target format
 //! plus how to round into it, and a [`Cast`] applies one to whole arrays on vector kernels.
+//! A [`Quantizer`] does so for [`ScaledFormat`]s, and with the feature `mlir`, `Type` and `Folder`
+//! size MLIR's types and fold its constants.
 //!
 //! ```
 //! use everyfloat::{Cast, Context, Flags, Float, Format, Overflow, Rounded};
