@@ -220,3 +220,48 @@ fn damaged_files_give_an_answer_or_a_placed_error() {
         }
     }
 }
+
+#[test]
+fn a_value_that_an_attribute_overrides_is_not_trusted() {
+    let custom =
+        "%c = complex.constant [1.0, 2.0] {value = [3.0, 4.0]} : complex<f64>\n%d = complex.re %c : complex<f64>\n";
+    let generic =
+        "%c = \"arith.constant\"() <{value = 1.0 : f32}> {value = 3.0 : f32} : () -> f32\n%d = arith.negf %c : f32\n";
+    for text in [custom, generic] {
+        assert_eq!(fold(text), text);
+        assert!(fold(&text.replace(" {value = ", " {other = ")).contains("%d = arith.constant "));
+    }
+}
+
+#[test]
+fn the_operation_in_a_specialization_constant_stays() {
+    let text = r#"%c = "spirv.Constant"() <{value = 2.0 : f32}> : () -> f32
+%d = "spirv.SpecConstantOperation"() ({
+  %e = "spirv.FConvert"(%c) : (f32) -> f16
+  "spirv.mlir.yield"(%e) : (f16) -> ()
+}) : () -> f16
+%f = "spirv.FConvert"(%c) : (f32) -> f16
+"#;
+    let folded = fold(text);
+    assert!(folded.contains("%e = \"spirv.FConvert\"") && folded.contains("%f = \"spirv.Constant\""), "{folded}");
+}
+
+#[test]
+fn a_location_does_not_run_into_the_new_type() {
+    let text = "%c = complex.constant [1.0, 2.0] : complex<f64>\n%d = complex.re %c : complex<f64>loc(unknown)\n";
+    assert!(fold(text).ends_with("%d = arith.constant 1.0 : f64 loc(unknown)\n"));
+}
+
+#[test]
+fn messages_do_not_expand_doubling_aliases() {
+    let aliases: String = (1..19).map(|level| format!("!a{level} = tuple<!a{0}, !a{0}>\n", level - 1)).collect();
+    let text = format!("!a0 = f32\n{aliases}{TWO}%d = arith.extf %c : f32 to !a18\n");
+    let folded = Folder::new().fold_text(&text).unwrap();
+    assert!(folded.candidates().last().unwrap().outcome().unwrap_err().to_string().len() < 300);
+}
+
+#[test]
+fn attributes_that_never_end_are_an_error_at_once() {
+    let error = Folder::new().fold_text(&"%c = \"arith.constant\"() <{a = ".repeat(50_000)).unwrap_err();
+    assert!(error.kind() == ErrorKind::Syntax && error.to_string().contains("expected `}`"), "{error}");
+}

@@ -122,13 +122,13 @@ impl Form {
         let complex = element.is_some_and(is_complex);
         let part = element.and_then(|it| if complex { it.element_type() } else { Some(it) }).and_then(Part::of);
         let part = part.ok_or_else(|| {
-            mismatch(format!("a constant holds floats, integers or complex numbers, so it cannot be a {ty}"))
+            mismatch(format!("a constant holds floats, integers or complex numbers, so it cannot be a {}", ty.brief()))
         })?;
         if !shaped {
             return Ok(Self { complex, ..Self::scalar_of(part) });
         }
-        let (extents, scalable) =
-            extents(ty).ok_or_else(|| mismatch(format!("a constant needs a static shape, which {ty} lacks")))?;
+        let (extents, scalable) = extents(ty)
+            .ok_or_else(|| mismatch(format!("a constant needs a static shape, which {} lacks", ty.brief())))?;
         Ok(Self { part, complex, shaped, scalable, count: extents.into_iter().fold(1, u64::saturating_mul) })
     }
 
@@ -146,10 +146,10 @@ impl Form {
     /// It is an error unless `ty`, of this form, can have its elements listed.
     pub(super) fn check_expands(self, ty: &Type) -> Result<()> {
         if self.scalable {
-            return Err(mismatch(format!("{ty} is scalable, so its constants are splats")));
+            return Err(mismatch(format!("{} is scalable, so its constants are splats", ty.brief())));
         }
         if self.count > MAX_ELEMENTS {
-            let message = format!("{ty} has more than 2^31 elements, so its constants must be splats");
+            let message = format!("{} has more than 2^31 elements, so its constants must be splats", ty.brief());
             return Err(Error::new(ErrorKind::Limit, message));
         }
         Ok(())
@@ -160,7 +160,7 @@ impl Form {
         self.check_expands(ty)?;
         let (needed, noun) = (self.count * self.parts() as u64, if self.complex { "parts" } else { "elements" });
         if len as u64 != needed {
-            return Err(mismatch(format!("{ty} has {needed} {noun}, not {len}")));
+            return Err(mismatch(format!("{} has {needed} {noun}, not {len}", ty.brief())));
         }
         Ok(())
     }

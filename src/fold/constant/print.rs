@@ -30,7 +30,16 @@ impl Constant {
         match self.form.part {
             Part::Float(format) => write_float(out, self.float(format, index, part)),
             Part::BOOLEAN => write!(out, "{}", self.code(index, part).low_bits() != 0),
-            integer => write!(out, "{}", integer.value(self.code(index, part), integer.reads_signed())),
+            integer => {
+                // Decimal digits take more than linear time.
+                const LONGEST_DECIMAL: usize = 1 << 16;
+                let value = integer.value(self.code(index, part), integer.reads_signed());
+                if dashu_int::ops::BitTest::bit_len(&value) > LONGEST_DECIMAL {
+                    write!(out, "{value:#X}")
+                } else {
+                    write!(out, "{value}")
+                }
+            }
         }
     }
 

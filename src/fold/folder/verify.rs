@@ -1,7 +1,7 @@
 //! Whether the types and attributes suit an operation, so that evaluating it need not ask.
 
 use alloc::format;
-use alloc::string::{String, ToString};
+use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::{Call, Declined, DeclinedKind, Rule};
@@ -33,8 +33,8 @@ impl Call<'_> {
             (may_be_scalar == Some(index) && !operand.form().shaped) || self.has_result_shape(operand)
         });
         if !shapes_agree || matches!(self.result.kind(), TypeKind::MemRef { .. }) || !self.elements_suit(rule) {
-            let types: Vec<String> = self.operands.iter().map(|operand| operand.ty().to_string()).collect();
-            return Err(self.mismatch(format!("does not take ({}) to {}", types.join(", "), self.result)));
+            let types: Vec<String> = self.operands.iter().map(|operand| operand.ty().brief()).collect();
+            return Err(self.mismatch(format!("does not take ({}) to {}", types.join(", "), self.result.brief())));
         }
         Ok(())
     }

@@ -73,24 +73,44 @@ fn find_value(cursor: &mut Cursor, generic: bool) -> Result<Option<usize>> {
     if generic && !(cursor.eat("(") && cursor.eat(")")) {
         return Ok(None);
     }
+    Ok(match value_attributes(cursor)? {
+        Values::None if !generic => Some(cursor.skip_trivia()),
+        Values::One(position) if generic => Some(position),
+        _ => None,
+    })
+}
+
+/// The attributes that are named `value`. In MLIR a later one overrides an earlier one, or a literal.
+enum Values {
+    None,
+    One(usize),
+    Doubtful,
+}
+
+/// Takes any properties and dictionaries of attributes.
+fn value_attributes(cursor: &mut Cursor) -> Result<Values> {
+    let mut values = Values::None;
     while cursor.eat("{") || cursor.eat("<") && cursor.eat("{") {
         while let Some(name) = token::name(cursor) {
-            if cursor.eat("=") && name == "value" {
-                return Ok(generic.then(|| cursor.skip_trivia()));
-            }
-            // An escape could spell `value`.
-            if name.contains('\\') {
-                return Ok(None);
-            }
+            cursor.eat("=");
+            values = match values {
+                Values::None if name == "value" => Values::One(cursor.skip_trivia()),
+                // An escape could spell `value`.
+                _ if name == "value" || name.contains('\\') => Values::Doubtful,
+                values => values,
+            };
             token::skip_value(cursor)?;
             cursor.eat(",");
         }
+        if cursor.peek().is_none() {
+            return Err(cursor.expected("`}`"));
+        }
         if !cursor.eat("}") {
-            return Ok(None);
+            return Ok(Values::Doubtful);
         }
         cursor.eat(">");
     }
-    Ok((!generic).then(|| cursor.skip_trivia()))
+    Ok(values)
 }
 
 fn read_numbers(cursor: &mut Cursor) -> Result<Option<Constant>> {
@@ -134,5 +154,8 @@ fn read_complex(source: &mut Source) -> Result<Option<Constant>> {
     };
     let (re, im) = (part(source, "[")?, part(source, ",")?);
     source.cursor.expect("]")?;
+    if source.cursor.peek() == Some(b'{') && !matches!(value_attributes(&mut source.cursor)?, Values::None) {
+        return Ok(None);
+    }
     re.zip(im).map(|(re, im)| Constant::complex(ComplexFloat { re, im }).map_err(|error| error.at(start))).transpose()
 }

@@ -78,6 +78,9 @@ struct Level {
     brackets: usize,
     /// The indentation of the last operation that certainly started. Deeper lines may belong to it.
     indentation: Option<usize>,
+    /// Whether that operation wraps one other, which may not be a constant; and whether this level is inside such a one.
+    wraps: bool,
+    wrapped: bool,
 }
 
 struct Scanner<'s, 'a> {
@@ -111,7 +114,7 @@ impl<'a> Scanner<'_, 'a> {
                     }
                 }
                 _ => match self.leads(start).then(|| self.operation_name()).flatten() {
-                    Some((_, generic)) => self.unknown_operation(start, generic),
+                    Some((name, generic)) => self.unknown_operation(start, name, generic),
                     None => self.other(first)?,
                 },
             }
@@ -133,6 +136,7 @@ impl<'a> Scanner<'_, 'a> {
 
     fn new_operation(&mut self, start: usize) {
         self.scopes.new_operation();
+        self.level.wraps = false;
         self.level.indentation = Some(indentation(self.source.cursor.text(), start).unwrap_or(0));
     }
 
@@ -142,7 +146,8 @@ impl<'a> Scanner<'_, 'a> {
             b'(' | b'[' => self.level.brackets += 1,
             b')' | b']' => self.level.brackets = self.level.brackets.saturating_sub(1),
             b'{' => {
-                self.braces.push((cursor.position(), core::mem::take(&mut self.level)));
+                let inner = Level { wrapped: self.level.wraps, ..Level::default() };
+                self.braces.push((cursor.position(), core::mem::replace(&mut self.level, inner)));
                 self.scopes.open_brace();
             }
             b'}' => {
@@ -186,8 +191,9 @@ impl<'a> Scanner<'_, 'a> {
     }
 
     /// Goes on from the name of an operation that is not to be folded.
-    fn unknown_operation(&mut self, start: usize, generic: bool) {
+    fn unknown_operation(&mut self, start: usize, name: &str, generic: bool) {
         self.new_operation(start);
+        self.level.wraps = generic && name == "spirv.SpecConstantOperation";
         let cursor = &mut self.source.cursor;
         let before = cursor.position();
         // Generic syntax declares nothing in its list of operands, so those are not in doubt.
@@ -217,14 +223,14 @@ impl<'a> Scanner<'_, 'a> {
                 let literal = Literal::find(self.source, name, generic)?;
                 self.add(Site::Literal(literal));
             }
-            (Some((name, generic)), Some(syntax)) => {
+            (Some((name, generic)), Some(syntax)) if !self.level.wrapped => {
                 self.new_operation(start);
                 let (names, body) = (self.result_names(start), self.source.cursor.position());
                 let uses = self.operands(syntax, generic)?;
                 self.add(Site::Call(Call { names, name, generic, syntax, position, body, uses }));
             }
-            (Some((_, generic)), _) if self.leads(start) => {
-                self.unknown_operation(start, generic);
+            (Some((name, generic)), _) if self.leads(start) => {
+                self.unknown_operation(start, name, generic);
                 self.names.iter().for_each(|(name, _)| self.scopes.define(name, Meaning::Unknown));
             }
             _ => {

@@ -68,6 +68,10 @@ impl<'a> Output<'a> {
             write!(self.text, "{}", constant(0))
         };
         written.expect("a string takes any text");
+        // The old type may have ended in a bracket, with the next word right behind it.
+        if self.source[replacement.end..].starts_with(|next: char| next.is_ascii_alphabetic() || next == '_') {
+            self.text.push(' ');
+        }
         Ok(Ok(()))
     }
 
