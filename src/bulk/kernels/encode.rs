@@ -15,7 +15,7 @@ use crate::bulk::Losses;
 use crate::format::{Format, Parity};
 use crate::packed::{BLOCK, BlockWriter};
 use crate::scalar::Context;
-use crate::vector::{Unzip, load, narrow_masks, narrow_signed, opaque, prefetch_after, table};
+use crate::vector::{Stores, Unzip, load, narrow_masks, narrow_signed, opaque, prefetch_after, table};
 
 /// The fraction bits of a `bf16`.
 const FRACTION_BITS: u32 = 7;
@@ -174,7 +174,9 @@ impl<S: Simd> Encoder<S> {
 
     #[inline(always)]
     fn nearest_loop<const SIZE: usize, const STRIDE: usize>(self, job: Job) {
-        let (writer, mut output) = (BlockWriter::<STRIDE, SIZE, S>::new(self.sign.simd, job.stores), job.output.bytes);
+        // From `bf16` the arithmetic is the bound, and streaming stores only add to it.
+        let stores = if SIZE == 2 { Stores::CACHED } else { job.stores };
+        let (writer, mut output) = (BlockWriter::<STRIDE, SIZE, S>::new(self.sign.simd, stores), job.output.bytes);
         for input in job.input.bytes.chunks_exact(SIZE * BLOCK) {
             writer.store(self.encode(self.load::<SIZE>(input), true, None), output);
             output = &mut output[4 * STRIDE..];
