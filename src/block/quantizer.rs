@@ -141,11 +141,7 @@ impl Quantizer {
     }
 
     fn token(&self) -> Result<Level, Error> {
-        let scalar = (self.level == VectorLevel::Scalar).then(Level::baseline);
-        self.level
-            .token()
-            .or(scalar)
-            .ok_or_else(|| Error::new(ErrorKind::Unsupported, format!("this machine does not have {}", self.level)))
+        self.level.check().map(|()| self.level.token().unwrap_or(Level::baseline()))
     }
 
     fn cast(&self, source: Format, target: impl Into<Context>) -> Cast {

@@ -12,6 +12,7 @@ use super::TensorScale;
 use super::band::{Bands, Run};
 use crate::format::Format;
 use crate::scalar::{Context, Float, Round};
+use crate::vector::all_zero_or_within;
 
 /// Scales and magnitudes are moderate from 1 / this to this.
 const MODERATE: f64 = (1_u64 << 60) as f64;
@@ -86,7 +87,8 @@ impl Rescale {
 
     /// Applies one scale to magnitudes whose results matter even where they are subnormal.
     pub fn all(&self, level: Level, magnitudes: &mut [f32], scale: f32) {
-        if dispatch!(level, _ => are_moderate(magnitudes)) {
+        let moderate = ((1.0 / MODERATE) as f32).to_bits() + 1..=(MODERATE as f32).to_bits() - 1;
+        if all_zero_or_within(level, bytemuck::cast_slice(magnitudes), moderate) {
             self.band(level, Bands::single(magnitudes.len()), magnitudes, &mut [scale]);
         } else {
             self.one_by_one(magnitudes, scale);
@@ -134,16 +136,6 @@ impl Rescale {
         let lifted = size + size.simd_lt(lift).select(lift, f32x8::splat(products.simd, 0.0));
         ((lifted.bitcast::<i32x8<S>>() + (self.half + MARGIN)) & (2 * self.half - 1)).simd_lt(2 * MARGIN)
     }
-}
-
-/// Zero counts.
-#[inline(always)]
-fn are_moderate(magnitudes: &[f32]) -> bool {
-    let (mut least, mut most) = (u32::MAX, 0);
-    for magnitude in magnitudes {
-        (least, most) = (least.min(magnitude.to_bits().wrapping_sub(1)), most.max(magnitude.to_bits()));
-    }
-    least >= ((1.0 / MODERATE) as f32).to_bits() && most < (MODERATE as f32).to_bits()
 }
 
 /// A copy that can stay in registers, and the original for the rare calls.

@@ -126,10 +126,7 @@ impl Cast {
             let message = format!("the input has {input_len} elements, but the output has {output_len}");
             return Err(Error::new(ErrorKind::Mismatch, message));
         }
-        if self.plan.is_none() && !VectorLevel::available().any(|level| level == self.level) {
-            return Err(Error::new(ErrorKind::Unsupported, format!("this machine does not have {}", self.level)));
-        }
-        Ok(())
+        if self.plan.is_some() { Ok(()) } else { self.level.check() }
     }
 }
 

@@ -1,7 +1,10 @@
 //! The instruction sets that the kernels are compiled for.
 
+use alloc::format;
+
 use fearless_simd::Level;
 
+use crate::error::{Error, ErrorKind};
 use crate::keyword::keyword_enum;
 
 keyword_enum! {
@@ -34,6 +37,14 @@ impl VectorLevel {
     /// The fastest level that this machine has.
     pub fn best() -> Self {
         Self::available().next_back().unwrap_or(Self::Scalar)
+    }
+
+    /// An error, unless this machine has the level.
+    pub(crate) fn check(self) -> Result<(), Error> {
+        if Self::available().any(|level| level == self) {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::Unsupported, format!("this machine does not have {self}")))
     }
 
     /// The proof that this machine has the level.

@@ -9,10 +9,11 @@ mod double;
 mod encode;
 mod general;
 mod half;
-mod screen;
 mod shorten;
 mod target;
 mod truncate;
+
+use core::ops::RangeInclusive;
 
 use fearless_simd::Level;
 
@@ -26,7 +27,7 @@ pub(super) use self::truncate::Truncate;
 use super::Losses;
 use crate::format::Format;
 use crate::packed::{Layout, PackedSlice, PackedSliceMut, Packing};
-use crate::vector::Stores;
+use crate::vector::{Stores, all_zero_or_within};
 
 /// Whole blocks of elements, in the packings that the kernel asked for.
 pub(super) struct Job<'a> {
@@ -107,7 +108,7 @@ impl Kernel {
             Self::Double(kernel) => return kernel.run(level, job).then(Losses::default),
             // The others cannot count, so they take only what a quick look shows to be safe.
             _ if self.may_decline(job.counting)
-                && !(source == Format::F32 && screen::within_range(level, job.input.bytes, target)) =>
+                && !(source == Format::F32 && all_zero_or_within(level, job.input.bytes, range_of(target))) =>
             {
                 return None;
             }
@@ -118,4 +119,9 @@ impl Kernel {
         }
         Some(Losses::default())
     }
+}
+
+/// The positive values of a format that `f32` holds, as bits of `f32`.
+fn range_of(format: Format) -> RangeInclusive<u32> {
+    format.smallest_positive().to_f32().to_bits()..=format.largest().to_f32().to_bits()
 }
