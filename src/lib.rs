@@ -78,7 +78,7 @@ pub use error::{Error, ErrorKind};
 pub use fold::{Attributes, Candidate, Constant, Declined, DeclinedKind, FoldedText, Folder};
 #[cfg(feature = "math")]
 pub use fold::{Function, Operation, Scalar, ScalarKind};
-pub use format::{Format, FormatBuilder, NamedFormat, NanEncoding, Parity};
+pub use format::{Format, FormatBuilder, NamedFormat, NanEncoding, Parity, Profile};
 #[cfg(feature = "math")]
 pub use math::ComplexFloat;
 pub use packed::{Code, Layout, PackedSlice, PackedSliceMut, PackedVec, Packing};

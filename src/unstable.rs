@@ -1,5 +1,23 @@
 //! What the command and the Python package need. Any release may change or remove any of it.
 
+use crate::{Context, Error, Format, Overflow, Profile, Round};
+
+/// The context that a user's options ask for. Those that are given override the profile.
+pub fn context(
+    format: Format,
+    like: Option<Profile>,
+    round: Option<Round>,
+    overflow: Option<Overflow>,
+) -> Result<Context, Error> {
+    let context = like.map_or(Ok(Context::new(format)), |profile| Context::like(profile, format))?;
+    Ok(context.with_rounding(round.unwrap_or(context.rounding())).with_overflow(overflow.unwrap_or(context.overflow())))
+}
+
+/// An error if the context follows a library that has no cast from `source`.
+pub fn check_source(context: Context, source: Format) -> Result<(), Error> {
+    context.check_source(source)
+}
+
 /// Safetensors files, model folders, npy and raw data.
 #[cfg(feature = "files")]
 pub mod files {

@@ -89,7 +89,8 @@ impl Cast {
 
     /// Converts `input` into `output`, on this thread.
     ///
-    /// It is an error, and nothing is written, if their lengths differ or a type does not suit its format.
+    /// It is an error, and nothing is written, if their lengths differ, a type does not suit its format, or the
+    /// context's profile lacks this cast.
     pub fn run(&self, input: &(impl Input + ?Sized), output: &mut (impl Output + ?Sized)) -> Result<(), Error> {
         self.views(input, output).map(|(input, output)| _ = self.convert_serial(input, output, false))
     }
@@ -126,6 +127,7 @@ impl Cast {
             let message = format!("the input has {input_len} elements, but the output has {output_len}");
             return Err(Error::new(ErrorKind::Mismatch, message));
         }
+        self.context.check_source(self.source)?;
         if self.plan.is_some() { Ok(()) } else { self.level.check() }
     }
 }

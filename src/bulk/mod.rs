@@ -6,6 +6,7 @@ mod cast;
 mod elementwise;
 mod kernels;
 mod losses;
+mod nans;
 mod plan;
 mod random;
 mod run;

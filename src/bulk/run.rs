@@ -1,6 +1,7 @@
 //! Running a plan over an array: whole blocks on the kernels, and the last few elements one by one.
 
 use super::kernels::{Job, Kernel};
+use super::nans::may_hold_nan;
 use super::plan::Plan;
 use super::{Cast, Losses, random};
 use crate::packed::{BLOCK, PackedSlice, PackedSliceMut, Packing, Writer, read, repack};
@@ -87,6 +88,7 @@ impl Cast {
     fn blocks(&self, plan: &Plan, input: PackedSlice, output: PackedSliceMut, pass: Pass) -> Losses {
         let main = plan.quick.as_ref().unwrap_or(&plan.general);
         let direct = plan.first.is_none()
+            && !plan.avoids_nans
             && !main.is_stochastic()
             && !main.may_decline(pass.counting)
             && main.packings(input.packing, output.packing) == (input.packing, output.packing);
@@ -119,7 +121,9 @@ impl Cast {
             let run = |kernel| {
                 scratch.run(plan, kernel, Job { input, output: output.range(start, end), random, counting, stores })
             };
-            losses += plan.quick.iter().chain([&plan.general]).find_map(run).unwrap_or_default();
+            let quick =
+                plan.quick.iter().filter(|it| !(plan.avoids_nans && may_hold_nan(plan.level, it.formats().0, input)));
+            losses += quick.chain([&plan.general]).find_map(run).unwrap_or_default();
         }
         losses
     }

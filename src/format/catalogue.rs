@@ -1,4 +1,4 @@
-//! The built-in formats, which `build.rs` makes from the files in `formats/`.
+//! The built-in formats, which the build script makes from the files in `formats/`.
 
 use super::Format;
 

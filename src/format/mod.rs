@@ -1,16 +1,22 @@
-//! A float format as data: its fields, its limits and its names.
+//! A float format as data: its fields, its limits, its names, and other libraries' conventions for it.
 
 mod builder;
 mod catalogue;
 mod codes;
+mod conventions;
 #[cfg(feature = "toml")]
 mod file;
+mod modes;
 mod names;
 mod p3109;
+mod profile;
 
 pub use builder::FormatBuilder;
 pub(crate) use codes::low_bits;
+pub(crate) use conventions::{Conventions, NanFraction, Unsigned};
+pub use modes::{Overflow, Round};
 pub use names::NamedFormat;
+pub use profile::Profile;
 
 use crate::keyword::keyword_enum;
 
@@ -96,6 +102,11 @@ impl Format {
         let [precision, exponent_bits, bits, properties] =
             [word as u8, (word >> 8) as u8, (word >> 16) as u8, (word >> 24) as u8];
         Fields { precision, exponent_bits, bits, properties, bias: (word >> 32) as i16, top_field: (word >> 48) as u16 }
+    }
+
+    /// `==`, for const functions.
+    pub(crate) const fn equals(self, other: Self) -> bool {
+        self.0 == other.0
     }
 
     /// The width of a code.

@@ -95,7 +95,7 @@ impl Context {
 
     #[inline(never)]
     fn unary_with_care(self, x: Float, careful: fn(Self, Operand) -> Rounded) -> Rounded {
-        self.number(x).map_or_else(|| self.convert(x), |x| careful(self, x))
+        self.number(x).map_or_else(|| self.with_profile(None).convert(x), |x| careful(self, x))
     }
 
     /// As [`unary`](Self::unary), for two operands.

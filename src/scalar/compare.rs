@@ -160,7 +160,7 @@ impl Context {
             (Kind::Nan { .. }, Kind::Nan { .. }) => false,
             (Kind::Nan { .. }, _) => !nan_wins,
             (_, Kind::Nan { .. }) => nan_wins,
-            _ => return self.convert(if y.total_order(x) == wanted { b } else { a }),
+            _ => return self.with_profile(None).convert(if y.total_order(x) == wanted { b } else { a }),
         };
         self.pack(if second { y } else { x }).raise(Flags::INVALID.when(is_signalling(a, b)))
     }

@@ -1,44 +1,7 @@
 //! A target format, and how to round into it.
 
-use crate::format::Format;
+use crate::format::{Format, Overflow, Profile, Round};
 use crate::keyword::keyword_enum;
-
-keyword_enum! {
-    /// Which neighbour an inexact result becomes.
-    #[derive(Default)]
-    pub enum Round as "rounding mode" {
-        /// The nearer one, and in a tie the even one.
-        #[default]
-        NearestEven = "nearest-even",
-        /// The nearer one, and in a tie the one further from zero.
-        NearestAway = "nearest-away",
-        /// The one nearer to zero.
-        TowardZero = "toward-zero",
-        /// The one nearer to +infinity.
-        Up = "up",
-        /// The one nearer to -infinity.
-        Down = "down",
-        /// The odd one.
-        Odd = "odd",
-    }
-}
-
-keyword_enum! {
-    /// What becomes of results past the largest value.
-    ///
-    /// *Beyond* means infinity if the format has it, else NaN if it has that, else the largest value.
-    #[derive(Default)]
-    pub enum Overflow as "overflow policy" {
-        /// Infinity goes *beyond*. So does an overflow, under a nearest mode or one that rounds away
-        /// from zero; under the others it becomes the largest value.
-        #[default]
-        Ieee = "ieee",
-        /// Overflows and infinity become the largest value.
-        Saturate = "saturate",
-        /// Overflows become the largest value, and infinity goes *beyond*.
-        SaturateKeepInf = "saturate-keep-inf",
-    }
-}
 
 keyword_enum! {
     /// When a result is compared with the smallest normal value, to decide whether it is tiny.
@@ -98,6 +61,7 @@ pub struct Context {
     overflow: Overflow,
     tininess: Tininess,
     subnormals: Subnormals,
+    profile: Option<Profile>,
 }
 
 impl Context {
@@ -110,13 +74,14 @@ impl Context {
             overflow: Overflow::Ieee,
             tininess: Tininess::AfterRounding,
             subnormals: Subnormals::Keep,
+            profile: None,
         }
     }
 
-    /// Sets the target format, and keeps the options.
+    /// Sets the target format, and keeps the options. A profile belongs to one target, and is dropped.
     #[inline]
     pub const fn with_format(self, format: Format) -> Self {
-        Self { format, ..self }
+        Self { format, profile: None, ..self }
     }
 
     /// Sets the rounding mode.
@@ -141,6 +106,17 @@ impl Context {
     #[inline]
     pub const fn with_subnormals(self, subnormals: Subnormals) -> Self {
         Self { subnormals, ..self }
+    }
+
+    #[inline]
+    pub(crate) const fn with_profile(self, profile: Option<Profile>) -> Self {
+        Self { profile, ..self }
+    }
+
+    /// The library whose casts this context follows, if it comes from [`like`](Self::like).
+    #[inline]
+    pub const fn profile(self) -> Option<Profile> {
+        self.profile
     }
 
     /// The target format.

@@ -21,19 +21,19 @@ impl Context {
     #[inline]
     pub const fn convert(self, value: Float) -> Rounded {
         match value.unpack_normal() {
-            Some(normal) => self.round_normal(normal, false),
-            None => self.convert_any(value),
+            Some(normal) if self.profile().is_none() => self.round_normal(normal, false),
+            _ => self.convert_any(value),
         }
     }
 
     #[inline(never)]
     const fn convert_any(self, value: Float) -> Rounded {
-        self.pack_by(self.operand(value), None)
+        if self.profile().is_some() { self.convert_like(value, None) } else { self.pack_by(self.operand(value), None) }
     }
 
     /// Converts stochastically, with `RANDOM_BITS` random bits.
     pub(crate) const fn convert_randomly(self, value: Float, random: u32) -> Rounded {
-        self.pack_by(self.operand(value), Some(random))
+        self.convert_like(value, Some(random))
     }
 
     /// Rounds a value that has been taken apart.
@@ -42,7 +42,7 @@ impl Context {
     }
 
     #[inline(always)]
-    const fn pack_by(self, Unpacked { negative, kind }: Unpacked, random: Option<u32>) -> Rounded {
+    pub(super) const fn pack_by(self, Unpacked { negative, kind }: Unpacked, random: Option<u32>) -> Rounded {
         match kind {
             Kind::Zero => self.zero(negative),
             Kind::Finite { significand, exponent } => {

@@ -10,6 +10,7 @@ mod flags;
 mod float;
 mod integer;
 mod integral;
+mod like;
 mod limits;
 mod next;
 mod round;
@@ -18,8 +19,10 @@ mod special;
 mod unpack;
 
 pub use compare::Predicate;
-pub use context::{Context, Overflow, Round, Subnormals, Tininess};
+pub use context::{Context, Subnormals, Tininess};
 pub use flags::{Flags, Rounded};
 pub use float::{Class, Float};
 pub(crate) use round::{Exact, RANDOM_BITS};
 pub(crate) use unpack::{Kind, Unpacked};
+
+pub use crate::format::{Overflow, Round};

@@ -59,7 +59,7 @@ impl Context {
     pub(super) fn first_nan(self, operands: &[Float]) -> Rounded {
         let signalling = operands.iter().any(|it| matches!(it.unpack().kind, Kind::Nan { signalling: true, .. }));
         let first = operands.iter().find(|operand| operand.is_nan());
-        first.map_or(self.invalid(), |&nan| self.convert(nan)).raise(Flags::INVALID.when(signalling))
+        first.map_or(self.invalid(), |&nan| self.pack(nan.unpack())).raise(Flags::INVALID.when(signalling))
     }
 
     /// The result for a negative value in an unsigned format, or for zero in a format without it.

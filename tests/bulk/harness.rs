@@ -1,6 +1,6 @@
 //! Runs a cast on every vector level and compares its bytes and losses with the scalar result.
 
-use everyfloat::{Cast, Float, Format, Layout, Losses, PackedSlice, PackedSliceMut, VectorLevel};
+use everyfloat::{Cast, Context, Float, Format, Layout, Losses, PackedSlice, PackedSliceMut, Profile, VectorLevel};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -17,6 +17,8 @@ pub struct Job {
     pub layouts: [Layout; 2],
     /// The seed of stochastic rounding, and the index of the first element.
     pub stochastic: Option<(u64, u64)>,
+    /// A profile, which the settings override.
+    pub like: Option<Profile>,
 }
 
 /// How many values overflowed, became NaN, were flushed to zero and became finite.
@@ -32,7 +34,7 @@ fn is_finite(value: &Value) -> bool {
 
 impl Job {
     pub fn new(from: Format, to: Settings) -> Self {
-        Self { from, to, layouts: [Layout::Packed; 2], stochastic: None }
+        Self { from, to, layouts: [Layout::Packed; 2], stochastic: None, like: None }
     }
 
     /// Any job in one of the six modes.
@@ -47,8 +49,15 @@ impl Job {
         Self { layouts: [(); 2].map(|()| random.pick(&LAYOUTS)), ..self }
     }
 
+    fn context(&self) -> Context {
+        let Settings { format, round, overflow, .. } = self.to;
+        let Some(profile) = self.like else { return self.to.context() };
+        let context = Context::like(profile, format).unwrap().with_rounding(round).with_overflow(overflow);
+        context.with_tininess(self.to.context().tininess()).with_subnormals(self.to.context().subnormals())
+    }
+
     pub fn cast(&self) -> Cast {
-        let cast = Cast::new(self.from, self.to.context());
+        let cast = Cast::new(self.from, self.context());
         match self.stochastic {
             Some((seed, offset)) => cast.with_stochastic(seed).with_offset(offset),
             None => cast,
@@ -62,7 +71,7 @@ impl Job {
                 let draw = draw(seed, offset.wrapping_add(index as u64));
                 self.to.round_with_draw(&self.to.operand(self.from, code), draw)
             }
-            None => self.to.context().convert(Float::from_bits(self.from, code)).into(),
+            None => self.context().convert(Float::from_bits(self.from, code)).into(),
         }
     }
 

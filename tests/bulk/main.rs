@@ -9,6 +9,7 @@ mod harness;
 mod large;
 mod levels;
 mod packing;
+mod profiles;
 mod slices;
 mod stochastic;
 mod storage;

@@ -8,4 +8,5 @@ mod edges;
 mod formats;
 mod integers;
 mod peers;
+mod profiles;
 mod values;

@@ -86,7 +86,7 @@ struct Raw {
 
 impl Arguments {
     fn options(&self) -> Result<CastOptions> {
-        let (context, stochastic) = self.rounding.resolve(self.to.format());
+        let (context, stochastic) = self.rounding.resolve(self.to.format())?;
         let mut options = CastOptions::new(context);
         options.stochastic = stochastic;
         options.store = self.store.as_ref().map(NamedFormat::format);

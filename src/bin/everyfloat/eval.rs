@@ -141,7 +141,7 @@ impl<'a> Evaluator<'a> {
         if to.is_some() && !matches!(operation.results()[0], ScalarKind::Float | ScalarKind::Complex) {
             return Err(format!("--to does not apply to {operation}, whose result is not a float").into());
         }
-        let context = rounding.context(to.as_ref().unwrap_or(format).format());
+        let context = rounding.context_for(*operation, format.format(), to.as_ref().unwrap_or(format).format())?;
         Ok(Self { arguments, context, bits: bits.unwrap_or(64), operands: Vec::new(), warned: false })
     }
 

@@ -9,6 +9,7 @@ mod failure;
 mod fold;
 mod formats;
 mod operand;
+mod opinions;
 mod options;
 mod plot;
 mod progress;

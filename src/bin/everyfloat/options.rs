@@ -7,7 +7,7 @@ use std::path::Path;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use everyfloat::unstable::files::Selection;
-use everyfloat::{Context, Format, Layout, NamedFormat, Overflow, Round, Subnormals, Tininess};
+use everyfloat::{Context, Format, Layout, NamedFormat, Operation, Overflow, Profile, Round, Subnormals, Tininess};
 
 use crate::failure::Result;
 use crate::terminal;
@@ -40,6 +40,11 @@ pub fn layout() -> impl TypedValueParser<Value = Layout> {
     one_of(Layout::ALL.iter().copied(), |layout| layout.name())
 }
 
+fn profile() -> impl TypedValueParser<Value = Profile> {
+    let spellings = Profile::ALL.iter().flat_map(|profile| profile.alias().into_iter().chain([profile.name()]));
+    PossibleValuesParser::new(spellings).try_map(|chosen| chosen.parse::<Profile>())
+}
+
 /// What `--round` takes where whole arrays are cast.
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
@@ -64,10 +69,9 @@ impl Mode {
 #[derive(Args)]
 #[command(next_help_heading = "Rounding")]
 pub struct ArrayRounding {
-    /// Rounding mode
-    #[arg(long, value_name = "MODE", default_value = "nearest-even")]
-    #[arg(value_parser = one_of(Mode::all(), Mode::name))]
-    round: Mode,
+    /// Rounding mode [default: nearest-even]
+    #[arg(long, value_name = "MODE", value_parser = one_of(Mode::all(), Mode::name))]
+    round: Option<Mode>,
 
     /// Seed of `--round stochastic` [default: 0]
     #[arg(long, value_name = "N")]
@@ -79,15 +83,16 @@ pub struct ArrayRounding {
 
 impl ArrayRounding {
     /// The context for results in `format`, and the seed if rounding is stochastic.
-    pub fn resolve(&self, format: Format) -> (Context, Option<u64>) {
-        let context = self.policies.context(format);
-        let Mode::Fixed(round) = self.round else {
-            return (context, Some(self.seed.unwrap_or(0)));
+    pub fn resolve(&self, format: Format) -> Result<(Context, Option<u64>)> {
+        let round = match self.round {
+            Some(Mode::Stochastic) => return Ok((self.policies.context(format, None)?, Some(self.seed.unwrap_or(0)))),
+            Some(Mode::Fixed(round)) => Some(round),
+            None => None,
         };
         if self.seed.is_some() {
             terminal::warning("--seed has no effect without --round stochastic");
         }
-        (context.with_rounding(round), None)
+        Ok((self.policies.context(format, round)?, None))
     }
 }
 
@@ -95,10 +100,9 @@ impl ArrayRounding {
 #[derive(Args)]
 #[command(next_help_heading = "Rounding")]
 pub struct ScalarRounding {
-    /// Rounding mode
-    #[arg(long, value_name = "MODE", default_value_t)]
-    #[arg(value_parser = one_of(Round::ALL.iter().copied(), Round::name))]
-    round: Round,
+    /// Rounding mode [default: nearest-even]
+    #[arg(long, value_name = "MODE", value_parser = one_of(Round::ALL.iter().copied(), Round::name))]
+    round: Option<Round>,
 
     #[command(flatten)]
     policies: Policies,
@@ -111,14 +115,28 @@ pub struct ScalarRounding {
 
 impl ScalarRounding {
     /// The context for results in `format`.
-    pub fn context(&self, format: Format) -> Context {
-        self.policies.context(format).with_rounding(self.round).with_tininess(self.tininess)
+    pub fn context(&self, format: Format) -> Result<Context> {
+        Ok(self.policies.context(format, self.round)?.with_tininess(self.tininess))
+    }
+
+    /// The context for `operation` on operands in `source`, with results in `target`.
+    pub fn context_for(&self, operation: Operation, source: Format, target: Format) -> Result<Context> {
+        let context = self.context(target)?;
+        if context.profile().is_some() && operation != Operation::Convert {
+            return Err(format!("--like does not apply to {operation}: a profile has casts alone").into());
+        }
+        everyfloat::unstable::check_source(context, source)?;
+        Ok(context)
     }
 }
 
 /// What happens at the ends of a format's range.
 #[derive(Args)]
-pub struct Policies {
+struct Policies {
+    /// Give this library's bits; the other options override it
+    #[arg(long, value_name = "PROFILE", value_parser = profile())]
+    like: Option<Profile>,
+
     /// What a value beyond the largest becomes [default: ieee]
     #[arg(long, value_name = "POLICY")]
     #[arg(value_parser = one_of(Overflow::ALL.iter().copied(), |policy| policy.name()))]
@@ -135,10 +153,9 @@ pub struct Policies {
 }
 
 impl Policies {
-    /// A context for results in `format` that rounds to nearest, ties to even.
-    pub fn context(&self, format: Format) -> Context {
-        let overflow = if self.saturate { Overflow::Saturate } else { self.overflow.unwrap_or_default() };
-        Context::new(format).with_overflow(overflow).with_subnormals(self.subnormals)
+    fn context(&self, format: Format, round: Option<Round>) -> Result<Context> {
+        let overflow = if self.saturate { Some(Overflow::Saturate) } else { self.overflow };
+        Ok(everyfloat::unstable::context(format, self.like, round, overflow)?.with_subnormals(self.subnormals))
     }
 }
 

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use clap::Args;
 use clap::builder::styling::{AnsiColor, Style};
+use everyfloat::unstable::check_source;
 use everyfloat::unstable::files::printable;
 use everyfloat::{Float, Format, NamedFormat, Rounded};
 use serde_json::{Value, json};
@@ -12,6 +13,7 @@ use crate::deviation::{Deviation, Literal};
 use crate::failure::Result;
 use crate::formats::{class, code, value_to_json};
 use crate::operand::{self, readable};
+use crate::opinions::{Opinions, handed_over};
 use crate::options::{self, Json, ScalarRounding};
 use crate::terminal::{self, bold};
 
@@ -44,21 +46,35 @@ struct Reading {
     format: NamedFormat,
     rounded: Rounded,
     deviation: Option<Deviation>,
+    opinions: Option<Opinions>,
 }
 
 pub fn run(arguments: &Arguments) -> Result {
     let text = arguments.value.trim();
     let formats = arguments.format.clone().map_or_else(|| NamedFormat::catalogue().collect(), |named| vec![named]);
-    let read = |format: Format| operand::float(text, arguments.rounding.context(format));
-    // What the widest format refuses is an error. A narrower one may be too small for a bit pattern.
-    let widest = formats.iter().map(NamedFormat::format).max_by_key(|format| format.bits());
-    let _ = read(widest.expect("there is a format"))?;
-    let literal = operand::pattern(text).is_none().then(|| Literal::new(text)).flatten();
-    let mut readings = formats.into_iter().filter_map(|format| {
-        let rounded = read(format.format()).ok()?;
+    let is_literal = operand::pattern(text).is_none();
+    let (literal, handed) = if is_literal { (Literal::new(text), Some(handed_over(text)?)) } else { (None, None) };
+    let read = |format: Format| -> Result<Rounded> {
+        let context = arguments.rounding.context(format)?;
+        let Some(Rounded { value, flags }) = handed.filter(|_| context.profile().is_some()) else {
+            return Ok(operand::float(text, context)?);
+        };
+        check_source(context, value.format())?;
+        let cast = context.convert(value);
+        Ok(Rounded { flags: cast.flags | flags, ..cast })
+    };
+    let reading = |format: NamedFormat| {
+        let rounded = read(format.format())?;
         let deviation = literal.as_ref().and_then(|literal| literal.deviation(rounded.value));
-        Some(Reading { format, rounded, deviation })
-    });
+        let opinions = handed.and_then(|handed| Opinions::differing(handed.value, format.format()));
+        Ok(Reading { format, rounded, deviation, opinions })
+    };
+    // A format may be too small for a bit pattern, or one that the profile lacks. If all are, the widest says why.
+    let mut readings: Vec<Result<Reading>> = formats.into_iter().map(reading).collect();
+    if readings.iter().all(|reading| reading.is_err()) {
+        readings.pop().transpose()?;
+    }
+    let mut readings = readings.into_iter().flatten();
 
     let out = &mut anstream::stdout().lock();
     match (arguments.format.is_some(), arguments.json.json) {
@@ -106,7 +122,7 @@ fn coloured_bits(value: Float, most: usize) -> String {
 }
 
 fn print_table(out: &mut dyn Write, readings: Vec<Reading>) -> io::Result<()> {
-    let row = |Reading { format, rounded: Rounded { value, flags }, deviation }| {
+    let row = |Reading { format, rounded: Rounded { value, flags }, deviation, .. }| {
         // The error shows what is inexact, and any other flag is raised alone.
         let flag = operand::flag_names(flags).into_iter().find(|name| name != "inexact");
         let shown = readable(value) + &flag.map(|name| format!(" ({name})")).unwrap_or_default();
@@ -117,7 +133,7 @@ fn print_table(out: &mut dyn Write, readings: Vec<Reading>) -> io::Result<()> {
     terminal::styled_table(out, [heading].into_iter().chain(readings.into_iter().map(row)).collect())
 }
 
-fn print_in_full(out: &mut dyn Write, Reading { format, rounded, deviation }: Reading) -> io::Result<()> {
+fn print_in_full(out: &mut dyn Write, Reading { format, rounded, deviation, opinions }: Reading) -> io::Result<()> {
     let value = rounded.value;
     let legend = fields(value).into_iter().map(|Field { name, style, digits }| {
         let bias = if name == "exponent" { format!(" (bias {})", value.format().bias()) } else { String::new() };
@@ -146,10 +162,12 @@ fn print_in_full(out: &mut dyn Write, Reading { format, rounded, deviation }: Re
         ("next up", neighbour(value.next_up())),
     ];
     let rows = rows.into_iter().filter_map(|(label, text)| Some([bold(label), text?]));
-    terminal::styled_table(out, rows.collect())
+    let heading = opinions.is_some().then(|| [bold("libraries"), "disagree on this value; see --like".into()]);
+    let lines = opinions.iter().flat_map(Opinions::lines).map(|line| [String::new(), line]);
+    terminal::styled_table(out, rows.chain(heading).chain(lines).collect())
 }
 
-fn to_json(Reading { format, rounded: Rounded { value, flags }, deviation }: Reading) -> Value {
+fn to_json(Reading { format, rounded: Rounded { value, flags }, deviation, opinions }: Reading) -> Value {
     let fields: Value = fields(value).into_iter().map(|field| (field.name, field.digits)).collect();
     json!({
         "format": format.name(),
@@ -161,5 +179,6 @@ fn to_json(Reading { format, rounded: Rounded { value, flags }, deviation }: Rea
         "error": deviation.map(|it| json!({ "absolute": it.absolute, "relative": it.relative, "ulps": it.ulps })),
         "next_down": value.next_down().map(value_to_json),
         "next_up": value.next_up().map(value_to_json),
+        "disagreement": opinions.map(|opinions| opinions.to_json()),
     })
 }

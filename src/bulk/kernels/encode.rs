@@ -12,7 +12,7 @@ use fearless_simd::{Level, dispatch, i8x32, i16x16, mask8x32, mask16x16, u8x32, 
 use super::Job;
 use super::target::{Pattern, Target};
 use crate::bulk::Losses;
-use crate::format::{Format, Parity};
+use crate::format::{Conventions, Format, Parity};
 use crate::packed::{BLOCK, BlockWriter};
 use crate::scalar::Context;
 use crate::vector::{Stores, Unzip, load, narrow_masks, narrow_signed, opaque, prefetch_after, table};
@@ -40,7 +40,7 @@ pub(in crate::bulk) struct Encode {
 }
 
 impl Encode {
-    pub fn new(source: Format, context: Context) -> Option<Self> {
+    pub fn new(source: Format, context: Context, conventions: Conventions) -> Option<Self> {
         let format = context.format();
         let fits = (source == Format::F32 || source == Format::BF16)
             && format.bits() <= 8
@@ -51,10 +51,12 @@ impl Encode {
         if !fits {
             return None;
         }
-        let mut target = Target::new(context, false);
+        let mut target = Target::new(context, conventions, false);
         let always_odd = format.precision() == 1 && format.parity() == Parity::Significand;
         let floor = format.min_exponent() - format.precision() as i32 - 1 + Format::F32.bias();
         let kind = match (format.has_zero(), format.is_signed()) {
+            // Cutting an `f32` can leave a NaN with no bit of its payload.
+            _ if target.least_payload != 0 => return None,
             (false, false) if format.precision() == 1 && format.bias() == Format::F32.bias() => BINADES,
             (false, _) => return None,
             _ if always_odd || floor < 0 => return None,
@@ -250,7 +252,11 @@ impl<S: Simd> Encoder<S> {
             WITH_NEGATIVE_ZERO => magnitude | (ones(negative) & self.sign),
             WITHOUT_NEGATIVE_ZERO => magnitude | (ones(negative & !magnitude.simd_eq(0)) & self.sign),
             _ => {
-                lacking = if self.kind == BINADES { signs.simd_lt(1) } else { negative & !is_zero(sizes) };
+                if self.kind == BINADES && target.lacks_zero {
+                    lacking = signs.simd_lt(1);
+                } else if target.lacks_negative {
+                    lacking = negative & !is_zero(sizes);
+                }
                 lacking.select(self.lacking, magnitude)
             }
         };

@@ -51,7 +51,8 @@ pub(super) enum Kernel {
 }
 
 impl Kernel {
-    fn formats(&self) -> (Format, Format) {
+    /// The source and the target.
+    pub fn formats(&self) -> (Format, Format) {
         match self {
             Self::Encode(kernel) => (kernel.source, kernel.target.format),
             Self::Decode(kernel) => (kernel.source, kernel.target),

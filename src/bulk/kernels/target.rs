@@ -1,7 +1,7 @@
 //! What the rounding kernels need to know of a context, as plain numbers. Pairs are `[positive, negative]`.
 
-use crate::format::{Format, NanEncoding, low_bits};
-use crate::scalar::{Context, Round};
+use crate::format::{Conventions, Format, NanEncoding, NanFraction, Unsigned, low_bits};
+use crate::scalar::{Context, Kind, Round, Unpacked};
 
 #[derive(Clone, Copy)]
 pub(in crate::bulk) struct Target {
@@ -21,6 +21,11 @@ pub(in crate::bulk) struct Target {
     pub nans: [u64; 2],
     /// The bits of a code that take a NaN's payload.
     pub payload_mask: u64,
+    /// What a payload of zeros becomes: 1 where no quiet bit tells the NaN from infinity, else 0.
+    pub least_payload: u64,
+    /// Whether a negative value, and a zero, become `lacking`.
+    pub lacks_negative: bool,
+    pub lacks_zero: bool,
     /// The code for a negative value or a zero that the format lacks.
     pub lacking: u64,
     /// Matches the NaNs that a cast can make from other values.
@@ -53,9 +58,14 @@ impl Target {
     }
 
     /// For a format with up to 63 bits of magnitude.
-    pub fn new(context: Context, stochastic: bool) -> Self {
+    pub fn new(context: Context, conventions: Conventions, stochastic: bool) -> Self {
         let (format, rounding) = (context.format(), context.rounding());
-        let by_sign = |code: &dyn Fn(bool) -> u128| [code(false) as u64, code(true) as u64];
+        let signs = [false, conventions.unsigned != Unsigned::Magnitude];
+        let infinities = [false, true]
+            .map(|negative| context.pack_under(conventions, Unpacked { negative, kind: Kind::Infinite }, None).value);
+        let takes_payload =
+            format.nan_encoding() == NanEncoding::Ieee && !matches!(conventions.nan_fraction, NanFraction::Fixed(_));
+        let least_payload = u64::from(takes_payload && conventions.nan_fraction == NanFraction::Kept);
         let largest = format.largest_magnitude();
         let limit = |negative| {
             largest
@@ -66,17 +76,16 @@ impl Target {
         let signed_zero_and_nan = format.nan_encoding() != NanEncoding::NegativeZero;
         Self {
             format,
-            thresholds: [rounding.threshold(false, false), rounding.threshold(true, false)],
+            thresholds: signs.map(|negative| rounding.threshold(negative, false)),
             heeds_parity: matches!(rounding, Round::NearestEven | Round::Odd),
-            limits: by_sign(&limit),
-            infinities: by_sign(&|negative| context.infinity(negative).value.to_bits()),
-            finite_infinities: [false, true].map(|negative| context.infinity(negative).value.is_finite()),
-            nans: by_sign(&|negative| format.nan_code(negative, 0)),
-            payload_mask: if format.nan_encoding() == NanEncoding::Ieee {
-                low_bits(format.fraction_bits()) as u64
-            } else {
-                0
-            },
+            limits: signs.map(|negative| limit(negative) as u64),
+            infinities: infinities.map(|value| value.to_bits() as u64),
+            finite_infinities: infinities.map(|value| value.is_finite()),
+            nans: [false, true].map(|negative| conventions.nan_code(format, negative, 0) as u64 ^ least_payload),
+            payload_mask: if takes_payload { low_bits(format.fraction_bits()) as u64 } else { 0 },
+            least_payload,
+            lacks_negative: !format.is_signed() && conventions.unsigned != Unsigned::Magnitude,
+            lacks_zero: !format.has_zero() && conventions.unsigned == Unsigned::Invalid,
             lacking: context.lacking().value.to_bits() as u64,
             is_nan: Pattern::new(format, format.has_nan().then(|| format.nan_code(false, 0)), signed_zero_and_nan),
             is_zero: Pattern::new(format, format.has_zero().then_some(0), signed_zero_and_nan),

@@ -96,6 +96,7 @@ pub(super) fn cast(input: &Path, output: &Path, options: &CastOptions, progress:
         return Err(FileError::unsupported(output, message));
     }
 
+    options.context.check_source(array.format)?;
     let layout = if to_npy { Layout::Native } else { options.layout.unwrap_or(Layout::Packed) };
     let converter = Converter::new(options, (array.format, array.layout), layout, None);
     let header = |values| code.map_or_else(Vec::new, |code| array.npy_header(code, values));

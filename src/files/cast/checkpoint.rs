@@ -9,7 +9,7 @@ use super::{CastOptions, CastReport, Outcome, TensorReport};
 use crate::files::chunks::{CHUNK_BYTES, advance, for_each_chunk, runs};
 use crate::files::safetensors::dtypes;
 use crate::files::scaled::refuse_scaled;
-use crate::files::{Checkpoint, Dtype, FileError, Progress, Result, Shard, ShardPlan, Sink, Tensor};
+use crate::files::{Checkpoint, Dtype, FileError, Progress, Result, Shard, ShardPlan, Sink, Tensor, printable};
 use crate::{Format, Layout, Losses};
 
 pub(super) fn cast(input: &Path, output: &Path, options: &CastOptions, progress: &dyn Progress) -> Result<CastReport> {
@@ -24,6 +24,14 @@ pub(super) fn cast(input: &Path, output: &Path, options: &CastOptions, progress:
     refuse_scaled(shards, input.is_dir(), &options.selection)?;
     let names: Vec<&str> = shards.iter().flat_map(Shard::tensors).map(|t| &*t.name).collect();
     let warnings = options.selection.check(&names)?;
+
+    for tensor in shards.iter().flat_map(Shard::tensors) {
+        if let Outcome::Cast(from) = outcome(tensor, options) {
+            let name = printable(&tensor.name);
+            let lacking = |error| FileError::unsupported(input, format_args!("tensor '{name}': {error}"));
+            options.context.check_source(from).map_err(lacking)?;
+        }
+    }
 
     let plan = |shard: &Shard| {
         let tensors = shard.tensors().iter().map(|tensor| {

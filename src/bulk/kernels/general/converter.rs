@@ -249,11 +249,14 @@ impl<S: Simd, V: Lanes<S>, const NARROWS: bool, const OPTIONS: u8> Converter<S, 
         if self.kernel.negative_zero {
             return (magnitude | (negative & self.sign), self.zero);
         }
-        let lacking = match (NARROWS || format.has_zero(), format.is_signed()) {
-            (true, true) => return (magnitude | (negative & self.sign & !magnitude.equals(self.zero)), self.zero),
+        if format.is_signed() && (NARROWS || format.has_zero()) {
+            return (magnitude | (negative & self.sign & !magnitude.equals(self.zero)), self.zero);
+        }
+        let lacking = match (target.lacks_negative, !NARROWS && target.lacks_zero) {
             (true, false) => negative & !is_zero,
+            (true, true) => negative | is_zero,
             (false, true) => is_zero,
-            (false, false) => negative | is_zero,
+            (false, false) => self.zero,
         };
         (lacking.choose(self.of(target.lacking), magnitude | (negative & self.sign)), lacking)
     }
@@ -264,6 +267,7 @@ impl<S: Simd, V: Lanes<S>, const NARROWS: bool, const OPTIONS: u8> Converter<S, 
         let General { source, target, .. } = &self.kernel;
         let mask = if source.nan_encoding() == NanEncoding::Ieee { target.payload_mask } else { 0 };
         let aligned = magnitude << (V::FRACTION_BITS - source.fraction_bits());
-        aligned.down(V::FRACTION_BITS - target.format.fraction_bits()) & self.of(mask)
+        (aligned.down(V::FRACTION_BITS - target.format.fraction_bits()) & self.of(mask))
+            .max(self.of(target.least_payload))
     }
 }

@@ -9,7 +9,7 @@ use self::converter::{ANY, Converter, PLAIN, RANDOM};
 use super::Job;
 use super::target::Target;
 use crate::bulk::Losses;
-use crate::format::{Format, NanEncoding};
+use crate::format::{Conventions, Format, NanEncoding};
 use crate::scalar::{Context, Flags, Float, Subnormals, Tininess};
 
 #[derive(Clone, Copy)]
@@ -25,23 +25,18 @@ pub(in crate::bulk) struct General {
 }
 
 impl General {
-    pub fn new(source: Format, context: Context, stochastic: bool) -> Option<Self> {
+    pub fn new(source: Format, context: Context, conventions: Conventions, stochastic: bool) -> Option<Self> {
         let fits = |lane: Format| {
             [source, context.format()].iter().all(|format| {
                 format.bits() - u32::from(format.is_signed()) < lane.bits() && format.precision() <= lane.precision()
             })
         };
         let lane_bits = [Format::F32, Format::F64].into_iter().find(|&lane| fits(lane))?.bits();
-        let flush_below = [false, true].map(|negative| first_unflushed(source, context, stochastic, negative));
+        let target = Target::new(context, conventions, stochastic);
+        let drops_sign = !context.format().is_signed() && !target.lacks_negative;
+        let flush_below = [false, !drops_sign].map(|negative| first_unflushed(source, context, stochastic, negative));
         let negative_zero = context.format().has_negative_zero();
-        Some(Self {
-            source,
-            target: Target::new(context, stochastic),
-            lane_bits,
-            stochastic,
-            negative_zero,
-            flush_below,
-        })
+        Some(Self { source, target, lane_bits, stochastic, negative_zero, flush_below })
     }
 
     /// Whether the cast only drops precision and range from a source like IEEE 754's. Then a magnitude

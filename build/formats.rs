@@ -1,62 +1,46 @@
-//! Turns the files in `formats/` into the catalogue's constants, and the list of typed floats.
+//! The constants of the catalogue, and the list of typed floats.
 //!
 //! Each key becomes a call of the builder method with its name, so the compiler rejects an unknown
 //! key or a contradictory format.
 
 use std::collections::BTreeMap;
-use std::error::Error;
 use std::fmt::Write;
-use std::path::Path;
-use std::{env, fs};
 
 use toml::{Table, Value};
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+use crate::{Result, variant};
 
 /// The formats for which Rust has a type already.
 const NATIVE: [&str; 2] = ["f32", "f64"];
 
-struct Entry {
+pub struct Entry {
     name: String,
     aliases: String,
     builder: String,
     /// Width, then exponent bits, then name: the order in which users see the catalogue.
-    order: (i64, i64, String),
+    pub order: (i64, i64, String),
     /// The groups of `for_each_type!` that it is in.
     groups: Vec<&'static str>,
 }
 
-fn main() -> Result<()> {
-    println!("cargo::rerun-if-changed=formats");
-    let mut entries = Vec::new();
-    for file in fs::read_dir("formats")? {
-        let path = file?.path();
-        if path.extension().is_some_and(|extension| extension == "toml") {
-            entries.push(read(&path).map_err(|error| format!("{}: {error}", path.display()))?);
-        }
-    }
-    entries.sort_by(|a, b| a.order.cmp(&b.order));
-
+pub fn catalogue(entries: &[Entry]) -> Result<String> {
     let (mut constants, mut all, mut named) = (String::new(), String::new(), String::new());
-    for Entry { name, aliases, builder, order, .. } in &entries {
+    for Entry { name, aliases, builder, order, .. } in entries {
         let constant = name.to_uppercase();
         writeln!(constants, "/// The {}-bit format `{name}`.", order.0)?;
         writeln!(constants, "pub const {constant}: Format = {builder}.build();")?;
         write!(all, "Format::{constant},")?;
         write!(named, "Builtin {{ name: {name:?}, aliases: &{aliases}, format: Format::{constant} }},")?;
     }
-    let source = format!(
+    Ok(format!(
         "impl Format {{\n{constants}\n/// The built-in formats, narrowest first.\n\
          pub const ALL: &'static [Format] = &[{all}];\n}}\n\
          pub(super) const BUILTINS: &[Builtin] = &[{named}];\n"
-    );
-    let folder = env::var("OUT_DIR")?;
-    fs::write(Path::new(&folder).join("catalogue.rs"), source)?;
-    Ok(fs::write(Path::new(&folder).join("types.rs"), for_each_type(&entries)?)?)
+    ))
 }
 
 /// The source of the macro that `src/typed/mod.rs` describes.
-fn for_each_type(entries: &[Entry]) -> Result<String> {
+pub fn for_each_type(entries: &[Entry]) -> Result<String> {
     let mut calls = BTreeMap::<&str, String>::new();
     for entry in entries.iter().filter(|entry| !NATIVE.contains(&entry.name.as_str())) {
         let storage = (entry.order.0 as u32).max(8).next_power_of_two();
@@ -106,8 +90,7 @@ fn groups(table: &Table, exponent_bits: i64, precision: i64) -> Vec<&'static str
     groups.into_iter().filter_map(|(group, member)| member.then_some(group)).collect()
 }
 
-fn read(path: &Path) -> Result<Entry> {
-    let mut table: Table = fs::read_to_string(path)?.parse()?;
+pub fn read(mut table: Table) -> Result<Entry> {
     let mut take = |key: &str| table.remove(key).ok_or(format!("`{key}` is missing"));
     let name: String = take("name")?.try_into()?;
     let aliases: Vec<String> = take("aliases")?.try_into()?;
@@ -129,13 +112,4 @@ fn read(path: &Path) -> Result<Entry> {
     let bits = bit("signed", true) + exponent_bits + bit("explicit_leading_bit", false) + precision - 1;
     let groups = groups(&table, exponent_bits, precision);
     Ok(Entry { aliases: format!("{aliases:?}"), builder, order: (bits, exponent_bits, name.clone()), name, groups })
-}
-
-/// `all-ones` becomes `AllOnes`.
-fn variant(word: &str) -> String {
-    let capitalise = |part: &str| {
-        let mut letters = part.chars();
-        letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect::<String>()
-    };
-    word.split('-').map(capitalise).collect()
 }

@@ -1,0 +1,168 @@
+//! Other libraries' casts as data, which the build script makes from the files in `profiles/`.
+
+use alloc::format;
+use alloc::string::ToString;
+use alloc::vec::Vec;
+use core::fmt;
+use core::str::FromStr;
+
+use super::conventions::{Conventions, MissingNan, NanFraction, NanSign, Unsigned};
+use super::{Format, Overflow, Round};
+use crate::error::{Error, ErrorKind, Result};
+use crate::keyword::find;
+
+/// One version of another library's casts, to the bit. See [`Context::like`](crate::Context::like).
+///
+/// It has a versioned name and a bare alias, and neither ever changes meaning.
+///
+/// ```
+/// use everyfloat::{Format, Profile};
+///
+/// let torch: Profile = "torch".parse()?;
+/// assert_eq!((torch, torch.name()), (Profile::TORCH_2_16, "torch-2.16"));
+/// assert!(torch.has_cast(Format::F32, Format::F8E5M2) && !torch.has_cast(Format::F32, Format::F6E2M3FN));
+/// # Ok::<(), everyfloat::Error>(())
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Profile(Index);
+
+struct Definition {
+    name: &'static str,
+    alias: Option<&'static str>,
+    casts: &'static [Casts],
+    rules: &'static [Rule],
+}
+
+/// The library casts between any two formats of `among`, and both ways between one of those and one of `and`.
+struct Casts {
+    among: &'static [Format],
+    and: &'static [Format],
+}
+
+/// Settings for the casts from any of `from` into any of `to`, where an empty list is every format.
+/// A later rule overrides an earlier one, key by key.
+struct Rule {
+    from: &'static [Format],
+    to: &'static [Format],
+    /// This and `overflow` are options of a `Context`, so they cannot depend on the source.
+    rounding: Option<Round>,
+    overflow: Option<Overflow>,
+    nan_sign: Option<NanSign>,
+    nan_fraction: Option<NanFraction>,
+    missing_nan: Option<MissingNan>,
+    unsigned: Option<Unsigned>,
+}
+
+impl Rule {
+    const EMPTY: Self = Self {
+        from: &[],
+        to: &[],
+        rounding: None,
+        overflow: None,
+        nan_sign: None,
+        nan_fraction: None,
+        missing_nan: None,
+        unsigned: None,
+    };
+}
+
+include!(concat!(env!("OUT_DIR"), "/profiles.rs"));
+
+const fn contains(mut formats: &[Format], wanted: Format) -> bool {
+    while let [first, rest @ ..] = formats {
+        if first.equals(wanted) {
+            return true;
+        }
+        formats = rest;
+    }
+    false
+}
+
+const fn or<T: Copy>(setting: Option<T>, otherwise: T) -> T {
+    if let Some(setting) = setting { setting } else { otherwise }
+}
+
+impl Profile {
+    const fn definition(self) -> &'static Definition {
+        &DEFINITIONS[self.0 as usize]
+    }
+
+    /// The versioned name, which `Display` writes.
+    pub const fn name(self) -> &'static str {
+        self.definition().name
+    }
+
+    /// The library's bare name, if this is the version that it stands for.
+    pub const fn alias(self) -> Option<&'static str> {
+        self.definition().alias
+    }
+
+    /// Whether the library converts from `source` to `target`.
+    pub fn has_cast(self, source: Format, target: Format) -> bool {
+        self.definition().casts.iter().any(|Casts { among, and }| {
+            let has = |format| among.contains(&format) || and.contains(&format);
+            has(source) && has(target) && (source == target || among.contains(&source) || among.contains(&target))
+        })
+    }
+
+    /// An error that lists what the library has, if it lacks this cast.
+    pub(crate) fn check(self, source: Format, target: Format) -> Result<()> {
+        if self.has_cast(source, target) {
+            return Ok(());
+        }
+        let list = |has: &dyn Fn(Format) -> bool| {
+            Format::ALL.iter().filter(|&&it| has(it)).map(Format::to_string).collect::<Vec<_>>().join(", ")
+        };
+        let message = if self.has_cast(target, target) {
+            format!("{self} has no cast from {source} to {target}, only from {}", list(&|it| self.has_cast(it, target)))
+        } else {
+            format!("{self} has no cast to {target}, only to {}", list(&|it| self.has_cast(it, it)))
+        };
+        Err(Error::new(ErrorKind::Unsupported, message))
+    }
+
+    /// How the library rounds and overflows in a cast, and its other conventions.
+    pub(crate) const fn settings(self, source: Format, target: Format) -> (Round, Overflow, Conventions) {
+        let (mut rounding, mut overflow, mut conventions) = (Round::NearestEven, Overflow::Ieee, Conventions::STANDARD);
+        let mut rules = self.definition().rules;
+        while let [rule, rest @ ..] = rules {
+            if (rule.from.is_empty() || contains(rule.from, source))
+                && (rule.to.is_empty() || contains(rule.to, target))
+            {
+                (rounding, overflow) = (or(rule.rounding, rounding), or(rule.overflow, overflow));
+                conventions = Conventions {
+                    nan_sign: or(rule.nan_sign, conventions.nan_sign),
+                    nan_fraction: or(rule.nan_fraction, conventions.nan_fraction),
+                    missing_nan: or(rule.missing_nan, conventions.missing_nan),
+                    unsigned: or(rule.unsigned, conventions.unsigned),
+                };
+            }
+            rules = rest;
+        }
+        (rounding, overflow, conventions)
+    }
+}
+
+impl fmt::Display for Profile {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+impl fmt::Debug for Profile {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Profile({self})")
+    }
+}
+
+/// Reads a name or an alias, in any letter case.
+impl FromStr for Profile {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let spellings =
+            |&profile: &Self| profile.alias().into_iter().chain([profile.name()]).map(move |it| (it, profile));
+        let choices: Vec<_> = Self::ALL.iter().flat_map(spellings).collect();
+        find("profile", text, &choices, |(spelling, _)| spelling).map(|(_, profile)| profile)
+    }
+}

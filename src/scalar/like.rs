@@ -1,0 +1,77 @@
+//! Converting as another library does.
+
+use super::unpack::{Kind, Unpacked};
+use super::{Context, Flags, Float, Overflow, Rounded};
+use crate::error::Error;
+use crate::format::{Conventions, Format, NanFraction, Profile, Unsigned};
+
+impl Context {
+    /// Converts into `format` with the bits that another library gives, NaN codes included.
+    ///
+    /// The profile sets the rounding mode and the overflow policy, which the `with_` methods then override. Its
+    /// other conventions concern [`convert`](Self::convert) and [`Cast`](crate::Cast) alone, and the flags stay ours.
+    ///
+    /// It is an error if the library lacks the format. Running a `Cast` from a source that it lacks is one too.
+    ///
+    /// ```
+    /// use everyfloat::{Context, Float, Format, Profile};
+    ///
+    /// let nan = Float::from(-f32::NAN);
+    /// assert_eq!(Context::like(Profile::TORCH_2_16, Format::F8E5M2)?.convert(nan).value.to_bits(), 0xFF);
+    /// assert_eq!(Context::like(Profile::CUDA_12_9, Format::F8E5M2)?.convert(nan).value.to_bits(), 0x7F);
+    /// assert!(Context::like(Profile::TORCH_2_16, Format::F6E2M3FN).is_err());
+    /// # Ok::<(), everyfloat::Error>(())
+    /// ```
+    pub fn like(profile: Profile, format: Format) -> Result<Self, Error> {
+        profile.check(format, format)?;
+        let (rounding, overflow, _) = profile.settings(format, format);
+        Ok(Self::new(format).with_rounding(rounding).with_overflow(overflow).with_profile(Some(profile)))
+    }
+
+    /// An error if this context follows a library that has no cast from `source`.
+    pub(crate) fn check_source(self, source: Format) -> Result<(), Error> {
+        self.profile().map_or(Ok(()), |profile| profile.check(source, self.format()))
+    }
+
+    /// The options without the profile, and the conventions that it has for a cast from `source`.
+    pub(crate) const fn for_source(self, source: Format) -> (Self, Conventions) {
+        let Some(profile) = self.profile() else { return (self, Conventions::STANDARD) };
+        let (context, (_, overflow, conventions)) = (self.with_profile(None), profile.settings(source, self.format()));
+        if !source.equals(self.format()) {
+            return (context, conventions);
+        }
+        // Within one format every library copies the bits, even one that otherwise saturates infinity.
+        let overridden = self.overflow() as u8 != overflow as u8;
+        let copy = Conventions { nan_fraction: NanFraction::Kept, ..Conventions::STANDARD };
+        (if overridden { context } else { context.with_overflow(Overflow::Ieee) }, copy)
+    }
+
+    /// Converts under the profile if there is one, by the mode or, given random bits, stochastically.
+    #[inline(never)]
+    pub(super) const fn convert_like(self, value: Float, random: Option<u32>) -> Rounded {
+        let operand = self.operand(value);
+        if let Unpacked { negative, kind: Kind::Finite { .. } } = operand
+            && (self.format().is_signed() || !negative)
+        {
+            return self.pack_by(operand, random);
+        }
+        let (context, conventions) = self.for_source(value.format());
+        context.pack_under(conventions, operand, random)
+    }
+
+    /// As `pack_by`, with other conventions than ours.
+    pub(crate) const fn pack_under(self, conventions: Conventions, value: Unpacked, random: Option<u32>) -> Rounded {
+        let (format, Unpacked { negative, kind }) = (self.format(), value);
+        let standard = self.pack_by(value, random);
+        match (kind, conventions.unsigned) {
+            (Kind::Nan { payload, .. }, _) => {
+                self.with_code(conventions.nan_code(format, negative, payload)).raise(standard.flags)
+            }
+            (Kind::Zero, Unsigned::ZeroIsSmallest | Unsigned::Magnitude) => self.with_code(0).raise(standard.flags),
+            (_, Unsigned::Magnitude) if negative => {
+                self.pack_by(Unpacked { negative: false, kind }, random).raise(Flags::INVALID)
+            }
+            _ => standard,
+        }
+    }
+}
