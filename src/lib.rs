@@ -65,6 +65,9 @@ mod types;
 #[cfg(feature = "math")]
 mod fold;
 
+#[cfg(feature = "math")]
+pub mod conform;
+
 #[cfg(feature = "files")]
 mod files;
 

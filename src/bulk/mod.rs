@@ -16,3 +16,5 @@ pub use cast::Cast;
 #[cfg(feature = "mlir")]
 pub(crate) use elementwise::Lanewise;
 pub use losses::Losses;
+#[cfg(feature = "math")]
+pub(crate) use random::mix;

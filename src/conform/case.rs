@@ -1,0 +1,189 @@
+//! One line of a test: operands, and someone's answer for them.
+
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+use core::fmt::{self, Display};
+
+use super::signature::{Field, Operands, Signature, sign_extend};
+use crate::{ComplexFloat, Flags, Float, Rounded, Scalar};
+
+/// What the code under test gave for one case: its results' codes, and its flags if it has any.
+///
+/// It converts from an integer that holds a code, a `bool`, an `f32`, an `f64`, a [`Float`] or a
+/// [`ComplexFloat`]; from `[u128; 2]` for two results; from `None` for an `ilogb` without one; and from any
+/// of those paired with [`Flags`], or in a [`Rounded`]. Bits past a result's width are dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Answer {
+    pub(super) codes: [u128; 2],
+    pub(super) len: u8,
+    pub(super) flags: Option<Flags>,
+}
+
+impl Answer {
+    pub(super) fn codes(&self) -> &[u128] {
+        &self.codes[..self.len.into()]
+    }
+
+    pub(super) fn raises(&self, flag: Flags) -> bool {
+        self.flags.is_some_and(|flags| flags.contains(flag))
+    }
+}
+
+macro_rules! answers {
+    ($($($source:ty),+ => |$value:ident| $code:expr;)+) => {$($(
+        impl From<$source> for Answer {
+            fn from($value: $source) -> Self {
+                Self { codes: [$code as u128, 0], len: 1, flags: None }
+            }
+        }
+    )+)+};
+}
+
+answers! {
+    bool, u8, u16, u32, u64, u128, i8, i16, i32, i64, i128 => |value| value;
+    f32, f64, Float => |value| value.to_bits();
+}
+
+impl From<[u128; 2]> for Answer {
+    fn from(codes: [u128; 2]) -> Self {
+        Self { codes, len: 2, flags: None }
+    }
+}
+
+impl From<ComplexFloat> for Answer {
+    fn from(value: ComplexFloat) -> Self {
+        [value.re.to_bits(), value.im.to_bits()].into()
+    }
+}
+
+impl<T: Into<Answer>> From<Option<T>> for Answer {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self { codes: [0; 2], len: 0, flags: None }, T::into)
+    }
+}
+
+impl<T: Into<Answer>> From<(T, Flags)> for Answer {
+    fn from((value, flags): (T, Flags)) -> Self {
+        Self { flags: Some(flags), ..value.into() }
+    }
+}
+
+impl<T: Into<Answer>> From<Rounded<T>> for Answer {
+    fn from(Rounded { value, flags }: Rounded<T>) -> Self {
+        (value, flags).into()
+    }
+}
+
+/// The operands of an operation, with results and flags for them.
+///
+/// `Display` writes it as a line of Berkeley TestFloat: each code in hex, and then the flags.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Case {
+    pub(super) signature: Signature,
+    pub(super) operands: Operands,
+    pub(super) answer: Answer,
+}
+
+impl Case {
+    /// The operands' codes, right-aligned. A complex number has two, and a signed integer is in two's complement.
+    pub fn operands(&self) -> &[u128] {
+        &self.operands[..self.signature.operands().count()]
+    }
+
+    /// The results' codes, in the same form.
+    pub fn results(&self) -> &[u128] {
+        self.answer.codes()
+    }
+
+    /// The flags, unless this is an answer that came without them.
+    pub fn flags(&self) -> Option<Flags> {
+        self.answer.flags
+    }
+
+    /// The operands as values.
+    pub fn operand_values(&self) -> Vec<Scalar> {
+        self.signature.scalars(self.signature.operation.operands(), self.signature.source, &self.operands)
+    }
+
+    /// The results as values.
+    pub fn result_values(&self) -> Vec<Scalar> {
+        self.signature.scalars(self.signature.operation.results(), self.signature.target, self.results())
+    }
+
+    /// The line without its results and flags.
+    pub fn inputs_only(&self) -> impl Display + use<> {
+        InputsOnly(*self)
+    }
+
+    /// The operands in hex and in decimal.
+    pub(super) fn describe_operands(&self) -> String {
+        describe(self.signature.operands(), &self.operands)
+    }
+
+    /// The results in hex and in decimal, and the flags if `with_flags`.
+    pub(super) fn describe_answer(&self, with_flags: bool) -> String {
+        let results = describe(self.signature.results(), self.results());
+        match self.flags().filter(|_| with_flags) {
+            Some(flags) => format!("{results}, flags {:02X} ({flags})", flags.bits()),
+            None => results,
+        }
+    }
+}
+
+struct InputsOnly(Case);
+
+impl Display for InputsOnly {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_codes(formatter, self.0.signature.operands(), &self.0.operands)
+    }
+}
+
+impl Display for Case {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} ", self.inputs_only())?;
+        write_codes(formatter, self.signature.results(), self.results())?;
+        self.flags().map_or(Ok(()), |flags| write!(formatter, " {:02X}", flags.bits()))
+    }
+}
+
+impl fmt::Debug for Case {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Case({self})")
+    }
+}
+
+/// What stands for the result of an `ilogb` that has none.
+pub(super) const NO_RESULT: &str = "none";
+
+fn write_codes(out: &mut fmt::Formatter<'_>, fields: impl Iterator<Item = Field>, codes: &[u128]) -> fmt::Result {
+    if codes.is_empty() {
+        return out.write_str(NO_RESULT);
+    }
+    fields.zip(codes).enumerate().try_for_each(|(index, (field, code))| {
+        write!(out, "{}{code:01$X}", if index == 0 { "" } else { " " }, field.bits().div_ceil(4) as usize)
+    })
+}
+
+/// Each code in hex, with its value.
+pub(super) fn describe(fields: impl IntoIterator<Item = Field>, codes: &[u128]) -> String {
+    let one = |(field, &code): (Field, &u128)| {
+        let value = match field {
+            Field::Float(format) => decimal(Float::from_code(format, code)),
+            Field::Integer { bits, signed: true } => sign_extend(code, bits).to_string(),
+            Field::Integer { .. } => code.to_string(),
+        };
+        format!("{code:00$X} ({value})", field.bits().div_ceil(4) as usize)
+    };
+    if codes.is_empty() {
+        NO_RESULT.into()
+    } else {
+        fields.into_iter().zip(codes).map(one).collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// The exact decimal if it is short, else the shortest that reads back. The shortest alone would
+/// call the largest `f8E4M3FN` 450.
+pub fn decimal(value: Float) -> String {
+    Some(value.to_exact_decimal()).filter(|exact| exact.len() <= 12).unwrap_or_else(|| value.to_string())
+}

@@ -1,0 +1,153 @@
+//! `Checker`: what was intended, and the ways to hand in answers one at a time.
+
+use alloc::format;
+
+use super::inputs::Inputs;
+use super::signature::{Field, Operands, Signature};
+use super::tally::Tally;
+use super::{Answer, Case, Report};
+use crate::error::{Error, ErrorKind};
+use crate::format::low_bits;
+use crate::{Context, Float, Format, Operation};
+
+/// An operation as it was meant to work, and the cases to test it on.
+///
+/// ```
+/// use everyfloat::conform::Checker;
+/// use everyfloat::{Format, Operation};
+///
+/// let checker = Checker::new(Operation::Add, Format::F32, Format::F32).with_count(5000);
+/// let report = checker.check(|codes| f32::from_bits(codes[0] as u32) + f32::from_bits(codes[1] as u32));
+/// assert!(report.passed(), "{report}");
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Checker {
+    pub(super) signature: Signature,
+    pub(super) context: Context,
+    pub(super) exact_nan: bool,
+    pub(super) seed: u64,
+    pub(super) count: Option<u64>,
+}
+
+impl Checker {
+    /// Checks `operation` on operands in `source`, with results as a [`Context`] or a [`Format`] rounds them.
+    pub fn new(operation: Operation, source: Format, target: impl Into<Context>) -> Self {
+        let context = target.into();
+        let signature = Signature { operation, source, target: context.format(), integer_bits: 64 };
+        Self { signature, context, exact_nan: false, seed: 0, count: None }
+    }
+
+    /// Sets the width of the integer in a conversion to or from one. The default is 64.
+    ///
+    /// # Errors
+    ///
+    /// Unless it is from 1 to 128.
+    pub fn with_integer_bits(self, bits: u32) -> Result<Self, Error> {
+        if !(1..=128).contains(&bits) {
+            return Err(Error::new(ErrorKind::Limit, format!("a checked integer has 1 to 128 bits, not {bits}")));
+        }
+        Ok(Self { signature: Signature { integer_bits: bits, ..self.signature }, ..self })
+    }
+
+    /// Sets whether a NaN must have the expected sign and payload. By default any NaN matches any NaN.
+    pub fn with_exact_nan(self, exact_nan: bool) -> Self {
+        Self { exact_nan, ..self }
+    }
+
+    /// Sets the seed of the random cases, and of the order of the others. The default is 0.
+    pub fn with_seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Sets how many cases there are. If the operation has no more inputs than that, each comes once, in order.
+    ///
+    /// The default is every input where the operands have up to 18 bits in all, and else every boundary
+    /// and 10,000 random cases.
+    pub fn with_count(self, count: u64) -> Self {
+        Self { count: Some(count), ..self }
+    }
+
+    /// The test vectors, with their right answers.
+    ///
+    /// Their operands depend on the operation, the formats, the seed and the count, and on no option of the context.
+    ///
+    /// ```
+    /// use everyfloat::conform::Checker;
+    /// use everyfloat::{Format, Operation};
+    ///
+    /// let mut cases = Checker::new(Operation::Convert, Format::F4E2M1FN, Format::F16).cases();
+    /// assert_eq!(cases.nth(2).unwrap().to_string(), "2 3C00 00");
+    /// ```
+    pub fn cases(&self) -> impl Iterator<Item = Case> + use<> {
+        let checker = *self;
+        self.inputs().map(move |operands| checker.case(operands, checker.expected(&operands)))
+    }
+
+    /// Calls `function` with the [operands](Case::operands) of each case, and checks its [`Answer`]s.
+    pub fn check<A: Into<Answer>>(&self, mut function: impl FnMut(&[u128]) -> A) -> Report {
+        let (mut tally, arity) = (Tally::new(*self), self.signature.operands().count());
+        self.inputs().for_each(|operands| tally.add(operands, function(&operands[..arity]).into()));
+        tally.report()
+    }
+
+    /// Checks answers for operands of the caller's choice, such as a fuzzer's.
+    ///
+    /// # Errors
+    ///
+    /// If a case has the wrong number of operands or one that is too wide, or if there are no cases.
+    ///
+    /// ```
+    /// use everyfloat::conform::Checker;
+    /// use everyfloat::{Flags, Format, Operation};
+    ///
+    /// let checker = Checker::new(Operation::Add, Format::F16, Format::F16);
+    /// assert!(checker.check_answers([([0x3C00, 0x0001], (0x3C00, Flags::INEXACT))])?.passed());
+    /// # Ok::<(), everyfloat::Error>(())
+    /// ```
+    pub fn check_answers(
+        &self,
+        answers: impl IntoIterator<Item = (impl AsRef<[u128]>, impl Into<Answer>)>,
+    ) -> Result<Report, Error> {
+        let (mut tally, fields) = (Tally::new(*self), self.signature.operands());
+        for (codes, answer) in answers {
+            let codes = codes.as_ref();
+            let fits = |(field, &code): (Field, &u128)| code <= low_bits(field.bits());
+            if codes.len() != fields.clone().count() || !fields.clone().zip(codes).all(fits) {
+                let widths: alloc::vec::Vec<u32> = fields.map(Field::bits).collect();
+                let message = format!("{} takes codes of {widths:?} bits, not {codes:X?}", self.signature.operation);
+                return Err(Error::new(ErrorKind::Mismatch, message));
+            }
+            tally.add(core::array::from_fn(|index| codes.get(index).copied().unwrap_or(0)), answer.into());
+        }
+        tally.report_some()
+    }
+
+    pub(super) fn inputs(&self) -> Inputs {
+        Inputs::new(self.signature, self.seed, self.count)
+    }
+
+    pub(super) fn expected(&self, operands: &Operands) -> Answer {
+        self.signature.evaluate(self.context, operands)
+    }
+
+    pub(super) fn case(&self, operands: Operands, answer: Answer) -> Case {
+        Case { signature: self.signature, operands, answer }
+    }
+
+    /// Whether `actual` passes for `expected`. Flags count if it has them.
+    pub(super) fn agrees(&self, expected: &Answer, actual: &Answer) -> bool {
+        (actual.flags.is_none() || actual.flags == expected.flags)
+            && expected.len == actual.len
+            && (expected.codes == actual.codes || self.first_difference(expected, actual).is_none())
+    }
+
+    /// The first result that differs, as its field, the expected code and the actual one.
+    pub(super) fn first_difference(&self, expected: &Answer, actual: &Answer) -> Option<(Field, u128, u128)> {
+        let is_nan = |field, code| matches!(field, Field::Float(format) if Float::from_code(format, code).is_nan());
+        let pairs = self.signature.results().zip(expected.codes().iter().zip(actual.codes()));
+        pairs.map(|(field, (&expected, &actual))| (field, expected, actual)).find(|&(field, expected, actual)| {
+            expected != actual && (self.exact_nan || !is_nan(field, expected) || !is_nan(field, actual))
+        })
+    }
+}

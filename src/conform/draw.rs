@@ -1,0 +1,123 @@
+//! Seeded random values that favour the places where arithmetic goes wrong.
+//!
+//! Users store test vectors, so what a seed draws never changes.
+
+use super::boundaries::specials;
+use super::signature::Field;
+use crate::format::low_bits;
+use crate::{Float, Format};
+
+/// A stream of SplitMix64.
+pub(super) struct Draw(pub u64);
+
+impl Draw {
+    pub fn word(&mut self) -> u64 {
+        let word = crate::bulk::mix(self.0);
+        self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);
+        word
+    }
+
+    pub fn bits(&mut self) -> u128 {
+        u128::from(self.word()) << 64 | u128::from(self.word())
+    }
+
+    pub fn below(&mut self, end: u32) -> u32 {
+        ((u128::from(self.word()) * u128::from(end)) >> 64) as u32
+    }
+
+    /// A number from `-reach` to `reach`.
+    pub fn within(&mut self, reach: u32) -> i32 {
+        self.below(2 * reach + 1) as i32 - reach as i32
+    }
+
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len() as u32) as usize]
+    }
+
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        for end in (1..items.len()).rev() {
+            items.swap(end, self.below(end as u32 + 1) as usize);
+        }
+    }
+
+    /// `width` bits: random ones, a run of ones or of zeros, or a random head with a tail at or near a tie.
+    fn pattern(&mut self, width: u32) -> u128 {
+        let (tail, other) = (low_bits(self.below(width + 1)), low_bits(self.below(width + 1)));
+        let tie = self.bits() & !tail | (tail ^ tail >> 1);
+        let pattern = match self.below(8) {
+            0 => tail ^ other,
+            1 => !(tail ^ other),
+            2 | 3 => tie,
+            4 => tie.wrapping_add(other ^ other >> 1),
+            5 => tie.wrapping_sub(other ^ other >> 1),
+            _ => self.bits(),
+        };
+        pattern & low_bits(width)
+    }
+
+    /// A finite value in the binade of `exponent`, or the nearest one that the format has.
+    pub fn in_binade(&mut self, format: Format, exponent: i32) -> Float {
+        let field = (exponent + format.bias()).clamp(0, format.top_field());
+        let mut fraction = self.pattern(format.fraction_bits());
+        if field == 0 && format.has_zero() {
+            fraction >>= (format.min_exponent() - 1 - exponent).clamp(0, format.fraction_bits() as i32);
+        }
+        let magnitude = ((field as u128) << format.fraction_bits() | fraction).min(format.largest_magnitude());
+        Float::from_code(format, format.encode(self.below(2) == 1, magnitude))
+    }
+
+    /// Any code of `format`, but most often a value near 1 or near an end of `target`'s range.
+    pub fn float(&mut self, format: Format, target: Format) -> Float {
+        let (low, high) = (target.min_exponent() - target.precision() as i32, target.max_exponent());
+        let exponent = match self.below(16) {
+            0 => return Float::from_code(format, self.pick(&specials(format))),
+            1 | 2 => return Float::from_bits(format, self.bits()),
+            3..=5 => low - 1 + self.below(target.precision() + 4) as i32,
+            6 | 7 => high + self.within(1),
+            8..=11 => low + self.below((high - low + 1) as u32) as i32,
+            12 => self.below(format.precision() + 1) as i32,
+            _ => self.within(5),
+        };
+        self.in_binade(format, exponent)
+    }
+
+    pub fn code(&mut self, field: Field, target: Format) -> u128 {
+        match field {
+            Field::Float(format) => self.float(format, target).to_bits(),
+            Field::Integer { bits, signed } => {
+                let width = 1 + self.below(bits);
+                let width = if self.below(2) == 0 { width } else { 1 + self.below(width.min(16)) };
+                let magnitude = self.pattern(width);
+                low_bits(bits) & if signed && self.below(2) == 0 { magnitude.wrapping_neg() } else { magnitude }
+            }
+        }
+    }
+
+    /// A built-in format, or as often any valid one.
+    #[cfg(any(feature = "arbitrary", feature = "proptest"))]
+    pub fn format(&mut self) -> Format {
+        use crate::{NamedFormat, NanEncoding, Parity};
+
+        let mut catalogue = NamedFormat::catalogue();
+        if let Some(named) = catalogue.nth(self.below(2 * catalogue.len() as u32) as usize) {
+            return named.format();
+        }
+        loop {
+            let (exponents, precisions) = self.pick(&[(5, 5), (8, 12), (11, 53), (15, 128)]);
+            let exponent_bits = 1 + self.below(exponents);
+            let usual = (1 << (exponent_bits - 1)) - 1;
+            let reach = self.pick(&[0, 0, 2, 2, 200, 32767]);
+            let builder = Format::builder(exponent_bits, 1 + self.below(precisions))
+                .bias(usual + self.within(reach))
+                .infinity(self.below(2) == 0)
+                .nan(self.pick(NanEncoding::ALL))
+                .signed(self.below(5) != 0)
+                .zero(self.below(6) != 0)
+                .explicit_leading_bit(self.below(6) == 0)
+                .parity(self.pick(Parity::ALL));
+            if let Ok(format) = builder.try_build() {
+                return format;
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Reading someone's answers as lines of hex.
+
+use std::io::{BufRead, Read};
+
+use super::case::NO_RESULT;
+use super::signature::{Field, Operands};
+use super::tally::Tally;
+use super::{Answer, Checker, Report};
+use crate::error::{Error, ErrorKind};
+use crate::format::low_bits;
+use crate::{Flags, Function};
+
+/// Room for any comment, and an end to reading a file without lines.
+const LONGEST_LINE: usize = 1 << 20;
+
+impl Checker {
+    /// Checks lines that hold operands, results and optionally flags, as [`Case`](super::Case) writes them.
+    ///
+    /// Codes are hex in either letter case, with or without `0x`, between spaces, tabs or commas. Blank lines,
+    /// CRLF and comments from `#` on are skipped. Memory does not grow with the input.
+    ///
+    /// # Errors
+    ///
+    /// If a line cannot be read, which the message names, or if there are no cases.
+    ///
+    /// ```
+    /// use everyfloat::conform::Checker;
+    /// use everyfloat::{Format, Operation};
+    ///
+    /// let lines = "3C00 0001 3C00 01\n0x3c00, 0x3c00, 0x4000  # without flags\n";
+    /// assert!(Checker::new(Operation::Add, Format::F16, Format::F16).check_lines(lines.as_bytes())?.passed());
+    /// # Ok::<(), everyfloat::Error>(())
+    /// ```
+    pub fn check_lines(&self, mut input: impl BufRead) -> Result<Report, Error> {
+        let (mut tally, mut line) = (Tally::new(*self), Vec::new());
+        for number in 1_u64.. {
+            let at_line = |kind, cause: String| Error::new(kind, format!("line {number}: {cause}"));
+            line.clear();
+            let read = input.by_ref().take(LONGEST_LINE as u64).read_until(b'\n', &mut line);
+            match read.map_err(|error| at_line(ErrorKind::Io, error.to_string()))? {
+                0 => break,
+                LONGEST_LINE => return Err(at_line(ErrorKind::Limit, format!("it is over {LONGEST_LINE} bytes long"))),
+                _ => {}
+            }
+            let text = String::from_utf8_lossy(&line);
+            let text = text.trim_start_matches('\u{FEFF}').split('#').next().unwrap_or_default().trim();
+            if !text.is_empty() {
+                let (operands, answer) = self.read_case(text).map_err(|cause| at_line(ErrorKind::Syntax, cause))?;
+                tally.add(operands, answer);
+            }
+        }
+        tally.report_some()
+    }
+
+    fn read_case(&self, text: &str) -> Result<(Operands, Answer), String> {
+        // Skipping an empty column would put the flags in the result's place.
+        if text.trim_end_matches([',', ' ', '\t']).split(',').any(|column| column.trim().is_empty()) {
+            return Err("a field before a comma is empty".into());
+        }
+        let words: Vec<&str> = text.split([',', ' ', '\t']).filter(|word| !word.is_empty()).collect();
+        let (signature, operation) = (self.signature, self.signature.operation);
+        let (arity, results) = (signature.operands().count(), signature.results().count());
+        if words.len() != arity + results && words.len() != arity + results + 1 {
+            let (wanted, found) = (arity + results, words.len());
+            return Err(format!(
+                "a case of {operation} has {wanted} fields ({arity} in, {results} out) and then optional flags, \
+                 but this line has {found}"
+            ));
+        }
+        let mut operands = [0; 4];
+        for ((code, field), word) in operands.iter_mut().zip(signature.operands()).zip(&words) {
+            *code = read_code(word, field, "operand")?;
+        }
+        let mut answer = Answer::from(None::<u128>);
+        if !(matches!(operation.function(), Function::Exponent(_)) && words[arity].eq_ignore_ascii_case(NO_RESULT)) {
+            for ((code, field), word) in answer.codes.iter_mut().zip(signature.results()).zip(&words[arity..]) {
+                *code = read_code(word, field, "result")?;
+            }
+            answer.len = results as u8;
+        }
+        if let Some(word) = words.get(arity + results) {
+            let bits = read_code(word, Field::Integer { bits: 5, signed: false }, "flags field")?;
+            answer.flags = Flags::from_bits(bits as u8);
+        }
+        Ok((operands, answer))
+    }
+}
+
+fn read_code(word: &str, field: Field, role: &str) -> Result<u128, String> {
+    let quoted = || match word.char_indices().nth(48) {
+        Some((end, _)) => format!("{:?}...", &word[..end]),
+        None => format!("{word:?}"),
+    };
+    let digits = word.strip_prefix("0x").or_else(|| word.strip_prefix("0X")).unwrap_or(word);
+    if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return Err(format!("the {role} {} is not a bit pattern in hex", quoted()));
+    }
+    u128::from_str_radix(digits, 16).ok().filter(|&code| code <= low_bits(field.bits())).ok_or_else(|| match field {
+        Field::Float(format) => {
+            format!("the {role} {} does not fit in the {} bits of {format}", quoted(), field.bits())
+        }
+        Field::Integer { bits: 1, .. } => format!("the {role} {} is neither 0 nor 1", quoted()),
+        Field::Integer { bits, .. } => format!("the {role} {} does not fit in {bits} bits", quoted()),
+    })
+}

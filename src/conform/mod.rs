@@ -1,0 +1,41 @@
+//! Test vectors for any operation and format, and a checker that says what an encoder gets wrong and why.
+//!
+//! A [`Checker`] holds what was intended. It makes [`Case`]s, and turns someone's answers into a [`Report`].
+//!
+//! ```
+//! use everyfloat::conform::Checker;
+//! use everyfloat::{Format, Operation};
+//!
+//! let checker = Checker::new(Operation::Convert, Format::F16, Format::F8E5M2);
+//! let report = checker.check(|operands| operands[0] >> 8);
+//! assert!(!report.passed());
+//! assert!(report.diagnoses()[0].to_string().starts_with("rounds toward-zero"));
+//! ```
+
+#[cfg(feature = "arbitrary")]
+mod arbitrary;
+mod boundaries;
+mod case;
+mod checker;
+mod diagnose;
+mod draw;
+mod inputs;
+#[cfg(feature = "std")]
+mod lines;
+mod report;
+mod signature;
+mod slices;
+#[cfg(feature = "proptest")]
+mod strategies;
+mod symptom;
+mod tally;
+mod theory;
+
+#[cfg(feature = "arbitrary")]
+pub use self::arbitrary::arbitrary_float;
+pub use case::{Answer, Case};
+pub use checker::Checker;
+pub use report::{Diagnosis, Group, Report};
+#[cfg(feature = "proptest")]
+pub use strategies::floats;
+pub use theory::Cause;

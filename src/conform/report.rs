@@ -1,0 +1,191 @@
+//! What a check found, as data and as text.
+
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+use core::fmt::{self, Display};
+
+use super::case::decimal;
+use super::signature::Field;
+use super::{Case, Cause, Checker};
+use crate::{Context, Float};
+
+/// What a [`Checker`] found. `Display` writes all of it for a person to read.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Report {
+    pub(super) checker: Checker,
+    pub(super) cases: u64,
+    pub(super) with_flags: u64,
+    pub(super) groups: Vec<Group>,
+    pub(super) diagnoses: Vec<Diagnosis>,
+    pub(super) diagnosed: u64,
+}
+
+impl Report {
+    /// Whether there were cases, and all were right.
+    pub fn passed(&self) -> bool {
+        self.cases > 0 && self.groups.is_empty()
+    }
+
+    /// How many cases were checked.
+    pub fn cases(&self) -> u64 {
+        self.cases
+    }
+
+    /// How many of them came with flags, which were checked too.
+    pub fn cases_with_flags(&self) -> u64 {
+        self.with_flags
+    }
+
+    /// How many were wrong.
+    pub fn mismatches(&self) -> u64 {
+        self.groups.iter().map(Group::count).sum()
+    }
+
+    /// The mismatches by what they look like, the commonest first.
+    pub fn groups(&self) -> &[Group] {
+        &self.groups
+    }
+
+    /// The simplest explanations that give the actual answer, right or wrong, for each of the
+    /// [diagnosed cases](Self::diagnosed_cases). If there are several, those cases do not tell them apart.
+    pub fn diagnoses(&self) -> &[Diagnosis] {
+        &self.diagnoses
+    }
+
+    /// How many cases the diagnoses were tested on, or 0 if there was no mismatch.
+    ///
+    /// That is all of them up to 524,288. Past that it is the first ones, or in a sweep the default ones,
+    /// with each group's example and extremes and a sample of the rest.
+    pub fn diagnosed_cases(&self) -> u64 {
+        self.diagnosed
+    }
+}
+
+/// Mismatches that look alike. `Display` says how, as in `NaN in place of infinity, at the top of the range`.
+#[derive(Clone, Debug)]
+pub struct Group {
+    pub(super) description: String,
+    pub(super) count: u64,
+    pub(super) expected: Case,
+    pub(super) actual: Case,
+    pub(super) magnitudes: Option<(Float, Float)>,
+}
+
+impl Group {
+    /// How many there are.
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// The one whose operands have the fewest significant bits, with the right answer.
+    pub fn expected(&self) -> Case {
+        self.expected
+    }
+
+    /// The same operands, with the answer that was given.
+    pub fn actual(&self) -> Case {
+        self.actual
+    }
+
+    /// The least and the greatest magnitude of the operand, if there is just one and it is a float but not NaN.
+    pub fn magnitudes(&self) -> Option<(Float, Float)> {
+        self.magnitudes
+    }
+}
+
+/// What the code under test does in place of what was intended. `Display` says it, as in `rounds twice, through f32`.
+#[derive(Clone, Debug)]
+pub struct Diagnosis {
+    pub(super) causes: Vec<Cause>,
+    pub(super) context: Context,
+    pub(super) description: String,
+}
+
+impl Diagnosis {
+    /// The ways in which it differs. All are needed.
+    pub fn causes(&self) -> &[Cause] {
+        &self.causes
+    }
+
+    /// The intended context, with those of the differences that a context can express.
+    pub fn context(&self) -> Context {
+        self.context
+    }
+}
+
+impl Display for Group {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&self.description)
+    }
+}
+
+impl Display for Diagnosis {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&self.description)
+    }
+}
+
+impl Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write_summary(out)?;
+        for group in &self.groups {
+            let with_flags = group.actual.flags().is_some();
+            write!(out, "\n\n{}: {group}", cases(group.count))?;
+            if let Some((least, greatest)) = group.magnitudes.filter(|(least, greatest)| least != greatest) {
+                write!(out, "\n  inputs    of magnitude {} to {}", decimal(least), decimal(greatest))?;
+            }
+            write!(out, "\n  simplest  {}", group.expected.describe_operands())?;
+            write!(out, "\n  expected  {}", group.expected.describe_answer(with_flags))?;
+            write!(out, "\n  got       {}", group.actual.describe_answer(with_flags))?;
+        }
+        if self.groups.is_empty() {
+            return Ok(());
+        }
+        let scope = match self.diagnosed == self.cases {
+            true => "every case".into(),
+            false => format!("all of a sample of {}, with mismatches from every group", cases(self.diagnosed)),
+        };
+        match self.diagnoses.len() {
+            0 => write!(out, "\n\nNo other mode, policy, profile or known fault explains {scope}.")?,
+            1 => write!(out, "\n\nThis explains {scope}:")?,
+            _ => write!(out, "\n\nEach of these explains {scope}:")?,
+        }
+        self.diagnoses.iter().try_for_each(|diagnosis| write!(out, "\n  it {diagnosis}"))
+    }
+}
+
+impl Report {
+    fn write_summary(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let signature = self.checker.signature;
+        let name = |field: Option<Field>| match field {
+            Some(Field::Float(format)) => format.to_string(),
+            Some(Field::Integer { bits, signed }) => format!("{}{bits}", if signed { 'i' } else { 'u' }),
+            None => String::new(),
+        };
+        let (from, to) = (name(signature.operands().next()), name(signature.results().next()));
+        write!(out, "{} {from}", signature.operation)?;
+        if from != to && signature.operation.results() != [crate::ScalarKind::Boolean] {
+            write!(out, " to {to}")?;
+        }
+        match self.mismatches() {
+            0 => write!(out, ": no mismatches in {}", cases(self.cases))?,
+            1 => write!(out, ": 1 mismatch in {}", cases(self.cases))?,
+            count => write!(out, ": {} mismatches in {}", grouped(count), cases(self.cases))?,
+        }
+        match self.with_flags {
+            0 => write!(out, ", without flags"),
+            count if count == self.cases => write!(out, ", with flags"),
+            count => write!(out, ", {} with flags", grouped(count)),
+        }
+    }
+}
+
+fn grouped(count: u64) -> String {
+    if count < 1000 { count.to_string() } else { format!("{},{:03}", grouped(count / 1000), count % 1000) }
+}
+
+fn cases(count: u64) -> String {
+    format!("{} case{}", grouped(count), if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,259 @@
+//! Checking a function from slice to slice, on the test vectors or on every input.
+
+use alloc::vec::Vec;
+use alloc::{format, vec};
+
+use super::inputs::exhausts;
+use super::tally::{KEPT, Tally};
+use super::{Answer, Checker, Report};
+use crate::error::{Error, ErrorKind};
+use crate::format::low_bits;
+use crate::{Cast, Element, Format, Function, Layout, Operation};
+
+/// The most elements in one call. The buffers of a sweep stay in the cache.
+const BATCH: usize = 1 << 16;
+
+impl Checker {
+    /// Checks a function that fills its second slice with a result for each element of the first.
+    ///
+    /// The slices are as [`Cast`] takes them: floats, or unsigned integers that hold codes.
+    ///
+    /// # Errors
+    ///
+    /// Unless the operation takes one float to another, the elements suit the formats, and there are cases.
+    ///
+    /// ```
+    /// use everyfloat::conform::Checker;
+    /// use everyfloat::{Format, Operation};
+    ///
+    /// let report = Checker::new(Operation::Convert, Format::BF16, Format::F32).check_slices(
+    ///     |input: &[u16], output: &mut [f32]| {
+    ///         output.iter_mut().zip(input).for_each(|(to, &from)| *to = f32::from_bits(u32::from(from) << 16));
+    ///     },
+    /// )?;
+    /// assert!(report.passed() && report.cases() == 65536);
+    /// # Ok::<(), everyfloat::Error>(())
+    /// ```
+    pub fn check_slices<I: Element, O: Element>(
+        &self,
+        mut function: impl FnMut(&[I], &mut [O]),
+    ) -> Result<Report, Error> {
+        self.try_check_slices(|input, output| {
+            function(input, output);
+            Ok(())
+        })
+    }
+
+    /// As [`check_slices`](Self::check_slices), for a function that can fail. Its first error ends the check.
+    pub fn try_check_slices<I: Element, O: Element, E: From<Error>>(
+        &self,
+        mut function: impl FnMut(&[I], &mut [O]) -> Result<(), E>,
+    ) -> Result<Report, E> {
+        let mut batch = Batch::new(*self)?;
+        let mut tally = Tally::new(*self);
+        match self.sweep_size() {
+            Some(all) => {
+                (0..all).step_by(BATCH).try_for_each(|start| batch.sweep(start, &mut function, &mut tally))?;
+                batch.add_evidence(&mut function, &mut tally)?;
+            }
+            None => batch.run(self, &mut function, |code, answer| tally.add([code, 0, 0, 0], answer))?,
+        }
+        Ok(tally.report_some()?)
+    }
+
+    /// As [`check_slices`](Self::check_slices), on every input and on the threads of rayon's current pool.
+    ///
+    /// # Errors
+    ///
+    /// Also if the source has more than 32 bits.
+    #[cfg(feature = "parallel")]
+    pub fn sweep<I: Element, O: Element>(&self, function: impl Fn(&[I], &mut [O]) + Sync) -> Result<Report, Error> {
+        use core::sync::atomic::{AtomicU64, Ordering};
+
+        let source = self.signature.source;
+        if source.bits() > 32 {
+            let message = format!("a sweep takes a source of up to 32 bits, and {source} has {}", source.bits());
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        let checker = self.with_count(u64::MAX);
+        let mut batch = Batch::new(checker)?;
+        let Some(all) = checker.sweep_size() else { return checker.check_slices(function) };
+        let infallible = |input: &[I], output: &mut [O]| {
+            function(input, output);
+            Ok::<(), Error>(())
+        };
+        let next = AtomicU64::new(0);
+        let parts = rayon::broadcast(|_| {
+            let (mut batch, mut tally) = (Batch::new(checker)?, Tally::new(checker));
+            let starts = core::iter::repeat_with(|| next.fetch_add(BATCH as u64, Ordering::Relaxed));
+            starts.take_while(|&start| start < all).try_for_each(|start| batch.sweep(start, infallible, &mut tally))?;
+            Ok::<Tally, Error>(tally)
+        });
+        let mut tally = Tally::new(checker);
+        parts.into_iter().try_for_each(|part| part.map(|part| tally.merge(part)))?;
+        batch.add_evidence(infallible, &mut tally)?;
+        Ok(tally.report())
+    }
+
+    /// The number of inputs, if all are to be tested and they are too many to keep. It is a multiple of `BATCH`.
+    fn sweep_size(&self) -> Option<u64> {
+        exhausts(self.signature, self.count).filter(|&all| all > KEPT as u64 && all <= 1 << 32)
+    }
+}
+
+/// Where a format's code lies in an element.
+#[derive(Clone, Copy)]
+struct Lane {
+    shift: u32,
+    mask: u128,
+}
+
+impl Lane {
+    fn new<T: Element>(format: Format) -> Result<Self, Error> {
+        let packing = Layout::Native.of(format);
+        if 8 * size_of::<T>() != packing.stride() as usize {
+            let (name, stride) = (core::any::type_name::<T>(), packing.stride());
+            let message = format!("a slice of {name} cannot hold one {format} in each element: use u{stride} codes");
+            return Err(Error::new(ErrorKind::Mismatch, message));
+        }
+        Ok(Self { shift: packing.shift(), mask: low_bits(format.bits()) })
+    }
+
+    fn read<T: Element>(self, element: T) -> u128 {
+        bits(element) >> self.shift & self.mask
+    }
+}
+
+#[inline(always)]
+fn element<T: Element>(bits: u128) -> T {
+    let mut element = T::zeroed();
+    bytemuck::bytes_of_mut(&mut element).copy_from_slice(&bits.to_le_bytes()[..size_of::<T>()]);
+    element
+}
+
+#[inline(always)]
+fn bits<T: Element>(element: T) -> u128 {
+    let mut bytes = [0; 16];
+    bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&element));
+    u128::from_le_bytes(bytes)
+}
+
+struct Batch<I, O> {
+    checker: Checker,
+    cast: Cast,
+    from: Lane,
+    to: Lane,
+    input: Vec<I>,
+    expected: Vec<O>,
+    actual: Vec<O>,
+}
+
+impl<I: Element, O: Element> Batch<I, O> {
+    fn new(checker: Checker) -> Result<Self, Error> {
+        let signature = checker.signature;
+        if !matches!(signature.operation.function(), Function::Unary(_)) {
+            let message = format!("{} does not take one float to another: use Checker::check", signature.operation);
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        let (from, to) = (Lane::new::<I>(signature.source)?, Lane::new::<O>(signature.target)?);
+        let cast = Cast::new(signature.source, checker.context);
+        let mut batch = Self { checker, cast, from, to, input: vec![], expected: vec![], actual: vec![] };
+        // This refuses a float type of the right size and the wrong format.
+        batch.cast.run(&batch.input, &mut batch.expected)?;
+        Ok(batch)
+    }
+
+    /// Fills `expected` and `actual` for the input.
+    fn answer<E: From<Error>>(&mut self, mut function: impl FnMut(&[I], &mut [O]) -> Result<(), E>) -> Result<(), E> {
+        self.expected.resize(self.input.len(), O::zeroed());
+        if self.checker.signature.operation == Operation::Convert {
+            self.cast.run(&self.input, &mut self.expected)?;
+        } else {
+            for (expected, &input) in self.expected.iter_mut().zip(&self.input) {
+                let answer = self.checker.expected(&[self.from.read(input), 0, 0, 0]);
+                *expected = element(answer.codes[0] << self.to.shift);
+            }
+        }
+        // An element that the function leaves unwritten must be a mismatch.
+        self.actual.clear();
+        self.actual.extend(self.expected.iter().map(|&expected| element::<O>(!bits(expected))));
+        function(&self.input, &mut self.actual)
+    }
+
+    /// Hands `take` each input of `checker`'s cases, with the function's answer.
+    fn run<E: From<Error>>(
+        &mut self,
+        checker: &Checker,
+        mut function: impl FnMut(&[I], &mut [O]) -> Result<(), E>,
+        mut take: impl FnMut(u128, Answer),
+    ) -> Result<(), E> {
+        let mut inputs = checker.inputs().peekable();
+        while inputs.peek().is_some() {
+            self.input.clear();
+            self.input.extend(inputs.by_ref().take(BATCH).map(|codes| element::<I>(codes[0] << self.from.shift)));
+            self.answer(&mut function)?;
+            for (&input, &actual) in self.input.iter().zip(&self.actual) {
+                take(self.from.read(input), self.to.read(actual).into());
+            }
+        }
+        Ok(())
+    }
+
+    /// A sweep keeps too few of its inputs to tell one fault from another. The default cases do that.
+    fn add_evidence<E: From<Error>>(
+        &mut self,
+        function: impl FnMut(&[I], &mut [O]) -> Result<(), E>,
+        tally: &mut Tally,
+    ) -> Result<(), E> {
+        if tally.is_clean() {
+            return Ok(());
+        }
+        let checker = Checker { count: None, ..self.checker };
+        self.run(&checker, function, |code, answer| tally.keep([code, 0, 0, 0], answer))
+    }
+
+    /// Tallies the `BATCH` codes from `start` on.
+    fn sweep<E: From<Error>>(
+        &mut self,
+        start: u64,
+        function: impl FnMut(&[I], &mut [O]) -> Result<(), E>,
+        tally: &mut Tally,
+    ) -> Result<(), E> {
+        let (first, shift) = (start as u32, self.from.shift);
+        self.input.clear();
+        self.input.extend((0..BATCH as u32).map(|index| element::<I>(((first + index) << shift).into())));
+        self.answer(function)?;
+        tally.count(BATCH as u64);
+        let bytes = bytemuck::cast_slice::<O, u8>;
+        if bytes(&self.expected) == bytes(&self.actual) {
+            return Ok(());
+        }
+        let mut from = 0;
+        while from < BATCH {
+            let end = self.end_of_run(from);
+            let (expected, actual) = (self.to.read(self.expected[from]), self.to.read(self.actual[from]));
+            if expected != actual {
+                tally.add_run(start + from as u64, start + end as u64 - 1, expected.into(), actual.into());
+            }
+            from = end;
+        }
+        Ok(())
+    }
+
+    /// The end of the longest run from `start` in which neither the expected nor the actual result changes.
+    fn end_of_run(&self, start: usize) -> usize {
+        let is_constant = |items: &[O]| {
+            bytemuck::cast_slice::<O, u8>(&items[1..]) == bytemuck::cast_slice::<O, u8>(&items[..items.len() - 1])
+        };
+        let (mut end, mut step) = (start + 1, 1);
+        while step > 0 {
+            let next = end - 1..end + step;
+            if next.end <= BATCH && is_constant(&self.expected[next.clone()]) && is_constant(&self.actual[next]) {
+                (end, step) = (end + step, 2 * step);
+            } else {
+                step /= 2;
+            }
+        }
+        end
+    }
+}

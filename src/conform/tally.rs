@@ -1,0 +1,194 @@
+//! Counting and grouping answers in bounded memory, and keeping evidence for the diagnosis.
+
+use alloc::collections::BTreeMap;
+use alloc::vec::Vec;
+
+use super::diagnose::diagnose;
+use super::signature::{Operands, rank, with_rank};
+use super::symptom::{Symptom, complexity};
+use super::{Answer, Checker, Group, Report};
+use crate::bulk::mix;
+use crate::error::{Error, ErrorKind};
+use crate::{Flags, Float};
+
+/// Up to this many cases are all kept, which is enough for the default ones.
+pub(super) const KEPT: usize = 1 << 19;
+
+/// Of the rest, this many that match and this many that do not.
+const SAMPLED: usize = 1 << 14;
+
+/// Operands, and what the code under test gave for them.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Trial {
+    pub operands: Operands,
+    pub answer: Answer,
+}
+
+/// The trials whose positions have the lowest hashes, which is the same sample in any order of arrival.
+#[derive(Default)]
+struct Sample(BTreeMap<u64, Trial>);
+
+impl Sample {
+    fn offer(&mut self, hash: u64, trial: Trial) {
+        if self.0.len() < SAMPLED || self.0.last_key_value().is_some_and(|(&last, _)| hash < last) {
+            self.0.insert(hash, trial);
+            if self.0.len() > SAMPLED {
+                self.0.pop_last();
+            }
+        }
+    }
+}
+
+/// The mismatches with one symptom.
+#[derive(Clone, Copy)]
+struct Heap {
+    count: u64,
+    simplest: ([u32; 3], Trial),
+    /// By the rank of the first operand, where that is the only one and a float.
+    least: (u128, Trial),
+    greatest: (u128, Trial),
+}
+
+impl Heap {
+    fn merge(&mut self, other: Self) {
+        fn key<T: Copy>((measure, trial): &(T, Trial)) -> (T, Operands) {
+            (*measure, trial.operands)
+        }
+        self.count += other.count;
+        self.simplest = core::cmp::min_by_key(self.simplest, other.simplest, key);
+        self.least = core::cmp::min_by_key(self.least, other.least, key);
+        self.greatest = core::cmp::max_by_key(self.greatest, other.greatest, key);
+    }
+}
+
+pub(super) struct Tally {
+    checker: Checker,
+    cases: u64,
+    with_flags: u64,
+    heaps: BTreeMap<Symptom, Heap>,
+    kept: Vec<Trial>,
+    right: Sample,
+    wrong: Sample,
+}
+
+impl Tally {
+    pub fn new(checker: Checker) -> Self {
+        let (heaps, kept, right, wrong) = Default::default();
+        Self { checker, cases: 0, with_flags: 0, heaps, kept, right, wrong }
+    }
+
+    pub fn is_clean(&self) -> bool {
+        self.heaps.is_empty()
+    }
+
+    pub fn add(&mut self, operands: Operands, answer: Answer) {
+        let answer = self.checker.signature.fit(answer);
+        let (trial, expected) = (Trial { operands, answer }, self.checker.expected(&operands));
+        let agrees = self.checker.agrees(&expected, &answer);
+        self.cases += 1;
+        self.with_flags += u64::from(answer.flags.is_some());
+        if self.kept.len() < KEPT {
+            self.kept.push(trial);
+        } else {
+            if agrees { &mut self.right } else { &mut self.wrong }.offer(mix(self.cases), trial);
+        }
+        if !agrees {
+            self.pile(Symptom::of(&self.checker, &operands, &expected, &answer), self.heap(1, [trial; 3]));
+        }
+    }
+
+    /// Counts cases of a sweep. Those that may be wrong also go to `add_run`.
+    pub fn count(&mut self, cases: u64) {
+        self.cases += cases;
+    }
+
+    /// Keeps a case that is already counted as evidence.
+    pub fn keep(&mut self, operands: Operands, answer: Answer) {
+        if self.kept.len() < KEPT {
+            self.kept.push(Trial { operands, answer });
+        }
+    }
+
+    /// Takes the codes from `first` to `last` of the only operand, which all have the same two answers.
+    pub fn add_run(&mut self, first: u64, last: u64, expected: Answer, answer: Answer) {
+        if self.checker.agrees(&expected, &answer) {
+            return;
+        }
+        let trial = |code: u64| Trial { operands: [code.into(), 0, 0, 0], answer };
+        let symptom = |code: u64| Symptom::of(&self.checker, &trial(code).operands, &expected, &answer);
+        // The code with the most trailing zeros after `first`.
+        let pivot = last & !0 << (first ^ last).checked_ilog2().unwrap_or(0);
+        // Within one exponent field the class of a code changes at most twice, and never changes back.
+        let fraction_bits = self.checker.signature.source.fraction_bits();
+        let shared = symptom(first);
+        if first != last && ((first ^ last) >> fraction_bits != 0 || shared != symptom(last)) {
+            self.add_run(first, pivot - 1, expected, answer);
+            return self.add_run(pivot, last, expected, answer);
+        }
+        let roundest = if first.trailing_zeros() > pivot.trailing_zeros() { first } else { pivot };
+        self.pile(shared, self.heap(last - first + 1, [roundest, first, last].map(trial)));
+        [first, last].into_iter().for_each(|code| self.wrong.offer(mix(code), trial(code)));
+    }
+
+    fn heap(&self, count: u64, [simplest, least, greatest]: [Trial; 3]) -> Heap {
+        let signature = self.checker.signature;
+        let ranked = |trial: Trial| match signature.takes_one_float() {
+            true => (rank(Float::from_code(signature.source, trial.operands[0])), trial),
+            false => (u128::MAX, trial),
+        };
+        let simplest = (complexity(signature, &simplest.operands), simplest);
+        Heap { count, simplest, least: ranked(least), greatest: ranked(greatest) }
+    }
+
+    fn pile(&mut self, symptom: Symptom, heap: Heap) {
+        self.heaps.entry(symptom).and_modify(|known| known.merge(heap)).or_insert(heap);
+    }
+
+    /// Adds another thread's part of a sweep.
+    #[cfg(feature = "parallel")]
+    pub fn merge(&mut self, other: Self) {
+        self.cases += other.cases;
+        other.heaps.into_iter().for_each(|(symptom, heap)| self.pile(symptom, heap));
+        other.wrong.0.into_iter().for_each(|(hash, trial)| self.wrong.offer(hash, trial));
+    }
+
+    /// As `report`, but having no cases is an error.
+    pub fn report_some(self) -> Result<Report, Error> {
+        match self.cases {
+            0 => Err(Error::new(ErrorKind::Mismatch, "there are no cases to check")),
+            _ => Ok(self.report()),
+        }
+    }
+
+    pub fn report(self) -> Report {
+        let Self { checker, cases, with_flags, heaps, mut kept, right, wrong } = self;
+        let group = |(symptom, heap): (&Symptom, &Heap)| {
+            let Trial { operands, answer } = heap.simplest.1;
+            let magnitude = |rank| with_rank(checker.signature.source, rank);
+            Group {
+                description: [symptom.what, symptom.place].concat(),
+                count: heap.count,
+                expected: checker.case(operands, checker.expected(&operands)),
+                actual: checker.case(operands, answer),
+                magnitudes: (heap.greatest.0 != u128::MAX)
+                    .then(|| (magnitude(heap.least.0), magnitude(heap.greatest.0))),
+            }
+        };
+        let mut groups: Vec<Group> = heaps.iter().map(group).collect();
+        groups.sort_by_key(|group| core::cmp::Reverse(group.count));
+        let mut report = Report { checker, cases, with_flags, groups, diagnoses: Vec::new(), diagnosed: 0 };
+        if heaps.is_empty() {
+            return report;
+        }
+        if (kept.len() as u64) < cases {
+            kept.extend(right.0.into_values().chain(wrong.0.into_values()));
+            kept.extend(heaps.values().flat_map(|heap| [heap.simplest.1, heap.least.1, heap.greatest.1]));
+            let key = |it: &Trial| (it.operands, it.answer.codes, it.answer.len, it.answer.flags.map(Flags::bits));
+            kept.sort_unstable_by_key(key);
+            kept.dedup();
+        }
+        report.diagnosed = kept.len() as u64;
+        report.diagnoses = diagnose(&checker, kept);
+        report
+    }
+}

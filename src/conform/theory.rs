@@ -1,0 +1,288 @@
+//! Ways in which an implementation may differ from what was intended, and the answers that each would give.
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use super::case::{decimal, describe};
+use super::signature::{Field, Operands, Signature, rank, with_rank};
+use super::{Answer, Checker};
+use crate::keyword::keyword_enum;
+use crate::{Class, Context, Flags, Float, Format, Overflow, Round, Rounded, Subnormals, Tininess};
+
+keyword_enum! {
+    /// One way in which a [`Diagnosis`](super::Diagnosis) differs from what was intended.
+    pub enum Cause as "cause" {
+        /// Another library's conventions.
+        Profile = "profile",
+        /// Another rounding mode.
+        Rounding = "rounding",
+        /// Rounding to nearest, with a rule for ties that no mode has.
+        TieRule = "tie-rule",
+        /// Another overflow policy.
+        Overflow = "overflow",
+        /// Overflow that sets in too early or too late.
+        OverflowThreshold = "overflow-threshold",
+        /// Subnormal operands or results are flushed, or kept.
+        Subnormals = "subnormals",
+        /// Tininess is detected at the other time.
+        Tininess = "tininess",
+        /// A value is rounded or cut short before its last rounding.
+        DoubleRounding = "double-rounding",
+        /// A zero loses its sign.
+        SignOfZero = "sign-of-zero",
+        /// NaNs have other bits.
+        Nan = "nan",
+        /// A conversion to an integer that is invalid gives another value.
+        InvalidInteger = "invalid-integer",
+        /// A flag is missing.
+        Flags = "flags",
+        /// One range of inputs gives one wrong answer.
+        Range = "range",
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Change {
+    Mode(Round),
+    Policy(Overflow),
+    Flush(Subnormals),
+    Tiny(Tininess),
+    /// Ties go as this mode takes them.
+    Ties(Round),
+    /// The operation rounds into this format first, in this mode or else in the context's.
+    Through(Format, Option<Round>),
+    /// The product of an `fma` is rounded.
+    Unfused,
+    /// A result that is subnormal once rounded becomes zero.
+    FlushRounded,
+    /// -0 becomes +0: always, or only where a nonzero value was rounded to it.
+    PositiveZero {
+        always: bool,
+    },
+    /// Exact results overflow from this magnitude on, and no others do.
+    Threshold(Float),
+    /// Every NaN has this code, or this code and its own sign.
+    Nan {
+        code: u128,
+        signed: bool,
+    },
+    InvalidInteger(u128),
+    NeverRaises(Flags),
+    /// An overflow to the largest value raises only inexact.
+    QuietSaturation,
+}
+
+impl Change {
+    pub fn cause(self) -> Cause {
+        match self {
+            Self::Mode(_) => Cause::Rounding,
+            Self::Policy(_) => Cause::Overflow,
+            Self::Flush(_) | Self::FlushRounded => Cause::Subnormals,
+            Self::Tiny(_) => Cause::Tininess,
+            Self::Ties(_) => Cause::TieRule,
+            Self::Through(..) | Self::Unfused => Cause::DoubleRounding,
+            Self::PositiveZero { .. } => Cause::SignOfZero,
+            Self::Threshold(_) => Cause::OverflowThreshold,
+            Self::Nan { .. } => Cause::Nan,
+            Self::InvalidInteger(_) => Cause::InvalidInteger,
+            Self::NeverRaises(_) | Self::QuietSaturation => Cause::Flags,
+        }
+    }
+
+    pub fn describe(self, signature: Signature) -> String {
+        match self {
+            Self::Mode(mode) => format!("rounds {mode} (--round {mode})"),
+            Self::Policy(policy) => {
+                let effect = match policy {
+                    Overflow::Ieee => "does not saturate",
+                    Overflow::Saturate => "saturates",
+                    Overflow::SaturateKeepInf => "saturates finite values only",
+                };
+                format!("{effect} (--overflow {policy})")
+            }
+            Self::Flush(option) => {
+                let effect = match option {
+                    Subnormals::Keep => "keeps subnormals",
+                    Subnormals::FlushInputs => "flushes subnormal inputs to zero",
+                    Subnormals::FlushResults => "flushes subnormal results to zero",
+                    Subnormals::Flush => "flushes subnormal inputs and results to zero",
+                };
+                format!("{effect} (--subnormals {option})")
+            }
+            Self::Tiny(rule) => format!("detects tininess {} (--tininess {rule})", rule.name().replace('-', " ")),
+            Self::Ties(Round::Odd) => "breaks ties to odd".into(),
+            Self::Ties(Round::Up) => "breaks ties toward +infinity".into(),
+            Self::Ties(Round::Down) => "breaks ties toward -infinity".into(),
+            Self::Ties(_) => "breaks ties toward zero".into(),
+            Self::Through(middle, mode) => match (middle.name(), mode) {
+                (Some(name), None) => format!("rounds twice, through {name}"),
+                (Some(name), Some(mode)) => format!("rounds twice, first {mode} into {name}"),
+                (None, None) => "rounds twice, to full precision and then to a subnormal".into(),
+                (None, Some(_)) => {
+                    format!("rounds twice, first cutting to {} bits with no sticky bit", middle.precision())
+                }
+            },
+            Self::Unfused => "rounds twice, the product and then the sum".into(),
+            Self::FlushRounded => "flushes results to zero if they are subnormal once rounded".into(),
+            Self::PositiveZero { always: true } => "loses the sign of zero".into(),
+            Self::PositiveZero { always: false } => "loses the sign of zero when a negative value rounds to it".into(),
+            Self::Threshold(least) => {
+                let narrow = Context::new(signature.source).convert(least);
+                let least = decimal(if narrow.flags.is_empty() { narrow.value } else { least });
+                format!("has a misplaced overflow threshold: the least magnitude seen to overflow is {least}")
+            }
+            Self::Nan { code, signed } => {
+                let code = describe([Field::Float(signature.target)], &[code]);
+                format!("gives {code} for every NaN{}", if signed { ", but for the sign" } else { "" })
+            }
+            Self::InvalidInteger(code) => {
+                format!("gives {} for every invalid conversion", describe(signature.results(), &[code]))
+            }
+            Self::NeverRaises(ALL_FLAGS) => "raises no flags".into(),
+            Self::NeverRaises(flag) => format!("never raises {flag}"),
+            Self::QuietSaturation => "does not raise overflow when the result is the largest value".into(),
+        }
+    }
+}
+
+pub(super) const ALL_FLAGS: Flags = Flags::from_bits(0x1F).unwrap();
+
+/// What was intended, with some changes of different causes.
+#[derive(Clone)]
+pub(super) struct Theory {
+    signature: Signature,
+    pub context: Context,
+    pub changes: Vec<Change>,
+}
+
+impl Theory {
+    pub fn intended(checker: &Checker) -> Self {
+        Self { signature: checker.signature, context: checker.context, changes: Vec::new() }
+    }
+
+    /// The theory with one more change, unless that contradicts it or changes nothing.
+    pub fn with(&self, change: Change) -> Option<Self> {
+        let rounds = |cause| matches!(cause, Cause::Rounding | Cause::TieRule);
+        let clashes =
+            |other: &Change| other.cause() == change.cause() || rounds(other.cause()) && rounds(change.cause());
+        if self.changes.iter().any(clashes) {
+            return None;
+        }
+        let other = |context: Context| Some(context).filter(|&context| context != self.context);
+        let context = match change {
+            Change::Mode(mode) => other(self.context.with_rounding(mode))?,
+            Change::Policy(policy) => other(self.context.with_overflow(policy))?,
+            Change::Flush(option) => other(self.context.with_subnormals(option))?,
+            Change::Tiny(rule) => other(self.context.with_tininess(rule))?,
+            Change::Ties(_) => self.context.with_rounding(Round::NearestEven),
+            _ => self.context,
+        };
+        Some(Self { context, changes: [&self.changes[..], &[change]].concat(), ..*self })
+    }
+
+    pub fn predict(&self, operands: &Operands) -> Answer {
+        let (signature, mut context) = (self.signature, self.context);
+        let float = |index: usize| Float::from_code(signature.source, operands[index]);
+        let first = self.changes.iter().find_map(|change| match *change {
+            Change::Through(middle, mode) => {
+                Some(self.rounded_into(middle, mode.unwrap_or(context.rounding()), operands))
+            }
+            _ => None,
+        });
+        let exact = || first.map(|first| first.value).or_else(|| self.exact(operands));
+        for change in &self.changes {
+            if let Change::Ties(mode) = *change
+                && exact().is_some_and(|exact| is_tie(exact, signature.target))
+            {
+                context = context.with_rounding(mode);
+            }
+        }
+        let mut answer = match first {
+            Some(first) => context.convert(first.value).raise(first.flags).into(),
+            None if self.changes.contains(&Change::Unfused) => {
+                let product = context.mul(float(0), float(1));
+                context.add(product.value, float(2)).raise(product.flags).into()
+            }
+            None => signature.evaluate(context, operands),
+        };
+        for &change in &self.changes {
+            answer = self.amend(change, answer, exact);
+        }
+        answer
+    }
+
+    /// Applies a change that acts on the finished answer.
+    fn amend(&self, change: Change, answer: Answer, exact: impl Fn() -> Option<Float>) -> Answer {
+        let target = self.signature.target;
+        let flags = answer.flags.unwrap_or_default();
+        let without = |flag: Flags| Answer { flags: Flags::from_bits(flags.bits() & !flag.bits()), ..answer };
+        let each_float = |replace: &dyn Fn(Float) -> Option<u128>| {
+            let mut codes = answer.codes;
+            for (code, _) in codes.iter_mut().zip(self.signature.results()).filter(|it| it.1 == Field::Float(target)) {
+                *code = replace(Float::from_code(target, *code)).unwrap_or(*code);
+            }
+            Answer { codes, ..answer }
+        };
+        match change {
+            Change::FlushRounded => {
+                let flushed =
+                    each_float(&|it| (it.class() == Class::Subnormal).then(|| target.encode(it.is_sign_negative(), 0)));
+                (flushed, flags | (Flags::UNDERFLOW | Flags::INEXACT).when(flushed != answer)).into()
+            }
+            Change::PositiveZero { always } if always || flags.contains(Flags::INEXACT) => {
+                each_float(&|value| value.is_zero().then_some(0))
+            }
+            Change::Nan { code, signed } => each_float(&|value| {
+                value.is_nan().then_some(if signed { code | value.to_bits() & target.sign_mask() } else { code })
+            }),
+            Change::Threshold(least) => match exact().filter(|exact| exact.is_finite()) {
+                Some(exact) if rank(exact) >= rank(least) => {
+                    (target.beyond_code(exact.is_sign_negative()), Flags::OVERFLOW | Flags::INEXACT).into()
+                }
+                Some(exact) if flags.contains(Flags::OVERFLOW) => {
+                    (target.encode(exact.is_sign_negative(), target.largest_magnitude()), Flags::INEXACT).into()
+                }
+                _ => answer,
+            },
+            Change::InvalidInteger(code) if flags.contains(Flags::INVALID) => (code, flags).into(),
+            Change::NeverRaises(flag) => without(flag),
+            Change::QuietSaturation if Float::from_bits(target, answer.codes[0]).is_finite() => {
+                without(Flags::OVERFLOW)
+            }
+            _ => answer,
+        }
+    }
+
+    fn rounded_into(&self, format: Format, mode: Round, operands: &Operands) -> Rounded {
+        let flush = if self.context.subnormals().flushes_inputs() { Subnormals::FlushInputs } else { Subnormals::Keep };
+        let answer = self.signature.evaluate(Context::new(format).with_rounding(mode).with_subnormals(flush), operands);
+        Rounded { value: Float::from_code(format, answer.codes[0]), flags: answer.flags.unwrap_or_default() }
+    }
+
+    /// The result rounded to odd with bits to spare, which rounds into the target as the exact one does.
+    pub fn exact(&self, operands: &Operands) -> Option<Float> {
+        Some(self.rounded_into(roomy(self.signature)?, Round::Odd, operands).value)
+    }
+}
+
+/// A format with three bits more than the target everywhere in its range, if the result is one float.
+pub(super) fn roomy(signature: Signature) -> Option<Format> {
+    let last_place = |format: Format| format.min_exponent() - format.precision() as i32;
+    let target = signature.target;
+    let has_room = |wide: &Format| {
+        wide.precision() >= target.precision() + 3
+            && last_place(*wide) + 3 <= last_place(target)
+            && wide.max_exponent() >= target.max_exponent()
+    };
+    [Format::F64, Format::F128].into_iter().find(has_room).filter(|_| signature.gives_one_float())
+}
+
+/// Whether `value` lies halfway between two neighbours in `target`.
+fn is_tie(value: Float, target: Format) -> bool {
+    let away = |rank: u128| {
+        let rounded = Context::new(target).with_rounding(Round::NearestAway).convert(with_rank(value.format(), rank));
+        (rounded.value, rounded.flags.contains(Flags::OVERFLOW))
+    };
+    value.is_finite() && !value.is_zero() && away(rank(value)) != away(rank(value) - 1)
+}
