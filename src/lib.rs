@@ -99,6 +99,7 @@ pub use vector::VectorLevel;
 #[doc = include_str!("../docs/folding.md")]
 #[doc = include_str!("../docs/formats.md")]
 #[doc = include_str!("../docs/functions.md")]
+#[doc = include_str!("../docs/profiles.md")]
 #[doc = include_str!("../docs/scaled.md")]
 #[doc = include_str!("../docs/sizes.md")]
 #[doc = include_str!("../docs/text.md")]

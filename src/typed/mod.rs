@@ -1,6 +1,6 @@
 //! A `Copy` type for each built-in format that Rust lacks: thin wrappers over `Float` and `Context`.
 //!
-//! `build.rs` writes `for_each_type!(group, callback)`, which expands to `callback!(F16, u16);` and so
+//! The build script writes `for_each_type!(group, callback)`, which expands to `callback!(F16, u16);` and so
 //! on for each type in a group. Its function `groups` says what each group's formats have.
 
 include!(concat!(env!("OUT_DIR"), "/types.rs"));

@@ -8,6 +8,7 @@ mod eval;
 mod fold;
 mod folder;
 mod formats;
+mod like;
 mod npy;
 mod output;
 mod quantize;

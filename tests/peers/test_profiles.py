@@ -104,3 +104,10 @@ def test_overflow_ieee_is_onnx_without_saturation(target):
     onnx_runtime_overflows_wrongly = (low <= size) & (size < high)
     ours = run(inputs, "f32", target, "--like", "onnx", "--overflow", "ieee")
     assert_equal(inputs, ours, onnx_cast("f32", target, saturate=0)(inputs), onnx_runtime_overflows_wrongly, target)
+
+
+@pytest.mark.torch
+def test_the_table_of_disagreements_is_current():
+    import disagreements
+
+    assert disagreements.page() == disagreements.PAGE.read_text(encoding="utf-8")
