@@ -20,6 +20,20 @@ pub(crate) const fn low_bits(count: u32) -> u128 {
     MASKS[count as u8 as usize]
 }
 
+/// As `low_bits`, for a count of up to 64. The smaller table is cheaper to index.
+#[inline(always)]
+pub(crate) const fn low_word_bits(count: u32) -> u64 {
+    const MASKS: &[u64; 256] = &{
+        let (mut masks, mut count) = ([0; 256], 0);
+        while count < masks.len() {
+            masks[count] = low_bits(count as u32) as u64;
+            count += 1;
+        }
+        masks
+    };
+    MASKS[count as u8 as usize]
+}
+
 impl Format {
     #[inline]
     pub(crate) const fn magnitude_mask(self) -> u128 {

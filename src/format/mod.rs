@@ -12,7 +12,7 @@ mod p3109;
 mod profile;
 
 pub use builder::FormatBuilder;
-pub(crate) use codes::low_bits;
+pub(crate) use codes::{low_bits, low_word_bits};
 pub(crate) use conventions::{Conventions, NanFraction, Unsigned};
 pub use modes::{Overflow, Round};
 pub use names::NamedFormat;
@@ -87,6 +87,9 @@ const NOT_PLAIN: u16 = 1 << 15;
 
 /// Up to this precision a significand fits a machine word, with a carry, a guard, a round and a sticky bit.
 pub(crate) const WORD_PRECISION: u32 = 60;
+
+/// The same for two words.
+pub(crate) const DOUBLE_WORD_PRECISION: u32 = WORD_PRECISION + 64;
 
 const NAN_ENCODING: u8 = 3;
 const INFINITY: u8 = 1 << 2;
@@ -220,7 +223,18 @@ impl Format {
     /// implicit leading bit and a precision from 2 to `WORD_PRECISION`.
     #[inline(always)]
     pub(crate) const fn is_plain_field(self, field: i32) -> bool {
-        field > 0 && field < self.fields().top_field as i16 as i32
+        let top = self.fields().top_field as i16 as i32;
+        top > 0 && ((field - 1) as u32) < (top - 1) as u32
+    }
+
+    /// As `is_plain_field`, for the quick paths of two words. They take a precision from 65 to
+    /// `DOUBLE_WORD_PRECISION`, so that the sign and the exponent are in the upper word.
+    #[inline(always)]
+    pub(crate) const fn is_wide_field(self, field: i32) -> bool {
+        matches!(self.precision(), 65..=DOUBLE_WORD_PRECISION)
+            && self.fields().properties & (SIGNED | EXPLICIT_LEADING_BIT) == SIGNED
+            && field > 0
+            && field < self.top_field()
     }
 
     /// Whether the sign and exponent are laid out as in `f32`, so that a code is the top of an `f32`.

@@ -83,8 +83,13 @@ const fn or<T: Copy>(setting: Option<T>, otherwise: T) -> T {
 }
 
 impl Profile {
+    /// The position in `ALL`.
+    pub(crate) const fn index(self) -> usize {
+        self.0 as usize
+    }
+
     const fn definition(self) -> &'static Definition {
-        &DEFINITIONS[self.0 as usize]
+        &DEFINITIONS[self.index()]
     }
 
     /// The versioned name, which `Display` writes.

@@ -1,5 +1,7 @@
 //! A target format, and how to round into it.
 
+use core::fmt;
+
 use crate::format::{Format, Overflow, Profile, Round};
 use crate::keyword::keyword_enum;
 
@@ -53,70 +55,86 @@ impl Subnormals {
 /// let down = Context::new(Format::F4E2M1FN).with_rounding(Round::Down);
 /// assert_eq!(down.convert(Float::from(5.9_f64)).value.to_f64(), 4.0);
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Context {
     format: Format,
-    rounding: Round,
-    overflow: Overflow,
-    tininess: Tininess,
-    subnormals: Subnormals,
-    profile: Option<Profile>,
+    /// The position of each option among its choices. In one integer, so that a context travels in registers.
+    options: u32,
 }
+
+/// The bits of `Context::options` that hold an option.
+const ROUNDING: u32 = 0x7;
+const OVERFLOW: u32 = 0x3 << 3;
+const TININESS: u32 = 0x1 << 5;
+const SUBNORMALS: u32 = 0x3 << 6;
+/// 0 is no profile.
+const PROFILE: u32 = 0xFF << 8;
 
 impl Context {
     /// Rounds into `format` as IEEE 754 does by default.
     #[inline]
     pub const fn new(format: Format) -> Self {
-        Self {
-            format,
-            rounding: Round::NearestEven,
-            overflow: Overflow::Ieee,
-            tininess: Tininess::AfterRounding,
-            subnormals: Subnormals::Keep,
-            profile: None,
-        }
+        Self { format, options: 0 }
+    }
+
+    #[inline(always)]
+    const fn with(self, option: u32, choice: u32) -> Self {
+        Self { options: self.options & !option | choice << option.trailing_zeros(), ..self }
+    }
+
+    #[inline(always)]
+    const fn choice(self, option: u32) -> u32 {
+        (self.options & option) >> option.trailing_zeros()
     }
 
     /// Sets the target format, and keeps the options. A profile belongs to one target, and is dropped.
     #[inline]
     pub const fn with_format(self, format: Format) -> Self {
-        Self { format, profile: None, ..self }
+        Self { format, ..self }.with_profile(None)
     }
 
     /// Sets the rounding mode.
     #[inline]
     pub const fn with_rounding(self, rounding: Round) -> Self {
-        Self { rounding, ..self }
+        self.with(ROUNDING, rounding as u32)
     }
 
     /// Sets the overflow policy.
     #[inline]
     pub const fn with_overflow(self, overflow: Overflow) -> Self {
-        Self { overflow, ..self }
+        self.with(OVERFLOW, overflow as u32)
     }
 
     /// Sets when tininess is detected.
     #[inline]
     pub const fn with_tininess(self, tininess: Tininess) -> Self {
-        Self { tininess, ..self }
+        self.with(TININESS, tininess as u32)
     }
 
     /// Sets whether subnormals are flushed.
     #[inline]
     pub const fn with_subnormals(self, subnormals: Subnormals) -> Self {
-        Self { subnormals, ..self }
+        self.with(SUBNORMALS, subnormals as u32)
     }
 
     #[inline]
     pub(crate) const fn with_profile(self, profile: Option<Profile>) -> Self {
-        Self { profile, ..self }
+        self.with(PROFILE, if let Some(profile) = profile { profile.index() as u32 + 1 } else { 0 })
+    }
+
+    #[inline(always)]
+    pub(super) const fn has_profile(self) -> bool {
+        self.choice(PROFILE) != 0
     }
 
     /// The library whose casts this context follows, if it comes from [`like`](Self::like).
     #[inline]
     pub const fn profile(self) -> Option<Profile> {
-        self.profile
+        match self.choice(PROFILE) {
+            0 => None,
+            place => Some(Profile::ALL[place as usize - 1]),
+        }
     }
 
     /// The target format.
@@ -128,25 +146,55 @@ impl Context {
     /// The rounding mode.
     #[inline]
     pub const fn rounding(self) -> Round {
-        self.rounding
+        match self.choice(ROUNDING) {
+            0 => Round::NearestEven,
+            1 => Round::NearestAway,
+            2 => Round::TowardZero,
+            3 => Round::Up,
+            4 => Round::Down,
+            _ => Round::Odd,
+        }
     }
 
     /// The overflow policy.
     #[inline]
     pub const fn overflow(self) -> Overflow {
-        self.overflow
+        match self.choice(OVERFLOW) {
+            0 => Overflow::Ieee,
+            1 => Overflow::Saturate,
+            _ => Overflow::SaturateKeepInf,
+        }
     }
 
     /// When tininess is detected.
     #[inline]
     pub const fn tininess(self) -> Tininess {
-        self.tininess
+        if self.choice(TININESS) == 0 { Tininess::AfterRounding } else { Tininess::BeforeRounding }
     }
 
     /// Whether subnormals are flushed.
     #[inline]
     pub const fn subnormals(self) -> Subnormals {
-        self.subnormals
+        match self.choice(SUBNORMALS) {
+            0 => Subnormals::Keep,
+            1 => Subnormals::FlushInputs,
+            2 => Subnormals::FlushResults,
+            _ => Subnormals::Flush,
+        }
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Context")
+            .field("format", &self.format)
+            .field("rounding", &self.rounding())
+            .field("overflow", &self.overflow())
+            .field("tininess", &self.tininess())
+            .field("subnormals", &self.subnormals())
+            .field("profile", &self.profile())
+            .finish()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Conversion between any two formats.
 
 use super::round::Exact;
-use super::unpack::{Kind, Unpacked};
+use super::unpack::{Kind, Normal, Unpacked};
 use super::{Context, Flags, Float, Rounded};
 
 impl Context {
@@ -18,17 +18,23 @@ impl Context {
     /// let too_large = fp8.convert(Float::from(465.0_f32));
     /// assert!(too_large.value.is_nan() && too_large.flags.contains(Flags::OVERFLOW));
     /// ```
-    #[inline]
+    #[inline(always)]
     pub const fn convert(self, value: Float) -> Rounded {
         match value.unpack_normal() {
-            Some(normal) if self.profile().is_none() => self.round_normal(normal, false),
+            Some(normal) if !self.has_profile() => self.round_normal(normal, false),
             _ => self.convert_any(value),
         }
     }
 
     #[inline(never)]
     const fn convert_any(self, value: Float) -> Rounded {
-        if self.profile().is_some() { self.convert_like(value, None) } else { self.pack_by(self.operand(value), None) }
+        if self.has_profile() {
+            self.convert_like(value, None)
+        } else if let Some(Normal { negative, significand, exponent }) = value.unpack_wide() {
+            self.round_inline(Exact { negative, binade: exponent + 127, high: significand, low: 0 })
+        } else {
+            self.pack_by(self.operand(value), None)
+        }
     }
 
     /// Converts stochastically, with `RANDOM_BITS` random bits.

@@ -20,9 +20,8 @@ use crate::format::{Format, low_bits};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Float {
     format: Format,
-    // Two words, as `u128` would pad this type to 32 bytes.
-    low: u64,
-    high: u64,
+    // A struct of two integers travels in registers, which is worth the padding that `u128` brings.
+    code: u128,
 }
 
 /// What kind of value a code stands for, apart from its sign.
@@ -53,13 +52,13 @@ impl Float {
     /// As `from_bits`, for a code that is known to fit.
     #[inline]
     pub(crate) const fn from_code(format: Format, code: u128) -> Self {
-        Self { format, low: code as u64, high: (code >> 64) as u64 }
+        Self { format, code }
     }
 
     /// The code, right-aligned.
     #[inline]
     pub const fn to_bits(self) -> u128 {
-        (self.high as u128) << 64 | self.low as u128
+        self.code
     }
 
     /// The format.
@@ -70,12 +69,12 @@ impl Float {
 
     /// The nearest `f32`.
     pub const fn to_f32(self) -> f32 {
-        f32::from_bits(Context::new(Format::F32).convert(self).value.low as u32)
+        f32::from_bits(Context::new(Format::F32).convert(self).value.code as u32)
     }
 
     /// The nearest `f64`.
     pub const fn to_f64(self) -> f64 {
-        f64::from_bits(Context::new(Format::F64).convert(self).value.low)
+        f64::from_bits(Context::new(Format::F64).convert(self).value.code as u64)
     }
 
     /// What kind of value this is.

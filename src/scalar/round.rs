@@ -1,8 +1,8 @@
 //! The one rounder: from a sign, an exponent, a significand and a sticky bit to a code and flags.
 
-use super::unpack::Normal;
+use super::unpack::{Normal, rarely};
 use super::{Context, Flags, Float, Overflow, Round, Rounded, Tininess};
-use crate::format::{Parity, low_bits};
+use crate::format::{Parity, low_word_bits};
 
 /// Stochastic rounding adds this many random bits to the top of the discarded fraction.
 pub(crate) const RANDOM_BITS: u32 = 24;
@@ -53,6 +53,10 @@ impl Round {
     /// Whether a magnitude that was cut short moves to the next one (IEEE 754-2019, 4.3).
     #[inline(always)]
     pub(super) const fn increments(self, negative: bool, odd: bool, discarded: Discarded) -> bool {
+        if matches!(self, Self::NearestEven) {
+            return discarded | odd as u64 > HALF;
+        }
+        rarely();
         discarded > self.threshold(negative, odd)
     }
 
@@ -90,33 +94,58 @@ impl Context {
         let format = self.format();
         let field = exponent + 63 + format.bias();
         if !format.is_plain_field(field) {
+            rarely();
             return self.round_rare(negative, significand, exponent, sticky);
         }
-        let sign = (negative as u64).wrapping_neg() & (low_bits(format.exponent_bits()) as u64 + 1);
-        // The rotation leaves the kept bits at the bottom, and the discarded ones at the top.
-        let (rotated, kept_mask) = (significand.rotate_left(format.precision()), low_bits(format.precision()) as u64);
-        let discarded = rotated & !kept_mask | sticky as u64;
+        let sign = (negative as u64).wrapping_neg() & (low_word_bits(format.exponent_bits()) + 1);
+        let kept = significand.wrapping_shr(format.precision().wrapping_neg());
+        let discarded = (significand << 1).wrapping_shl(format.fraction_bits()) | sticky as u64;
         // The leading bit adds the last 1 to the field.
-        let code = ((sign | (field as u64 - 1)) << format.fraction_bits()) + (rotated & kept_mask);
+        let code = (sign | (field as u32 - 1) as u64).wrapping_shl(format.fraction_bits()) + kept;
         let code = code + self.rounding().increments(negative, code & 1 != 0, discarded) as u64;
         Rounded { value: Float::from_code(format, code as u128), flags: Flags::INEXACT.when(discarded != 0) }
     }
 
     #[inline(never)]
     const fn round_rare(self, negative: bool, significand: u64, exponent: i32, sticky: bool) -> Rounded {
-        self.round_by(
-            Exact { negative, binade: exponent + 63, high: (significand as u128) << 64, low: sticky as u64 },
-            None,
-        )
+        let exact = Exact { negative, binade: exponent + 63, high: (significand as u128) << 64, low: sticky as u64 };
+        if let Some(rounded) = self.round_wide(exact) { rounded } else { self.round_by(exact, None) }
+    }
+
+    /// As `round_normal`, for a result in a wide field. Any other is left to the caller.
+    #[inline(always)]
+    const fn round_wide(self, Exact { negative, binade, high, low }: Exact) -> Option<Rounded> {
+        let format = self.format();
+        let field = binade + format.bias();
+        if !format.is_wide_field(field) {
+            return None;
+        }
+        let sign = (negative as u64).wrapping_neg() & (low_word_bits(format.exponent_bits()) + 1);
+        let kept = high >> (format.precision().wrapping_neg() % 64);
+        let discarded = (high as u64).wrapping_shl(format.precision()) | (low != 0) as u64;
+        let code = (((sign | (field as u32 - 1) as u64).wrapping_shl(format.fraction_bits()) as u128) << 64) + kept;
+        let code = code + self.rounding().increments(negative, code & 1 != 0, discarded) as u128;
+        Some(Rounded { value: Float::from_code(format, code), flags: Flags::INEXACT.when(discarded != 0) })
     }
 
     #[inline(never)]
     pub(crate) const fn round_exact(self, exact: Exact) -> Rounded {
+        self.round_inline(exact)
+    }
+
+    /// As `round_exact`, with the quick paths in the caller.
+    #[inline(always)]
+    pub(super) const fn round_inline(self, exact: Exact) -> Rounded {
         let Exact { negative, binade, high, low } = exact;
         if self.format().is_plain_field(binade + self.format().bias()) {
             let normal = Normal { negative, significand: (high >> 64) as u64, exponent: binade - 63 };
             return self.round_normal(normal, high as u64 | low != 0);
         }
+        if let Some(rounded) = self.round_wide(exact) { rounded } else { self.round_any(exact) }
+    }
+
+    #[inline(never)]
+    const fn round_any(self, exact: Exact) -> Rounded {
         self.round_by(exact, None)
     }
 

@@ -1,7 +1,7 @@
 //! Taking a code apart into sign, significand and exponent.
 
 use super::{Context, Float};
-use crate::format::{NanEncoding, low_bits};
+use crate::format::{NanEncoding, low_bits, low_word_bits};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Unpacked {
@@ -25,32 +25,47 @@ pub(crate) enum Kind {
     },
 }
 
-/// A normal value in one machine word, worth `significand` × 2^`exponent`.
+/// A normal value in one machine word or two, worth `significand` × 2^`exponent`.
 #[derive(Clone, Copy)]
-pub(crate) struct Normal {
+pub(crate) struct Normal<W = u64> {
     pub negative: bool,
     /// Has its top bit set.
-    pub significand: u64,
+    pub significand: W,
     pub exponent: i32,
 }
+
+/// Marks a branch as seldom taken, so that the compiler tests for it alone and lays it out of the way.
+#[cold]
+#[inline(always)]
+pub(super) const fn rarely() {}
 
 impl Float {
     /// The quick way apart, for the values of `Format::is_plain_field`. For the rest, `unpack` has the answer.
     #[inline(always)]
     pub(crate) const fn unpack_normal(self) -> Option<Normal> {
-        let format = self.format();
-        // The fraction wraps around to the top, and leaves the sign and the field at the bottom.
-        let rotated = (self.to_bits() as u64).rotate_right(format.fraction_bits());
-        let field_mask = low_bits(format.exponent_bits()) as u64;
-        let (field, sign) = ((rotated & field_mask) as i32, field_mask + 1);
-        if !format.is_plain_field(field) {
+        let (format, code) = (self.format(), self.to_bits() as u64);
+        let upper = code.wrapping_shr(format.fraction_bits());
+        let field = upper & low_word_bits(format.exponent_bits());
+        if !format.is_plain_field(field as i32) {
+            rarely();
             return None;
         }
-        Some(Normal {
-            negative: rotated & sign != 0,
-            significand: (rotated & !(field_mask | sign)) >> 1 | 1 << 63,
-            exponent: field - format.bias() - 63,
-        })
+        // The leading bit takes the place of the field's lowest.
+        let significand = code.wrapping_shl(format.precision().wrapping_neg()) | 1 << 63;
+        Some(Normal { negative: upper != field, significand, exponent: field as i32 - format.bias() - 63 })
+    }
+
+    /// As `unpack_normal`, for the values of `Format::is_wide_field`.
+    #[inline(always)]
+    pub(super) const fn unpack_wide(self) -> Option<Normal<u128>> {
+        let (format, code) = (self.format(), self.to_bits());
+        let upper = ((code >> 64) as u64).wrapping_shr(format.fraction_bits());
+        let field = upper & low_word_bits(format.exponent_bits());
+        if !format.is_wide_field(field as i32) {
+            return None;
+        }
+        let significand = code << (format.precision().wrapping_neg() % 64) | 1 << 127;
+        Some(Normal { negative: upper != field, significand, exponent: field as i32 - format.bias() - 127 })
     }
 
     #[inline]
@@ -113,6 +128,17 @@ impl Float {
 }
 
 impl Context {
+    /// As `unpack_normal`, for an operand in the context's own format. That is the usual case, and in it the
+    /// operands and the result share the work of reading the format.
+    #[inline(always)]
+    pub(super) const fn own_normal(self, value: Float) -> Option<Normal> {
+        if !value.format().equals(self.format()) {
+            rarely();
+            return None;
+        }
+        Float::from_code(self.format(), value.to_bits()).unpack_normal()
+    }
+
     /// Takes an operand apart, flushing a subnormal if this context says so.
     #[inline]
     pub(crate) const fn operand(self, value: Float) -> Unpacked {

@@ -23,7 +23,7 @@ fn context_methods(folder: &Path, names: &mut Vec<String>) {
 
 #[test]
 fn every_operation_of_a_context_is_in_the_table() {
-    const OPTIONS: [&str; 6] = ["new", "format", "rounding", "overflow", "tininess", "subnormals"];
+    const OPTIONS: [&str; 8] = ["new", "like", "profile", "format", "rounding", "overflow", "tininess", "subnormals"];
     let mut methods = Vec::new();
     context_methods(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &mut methods);
     assert!(["add", "erfc", "complex_div"].iter().all(|name| methods.iter().any(|it| it == name)), "{methods:?}");

@@ -4,6 +4,8 @@ use core::hint::select_unpredictable as select;
 
 use super::term::{Term, Word};
 use super::wide::Wide;
+use crate::format::DOUBLE_WORD_PRECISION;
+use crate::scalar::unpack::{Normal, rarely};
 use crate::scalar::{Context, Float, Kind, Round, Rounded};
 
 #[allow(clippy::should_implement_trait, reason = "the operands are the arguments, not the context")]
@@ -16,30 +18,46 @@ impl Context {
     /// let sum = Context::new(Format::BF16).add(Float::from(256.0_f32), Float::from(1.5_f64));
     /// assert_eq!((sum.value.to_f64(), sum.flags), (258.0, Flags::INEXACT));
     /// ```
-    #[inline]
+    #[inline(always)]
     pub fn add(self, a: Float, b: Float) -> Rounded {
         self.add_signed(a, b, false)
     }
 
     /// `a - b`, rounded once.
-    #[inline]
+    #[inline(always)]
     pub fn sub(self, a: Float, b: Float) -> Rounded {
         self.add_signed(a, b, true)
     }
 
     #[inline(always)]
     fn add_signed(self, a: Float, b: Float, subtract: bool) -> Rounded {
-        if self.suits_words()
-            && let Some(a) = a.unpack_normal()
-            && let Some(b) = b.unpack_normal()
+        if let Some(a) = self.own_normal(a)
+            && let Some(b) = self.own_normal(b)
         {
-            return self.sum(a.term(), Term { negative: b.negative != subtract, ..b.term() });
+            return self.add_words(a, b, subtract);
         }
         self.add_any(a, b, subtract)
     }
 
+    #[inline(always)]
+    fn add_words<W: Word>(self, a: Normal<W>, b: Normal<W>, subtract: bool) -> Rounded {
+        self.sum(a.term(), Term { negative: b.negative != subtract, ..b.term() })
+    }
+
     #[inline(never)]
     fn add_any(self, a: Float, b: Float, subtract: bool) -> Rounded {
+        if self.suits_words()
+            && let Some(a) = a.unpack_normal()
+            && let Some(b) = b.unpack_normal()
+        {
+            return self.add_words(a, b, subtract);
+        }
+        if self.suits_double_words()
+            && let Some(a) = a.unpack_wide()
+            && let Some(b) = b.unpack_wide()
+        {
+            return self.add_words(a, b, subtract);
+        }
         let (x, mut y) = (self.operand(a), self.operand(b));
         y.negative ^= subtract;
         match (x.kind, y.kind) {
@@ -52,7 +70,7 @@ impl Context {
                 let (x, y) = (Term::new(x.negative, m, e), Term::new(y.negative, n, f));
                 match (x.narrow(self), y.narrow(self)) {
                     (Some(x), Some(y)) => self.sum(x.term(), y.term()),
-                    _ if (m | n) >> 124 == 0 && self.format().precision() <= 124 => {
+                    _ if (m | n) >> DOUBLE_WORD_PRECISION == 0 && self.suits_double_words() => {
                         self.sum(x.aligned(1), y.aligned(1))
                     }
                     _ => self.sum::<Wide>(x.widen().aligned(1), y.widen().aligned(1)),
@@ -82,6 +100,7 @@ impl Context {
         let smaller = smaller.shift_sticky(a.exponent.abs_diff(b.exponent));
         let significand = select(a.negative == b.negative, larger + smaller, larger - smaller);
         if significand == W::ZERO {
+            rarely();
             return self.zero_sum(a.negative, b.negative);
         }
         Term { negative, significand, exponent }.round(self)

@@ -8,11 +8,10 @@ use crate::scalar::{Context, Float, Kind, Rounded};
 #[allow(clippy::should_implement_trait, reason = "the operands are the arguments, not the context")]
 impl Context {
     /// `a / b`, rounded once. A nonzero finite value over zero raises divide by zero.
-    #[inline]
+    #[inline(always)]
     pub fn div(self, a: Float, b: Float) -> Rounded {
-        if self.suits_words()
-            && let Some(a) = a.unpack_normal()
-            && let Some(b) = b.unpack_normal()
+        if let Some(a) = self.own_normal(a)
+            && let Some(b) = self.own_normal(b)
         {
             return self.div_words(a, b);
         }
@@ -32,6 +31,12 @@ impl Context {
 
     #[inline(never)]
     fn div_any(self, a: Float, b: Float) -> Rounded {
+        if self.suits_words()
+            && let Some(a) = a.unpack_normal()
+            && let Some(b) = b.unpack_normal()
+        {
+            return self.div_words(a, b);
+        }
         let (x, y) = (self.operand(a), self.operand(b));
         let negative = x.negative != y.negative;
         match (x.kind, y.kind) {
@@ -71,7 +76,7 @@ pub(super) fn quotient(a: Term<u128>, b: Term<u128>, digits: u32) -> Term<Wide> 
 /// The divisor has its top bit set and exceeds the remainder, and `bits` is at most 64. A digit
 /// estimated from the divisor's top word is then at most 2 too large (Knuth, 4.3.1, Theorem B).
 pub(super) fn next_digit(remainder: u128, divisor: u128, bits: u32) -> (u64, u128) {
-    let dividend = Wide::from(remainder) << bits;
+    let dividend = Wide::<2>::from(remainder) << bits;
     let mut digit = u64::try_from((remainder >> (64 - bits)) / (divisor >> 64)).unwrap_or(u64::MAX);
     let mut product = Wide::product(digit.into(), divisor);
     while product > dividend {

@@ -1,7 +1,8 @@
 //! IEEE 754's basic operations. None of them allocates.
 //!
-//! Each has a quick path for normal operands that fit a machine word, and a general one that
-//! settles the special cases and then computes in a word or, for wide formats, in a [`Wide`](wide::Wide).
+//! Each has a quick path, inlined, for normal operands in the target's own format that fit a machine word. The rest
+//! is a call, which tries mixed formats and two words, then settles the special cases, and then computes in a word
+//! or in a [`Wide`](wide::Wide).
 
 mod add;
 mod divide;

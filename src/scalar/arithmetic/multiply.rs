@@ -34,11 +34,10 @@ enum Product {
 #[allow(clippy::should_implement_trait, reason = "the operands are the arguments, not the context")]
 impl Context {
     /// `a × b`, rounded once.
-    #[inline]
+    #[inline(always)]
     pub fn mul(self, a: Float, b: Float) -> Rounded {
-        if self.suits_words()
-            && let Some(a) = a.unpack_normal()
-            && let Some(b) = b.unpack_normal()
+        if let Some(a) = self.own_normal(a)
+            && let Some(b) = self.own_normal(b)
         {
             return self.mul_words(a, b);
         }
@@ -53,12 +52,11 @@ impl Context {
     /// let [a, b, c] = [0.1_f64, 10.0, -1.0].map(Float::from);
     /// assert_eq!(Context::new(Format::F64).fma(a, b, c).value.to_f64(), 2_f64.powi(-54));
     /// ```
-    #[inline]
+    #[inline(always)]
     pub fn fma(self, a: Float, b: Float, c: Float) -> Rounded {
-        if self.suits_words()
-            && let Some(a) = a.unpack_normal()
-            && let Some(b) = b.unpack_normal()
-            && let Some(c) = c.unpack_normal()
+        if let Some(a) = self.own_normal(a)
+            && let Some(b) = self.own_normal(b)
+            && let Some(c) = self.own_normal(c)
         {
             return self.fma_words(a, b, c);
         }
@@ -77,12 +75,12 @@ impl Context {
     /// As `mul_words`, for significands of two words with their top bits set.
     #[inline(always)]
     fn mul_wide(self, a: Term<u128>, b: Term<u128>) -> Rounded {
-        let product = Wide::product(a.significand, b.significand);
-        let short = product.0[1] >> 127 == 0;
-        let Wide([_, high, low]) = select(short, product << 1, product);
+        let Wide([high, low]) = Wide::product(a.significand, b.significand);
+        let short = high >> 127 == 0;
+        let (high, low) = (select(short, high << 1 | low >> 127, high), select(short, low << 1, low));
         let (binade, low) =
             (a.exponent + b.exponent + 255 - i32::from(short), ((low >> 64) as u64).jam(low as u64 != 0));
-        self.round_exact(Exact { negative: a.negative != b.negative, binade, high, low })
+        self.round_inline(Exact { negative: a.negative != b.negative, binade, high, low })
     }
 
     #[inline(always)]
@@ -94,6 +92,19 @@ impl Context {
         } else {
             self.sum(product, Term::new(c.negative, u128::from(c.significand) << 64, c.exponent - 64))
         }
+    }
+
+    /// As `fma_words`. The significands end in four zeros or more, so the product has its guard bits.
+    #[inline(always)]
+    fn fma_wide(self, a: Normal<u128>, b: Normal<u128>, c: Normal<u128>) -> Rounded {
+        let product = Wide::<2>::product(a.significand, b.significand >> 1);
+        let short = u32::from(product.0[0] >> 126 == 0);
+        let exponent = a.exponent + b.exponent + 1 - short as i32;
+        let product = Term { negative: a.negative != b.negative, significand: product << short, exponent };
+        self.sum(
+            product,
+            Term { negative: c.negative, significand: Wide([c.significand >> 1, 0]), exponent: c.exponent - 127 },
+        )
     }
 
     #[inline(always)]
@@ -112,6 +123,20 @@ impl Context {
 
     #[inline(never)]
     fn mul_any(self, a: Float, b: Float) -> Rounded {
+        if self.suits_words()
+            && let Some(a) = a.unpack_normal()
+            && let Some(b) = b.unpack_normal()
+        {
+            return self.mul_words(a, b);
+        }
+        if let Some(a) = a.unpack_wide()
+            && let Some(b) = b.unpack_wide()
+        {
+            return self.mul_wide(
+                Term::new(a.negative, a.significand, a.exponent),
+                Term::new(b.negative, b.significand, b.exponent),
+            );
+        }
         match self.product(a, b) {
             Product::Nan => self.first_nan(&[a, b]),
             Product::Invalid => self.invalid(),
@@ -125,6 +150,19 @@ impl Context {
 
     #[inline(never)]
     fn fma_any(self, a: Float, b: Float, c: Float) -> Rounded {
+        if self.suits_words()
+            && let Some(a) = a.unpack_normal()
+            && let Some(b) = b.unpack_normal()
+            && let Some(c) = c.unpack_normal()
+        {
+            return self.fma_words(a, b, c);
+        }
+        if let Some(a) = a.unpack_wide()
+            && let Some(b) = b.unpack_wide()
+            && let Some(c) = c.unpack_wide()
+        {
+            return self.fma_wide(a, b, c);
+        }
         let addend = self.operand(c);
         match (self.product(a, b), addend.kind) {
             (Product::Invalid, Kind::Nan { .. }) => self.pack(addend).raise(Flags::INVALID),

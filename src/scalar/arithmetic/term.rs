@@ -1,9 +1,9 @@
-//! A nonzero intermediate result, in a significand of one of three sizes.
+//! A nonzero intermediate result, in a significand of one of four sizes.
 
 use core::ops::{Add, Shl, Shr, Sub};
 
 use super::wide::Wide;
-use crate::format::{WORD_PRECISION, low_bits};
+use crate::format::{DOUBLE_WORD_PRECISION, WORD_PRECISION, low_bits};
 use crate::scalar::unpack::Normal;
 use crate::scalar::{Context, Exact, Rounded};
 
@@ -74,33 +74,36 @@ machine_word!(u128, |context, term| {
     if high > low_bits(context.format().precision()) {
         return context.round_word(negative, high as u64, term.exponent + 64, term.significand as u64 != 0);
     }
-    context.round_exact(Exact::new(negative, term.significand, term.exponent, false))
+    context.round_inline(Exact::new(negative, term.significand, term.exponent, false))
 });
 
-impl Word for Wide {
-    const BITS: u32 = 384;
-    const ZERO: Self = Self([0; 3]);
+impl<const N: usize> Word for Wide<N> {
+    const BITS: u32 = 128 * N as u32;
+    const ZERO: Self = Self([0; N]);
 
-    #[inline]
+    #[inline(always)]
     fn leading_zeros(self) -> u32 {
         self.leading_zeros()
     }
 
-    #[inline]
-    fn jam(self, sticky: bool) -> Self {
-        Self([self.0[0], self.0[1], self.0[2].jam(sticky)])
+    #[inline(always)]
+    fn jam(mut self, sticky: bool) -> Self {
+        self.0[N - 1] = self.0[N - 1].jam(sticky);
+        self
     }
 
-    #[inline]
+    #[inline(always)]
     fn has_bits_below(self, position: u32) -> bool {
-        let limb = |index: usize, start: u32| self.0[index].has_bits_below(position.saturating_sub(start).min(128));
-        limb(0, 256) | limb(1, 128) | limb(2, 0)
+        let has =
+            |index: usize| self.0[N - 1 - index].has_bits_below(position.saturating_sub(128 * index as u32).min(128));
+        (0..N).fold(false, |any, index| any | has(index))
     }
 
+    #[inline(always)]
     fn round(context: Context, term: Term<Self>) -> Rounded {
-        let Term { negative, significand: Self([high, middle, low]), exponent } = term.aligned(0);
-        let low = ((middle >> 64) as u64).jam(middle << 64 | low != 0);
-        context.round_exact(Exact { negative, binade: exponent + Self::BITS as i32 - 1, high, low })
+        let Term { negative, significand: Self(limbs), exponent } = term.aligned(0);
+        let low = ((limbs[1] >> 64) as u64).jam(limbs[2..].iter().fold(limbs[1] << 64, |all, limb| all | limb) != 0);
+        context.round_inline(Exact { negative, binade: exponent + Self::BITS as i32 - 1, high: limbs[0], low })
     }
 }
 
@@ -141,10 +144,10 @@ impl Term<u128> {
     }
 }
 
-impl Normal {
+impl<W: Shr<u32, Output = W>> Normal<W> {
     /// The same value, with one zero above its leading bit.
     #[inline(always)]
-    pub(super) fn term(self) -> Term<u64> {
+    pub(super) fn term(self) -> Term<W> {
         Term { negative: self.negative, significand: self.significand >> 1, exponent: self.exponent + 1 }
     }
 }
@@ -154,5 +157,10 @@ impl Context {
     #[inline(always)]
     pub(super) fn suits_words(self) -> bool {
         self.format().precision() <= WORD_PRECISION
+    }
+
+    #[inline(always)]
+    pub(super) fn suits_double_words(self) -> bool {
+        self.format().precision() <= DOUBLE_WORD_PRECISION
     }
 }

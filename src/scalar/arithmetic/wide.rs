@@ -1,95 +1,111 @@
-//! An unsigned integer of 384 bits: room for the product of two 128-bit significands, with guard bits.
+//! Unsigned integers of a few 128-bit limbs. Three have room for the product of any two significands, with guard bits.
 
 #![allow(clippy::suspicious_arithmetic_impl, reason = "a shift across limbs is made of other operators")]
 
+use core::array;
 use core::ops::{Add, Shl, Shr, Sub};
 
 /// The most significant limb comes first, so that the derived order is the numeric one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Wide(pub [u128; 3]);
+pub(super) struct Wide<const N: usize = 3>(pub [u128; N]);
 
-impl Wide {
-    #[inline]
+impl<const N: usize> Wide<N> {
+    #[inline(always)]
+    fn of_two(high: u128, low: u128) -> Self {
+        let mut limbs = [0; N];
+        (limbs[N - 2], limbs[N - 1]) = (high, low);
+        Self(limbs)
+    }
+
+    #[inline(always)]
     pub fn product(a: u128, b: u128) -> Self {
         let halves = |value: u128| (value >> 64, value & u128::from(u64::MAX));
         let ((a_high, a_low), (b_high, b_low)) = (halves(a), halves(b));
-        let middle = |product: u128| Self([0, product >> 64, product << 64]);
-        Self([0, a_high * b_high, a_low * b_low]) + middle(a_high * b_low) + middle(a_low * b_high)
+        // A product of two words, plus two more, still fits.
+        let (carry, lowest) = halves(a_low * b_low);
+        let (first, middle) = halves(a_high * b_low + carry);
+        let (second, middle) = halves(a_low * b_high + middle);
+        Self::of_two(a_high * b_high + first + second, middle << 64 | lowest)
     }
 
     /// The lowest 128 bits.
     #[inline]
     pub fn low(self) -> u128 {
-        self.0[2]
+        self.0[N - 1]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn leading_zeros(self) -> u32 {
-        match self.0 {
-            [0, 0, low] => 256 + low.leading_zeros(),
-            [0, middle, _] => 128 + middle.leading_zeros(),
-            [high, ..] => high.leading_zeros(),
+        let index = self.0.iter().position(|&limb| limb != 0).unwrap_or(N - 1);
+        128 * index as u32 + self.0[index].leading_zeros()
+    }
+
+    /// Adds or subtracts limb by limb, with the carry.
+    #[inline(always)]
+    fn carrying(mut self, other: Self, step: fn(u128, u128) -> (u128, bool)) -> Self {
+        let mut carry = false;
+        for index in (0..N).rev() {
+            let (partial, first) = step(self.0[index], other.0[index]);
+            let (limb, second) = step(partial, carry.into());
+            (self.0[index], carry) = (limb, first | second);
         }
+        self
+    }
+
+    /// The limb at `index`, or zero past either end.
+    #[inline(always)]
+    fn limb(&self, index: usize) -> u128 {
+        self.0.get(index).copied().unwrap_or(0)
     }
 }
 
-impl From<u128> for Wide {
+impl<const N: usize> From<u128> for Wide<N> {
     #[inline]
     fn from(value: u128) -> Self {
-        Self([0, 0, value])
+        Self::of_two(0, value)
     }
 }
 
-impl Add for Wide {
+impl<const N: usize> Add for Wide<N> {
     type Output = Self;
 
-    #[inline]
+    #[inline(always)]
     fn add(self, other: Self) -> Self {
-        let (low, carry) = self.0[2].overflowing_add(other.0[2]);
-        let (middle, first) = self.0[1].overflowing_add(other.0[1]);
-        let (middle, second) = middle.overflowing_add(carry.into());
-        Self([self.0[0] + other.0[0] + u128::from(first || second), middle, low])
+        self.carrying(other, u128::overflowing_add)
     }
 }
 
-impl Sub for Wide {
+impl<const N: usize> Sub for Wide<N> {
     type Output = Self;
 
-    #[inline]
+    #[inline(always)]
     fn sub(self, other: Self) -> Self {
-        let (low, borrow) = self.0[2].overflowing_sub(other.0[2]);
-        let (middle, first) = self.0[1].overflowing_sub(other.0[1]);
-        let (middle, second) = middle.overflowing_sub(borrow.into());
-        Self([self.0[0] - other.0[0] - u128::from(first || second), middle, low])
+        self.carrying(other, u128::overflowing_sub)
     }
 }
 
-impl Shl<u32> for Wide {
+impl<const N: usize> Shl<u32> for Wide<N> {
     type Output = Self;
 
-    #[inline]
-    fn shl(self, count: u32) -> Self {
-        let [high, middle, low] = match (count / 128, self.0) {
-            (0, limbs) => limbs,
-            (1, [_, middle, low]) => [middle, low, 0],
-            (_, [.., low]) => [low, 0, 0],
-        };
-        let join = |upper: u128, lower: u128| upper << (count % 128) | lower >> 1 >> (127 - count % 128);
-        Self([join(high, middle), join(middle, low), join(low, 0)])
+    #[inline(always)]
+    fn shl(mut self, count: u32) -> Self {
+        for _ in 0..count / 64 {
+            self = Self(array::from_fn(|index| self.0[index] << 64 | self.limb(index + 1) >> 64));
+        }
+        let spill = |lower: u128| ((lower >> 64) as u64) >> 1 >> (63 - count % 64);
+        Self(array::from_fn(|index| self.0[index] << (count % 64) | u128::from(spill(self.limb(index + 1)))))
     }
 }
 
-impl Shr<u32> for Wide {
+impl<const N: usize> Shr<u32> for Wide<N> {
     type Output = Self;
 
-    #[inline]
-    fn shr(self, count: u32) -> Self {
-        let [high, middle, low] = match (count / 128, self.0) {
-            (0, limbs) => limbs,
-            (1, [high, middle, _]) => [0, high, middle],
-            (_, [high, ..]) => [0, 0, high],
-        };
-        let join = |upper: u128, lower: u128| lower >> (count % 128) | upper << 1 << (127 - count % 128);
-        Self([join(0, high), join(high, middle), join(middle, low)])
+    #[inline(always)]
+    fn shr(mut self, count: u32) -> Self {
+        for _ in 0..count / 64 {
+            self = Self(array::from_fn(|index| self.0[index] >> 64 | self.limb(index.wrapping_sub(1)) << 64));
+        }
+        let spill = |upper: u128| u128::from((upper as u64) << 1 << (63 - count % 64)) << 64;
+        Self(array::from_fn(|index| self.0[index] >> (count % 64) | spill(self.limb(index.wrapping_sub(1)))))
     }
 }
