@@ -23,3 +23,14 @@ pub fn check_source(context: Context, source: Format) -> Result<(), Error> {
 pub mod files {
     pub use crate::files::*;
 }
+
+/// Copies codes of one width from one packing to another. Unlike a cast, it leaves signalling NaNs as they are.
+///
+/// # Panics
+///
+/// If the widths or the lengths differ.
+pub fn repack(input: crate::PackedSlice<'_>, output: crate::PackedSliceMut<'_>) {
+    assert_eq!((input.packing.width(), input.len), (output.packing.width(), output.len));
+    let level = crate::VectorLevel::best().token();
+    crate::packed::repack(level, input.packing, input.bytes, output.packing, output.bytes, input.len);
+}

@@ -10,8 +10,10 @@ use crate::{Error, ErrorKind};
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum FileError {
-    /// Bad input, or a failure of the operating system.
+    /// Bad input.
     Failed(Error),
+    /// A failure of the operating system, or a path that is missing or taken.
+    System(io::ErrorKind, String),
     /// Whoever was reading the output went away.
     ClosedPipe,
     /// The job's [`Progress`](super::Progress) asked it to stop.
@@ -25,6 +27,10 @@ impl FileError {
 
     pub(super) fn at(kind: ErrorKind, path: &Path, message: impl Display) -> Self {
         Self::new(kind, format_args!("{}: {message}", path.display()))
+    }
+
+    pub(super) fn system(kind: io::ErrorKind, path: &Path, message: impl Display) -> Self {
+        Self::System(kind, printable(format_args!("{}: {message}", path.display())))
     }
 
     /// The file contradicts itself or its specification.
@@ -41,7 +47,7 @@ impl FileError {
     pub(super) fn io(verb: &str, path: &Path) -> impl Fn(io::Error) -> Self {
         move |error| match error.kind() {
             io::ErrorKind::BrokenPipe => Self::ClosedPipe,
-            _ => Self::new(ErrorKind::Io, format_args!("cannot {verb} {}: {error}", path.display())),
+            kind => Self::System(kind, printable(format_args!("cannot {verb} {}: {error}", path.display()))),
         }
     }
 }
@@ -56,6 +62,7 @@ impl Display for FileError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Failed(error) => Display::fmt(error, f),
+            Self::System(_, message) => f.write_str(message),
             Self::ClosedPipe => f.write_str("the output pipe was closed"),
             Self::Cancelled => f.write_str("cancelled"),
         }

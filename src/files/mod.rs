@@ -13,6 +13,7 @@ mod input;
 mod npy;
 mod output;
 mod output_folder;
+mod report;
 mod safetensors;
 mod scaled;
 mod select;
@@ -26,6 +27,7 @@ pub use self::failure::{FileError, printable};
 pub use self::input::Input;
 pub use self::output::{OutputFile, Sink, is_standard_output};
 pub use self::output_folder::OutputFolder;
+pub use self::report::{CastAccount, counted};
 pub use self::safetensors::{Dtype, Shard, ShardPlan, Tensor};
 pub use self::scaled::{
     DequantizeOptions, Fate, QuantizeOptions, ReadBuffers, ScaledReport, Skip, Weight, WeightReader, WeightReport,

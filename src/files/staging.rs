@@ -83,7 +83,7 @@ pub(super) fn resolve(path: &Path) -> Result<PathBuf> {
         (Err(error), Some(parent), Some(name)) if error.kind() == io::ErrorKind::NotFound => {
             let folder = fs::canonicalize(Path::new(".").join(parent)).map_err(|_| {
                 let message = format_args!("there is no folder {} to write it in", parent.display());
-                FileError::at(crate::ErrorKind::Io, path, message)
+                FileError::system(io::ErrorKind::NotFound, path, message)
             })?;
             Ok(folder.join(name))
         }
@@ -92,7 +92,7 @@ pub(super) fn resolve(path: &Path) -> Result<PathBuf> {
 }
 
 pub(super) fn already_exists(path: &Path) -> FileError {
-    FileError::at(crate::ErrorKind::Io, path, "it already exists; pass --force to replace it")
+    FileError::system(io::ErrorKind::AlreadyExists, path, "it already exists; pass --force to replace it")
 }
 
 /// Gives a replacement the permissions of what it replaces.

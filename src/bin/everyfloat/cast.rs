@@ -5,10 +5,9 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use everyfloat::unstable::files::{CastOptions, CastReport, Outcome, TensorReport, cast_file, is_standard_output};
-use everyfloat::{Context, Layout, Losses, NamedFormat, Overflow};
+use everyfloat::unstable::files::{CastAccount, CastOptions, CastReport, Outcome, cast_file, is_standard_output};
+use everyfloat::{Layout, NamedFormat};
 use indicatif::{DecimalBytes, HumanCount};
-use serde_json::{Value, json};
 
 use crate::failure::Result;
 use crate::options::{self, ArrayRounding, Force, Json, Tensors, Threads};
@@ -118,41 +117,31 @@ pub fn run(arguments: &Arguments) -> Result {
     let report = cast_file(&arguments.input, &arguments.output, &options, &Bar::new())?;
     let elapsed = start.elapsed();
 
-    let warnings = warnings(arguments, options.context, &report);
+    let account = CastAccount {
+        report: &report,
+        context: options.context,
+        to: arguments.to.name(),
+        store: arguments.stored().name(),
+        from: arguments.raw.from.as_ref().map(NamedFormat::name),
+    };
     let out: &mut dyn Write = if piped { &mut io::stderr() } else { &mut io::stdout() };
     let printed = if arguments.json.json {
-        writeln!(out, "{}", to_json(arguments, &report, &warnings, elapsed))
+        writeln!(out, "{}", account.to_json(elapsed))
     } else {
         print_summary(out, arguments, &report, elapsed)
     };
     // Where the JSON has taken standard error, it is all that goes there.
     if !(piped && arguments.json.json) {
-        warnings.iter().for_each(terminal::warning);
+        account.warnings().iter().for_each(terminal::warning);
         report.notes.iter().for_each(terminal::note);
     }
     Ok(printed?)
 }
 
-fn count(report: &CastReport, wanted: impl Fn(Outcome) -> bool) -> u64 {
-    report.tensors.iter().filter(|tensor| wanted(tensor.outcome)).count() as u64
-}
-
-fn is_cast(outcome: Outcome) -> bool {
-    matches!(outcome, Outcome::Cast(_))
-}
-
-fn values(report: &CastReport) -> u64 {
-    report.tensors.iter().map(|tensor| tensor.values).sum()
-}
-
-fn is_checkpoint(report: &CastReport) -> bool {
-    report.tensors.iter().all(|tensor| tensor.name.is_some())
-}
-
 fn print_summary(out: &mut dyn Write, arguments: &Arguments, report: &CastReport, elapsed: Duration) -> io::Result<()> {
-    let mut cast = counted(values(report), "value");
-    if is_checkpoint(report) {
-        cast += &format!(" in {}", counted(count(report, is_cast), "tensor"));
+    let mut cast = counted(report.values(), "value");
+    if report.is_checkpoint() {
+        cast += &format!(" in {}", counted(report.tensors_cast(), "tensor"));
     }
     cast += &format!(" to {}", arguments.to.name());
     if let Some(store) = &arguments.store {
@@ -165,7 +154,7 @@ fn print_summary(out: &mut dyn Write, arguments: &Arguments, report: &CastReport
         (Outcome::Complex, "complex tensor"),
     ];
     let kept = (kept.into_iter())
-        .map(|(outcome, noun)| (count(report, |found| found == outcome), noun))
+        .map(|(outcome, noun)| (report.count(|found| found == outcome), noun))
         .chain([(report.copied_files as u64, "other file")])
         .filter(|&(count, _)| count > 0)
         .map(|(count, noun)| counted(count, noun));
@@ -189,103 +178,4 @@ fn print_summary(out: &mut dyn Write, arguments: &Arguments, report: &CastReport
     let rows = [("cast", cast), ("kept", kept.collect::<Vec<_>>().join(", ")), ("lost", lost), ("wrote", wrote)];
     let rows = rows.into_iter().filter(|(_, text)| !text.is_empty());
     terminal::table(out, None, rows.map(|(label, text)| [label.into(), text]))
-}
-
-/// Everything that the user should act on, each with its remedy.
-fn warnings(arguments: &Arguments, context: Context, report: &CastReport) -> Vec<String> {
-    let (to, losses) = (arguments.to.name(), report.losses());
-    let saturates = context.overflow() != Overflow::Ieee;
-    let otherwise = if is_checkpoint(report) {
-        "choose a wider format, or keep those tensors with --exclude"
-    } else {
-        "choose a wider format"
-    };
-    let mut warnings = report.warnings.clone();
-    // Under a saturating policy, clamping is what was asked for.
-    if losses.overflowed() > 0 && !saturates {
-        let (values, place) = (counted(losses.overflowed(), "value"), worst(report, |l| l.overflowed()));
-        warnings.push(format!(
-            "{values} overflowed {to}{place}; pass --saturate if clamping to its largest value \
-             is what you want, or {otherwise}"
-        ));
-    }
-    if losses.became_nan() > 0 {
-        let (values, place) = (counted(losses.became_nan(), "value"), worst(report, |l| l.became_nan()));
-        warnings.push(format!("{values} became NaN{place}; --saturate gives the nearest value of {to} instead"));
-    }
-    if losses.became_finite() > 0 && !saturates {
-        let values = counted(losses.became_finite(), "infinite or NaN value");
-        let place = worst(report, |l| l.became_finite());
-        warnings.push(format!(
-            "{values} became finite{place}, as {to} has no such code; pass --saturate if that \
-             is what you want, or {otherwise}"
-        ));
-    }
-    if let Some(tensor) = report.tensors.iter().find(|tensor| tensor.outcome == Outcome::Complex) {
-        let which = match (&tensor.name, count(report, |outcome| outcome == Outcome::Complex)) {
-            (None, _) => "the array".into(),
-            (Some(name), 1) => format!("'{name}'"),
-            (Some(name), all) => format!("'{name}' and {} more", all - 1),
-        };
-        warnings.push(format!(
-            "kept {which} unchanged, as the output has no complex {}; \
-             --store f32 rounds each part and stays complex",
-            arguments.stored().name()
-        ));
-    }
-    if is_checkpoint(report) && count(report, is_cast) == 0 {
-        warnings.push("no tensor was cast".into());
-    }
-    warnings
-}
-
-/// Names the tensor that suffered most, as in ` in 3 tensors, most in 'lm_head.weight'`.
-fn worst(report: &CastReport, measure: fn(Losses) -> u64) -> String {
-    let harmed = || report.tensors.iter().filter(|tensor| measure(tensor.losses) > 0);
-    match harmed().max_by_key(|tensor| measure(tensor.losses)).and_then(|t| t.name.as_ref()) {
-        Some(name) if harmed().count() == 1 => format!(" in '{name}'"),
-        Some(name) => format!(" in {} tensors, most in '{name}'", harmed().count()),
-        None => String::new(),
-    }
-}
-
-fn to_json(arguments: &Arguments, report: &CastReport, warnings: &[String], elapsed: Duration) -> Value {
-    let describe = |tensor: &TensorReport| {
-        let (from, kept) = match tensor.outcome {
-            Outcome::Cast(from) => {
-                let given = arguments.raw.from.as_ref();
-                (Some(given.map_or_else(|| from.to_string(), |given| given.name().into())), None)
-            }
-            Outcome::NotFloat => (None, Some("not-float")),
-            Outcome::NotSelected => (None, Some("not-selected")),
-            Outcome::Complex => (None, Some("complex")),
-        };
-        json!({
-            "name": tensor.name,
-            "from": from,
-            "kept": kept,
-            "values": tensor.values,
-            "overflowed": tensor.losses.overflowed(),
-            "became_nan": tensor.losses.became_nan(),
-            "flushed_to_zero": tensor.losses.flushed_to_zero(),
-            "became_finite": tensor.losses.became_finite(),
-        })
-    };
-    let losses = report.losses();
-    json!({
-        "to": arguments.to.name(),
-        "store": arguments.stored().name(),
-        "values": values(report),
-        "overflowed": losses.overflowed(),
-        "became_nan": losses.became_nan(),
-        "flushed_to_zero": losses.flushed_to_zero(),
-        "became_finite": losses.became_finite(),
-        "input_bytes": report.input_bytes,
-        "output_bytes": report.output_bytes,
-        "copied_files": report.copied_files,
-        "seconds": elapsed.as_secs_f64(),
-        "warnings": warnings,
-        "notes": report.notes,
-        "tensors": report.tensors.iter().map(describe).collect::<Vec<_>>(),
-    })
 }

@@ -8,7 +8,6 @@ use std::time::Instant;
 use clap::Args;
 use everyfloat::NamedFormat;
 use everyfloat::unstable::files::{DequantizeOptions, Fate, dequantize_file, is_standard_output};
-use serde_json::json;
 
 use crate::failure::Result;
 use crate::options::{self, Force, Json, Threads};
@@ -66,10 +65,13 @@ pub fn run(arguments: &Arguments) -> Result {
         _ => None,
     });
     let (from, to) = (Vec::from_iter(schemes.collect::<BTreeSet<_>>()).join(", "), arguments.to.name());
-    let summary =
-        Summary { verb: "dequantized", ending: format!("from {from} to {to}"), heading: json!({ "to": to }), start };
     let out: &mut dyn Write = if piped { &mut io::stderr() } else { &mut io::stdout() };
-    summary.print(out, &report, arguments.json.json)?;
+    let elapsed = start.elapsed();
+    if arguments.json.json {
+        writeln!(out, "{}", report.dequantized_json(to, elapsed))?;
+    } else {
+        Summary { verb: "dequantized", ending: format!("from {from} to {to}"), elapsed }.print(out, &report)?;
+    }
     // Where the JSON has taken standard error, it is all that goes there.
     if !(piped && arguments.json.json) {
         diagnose(&report);

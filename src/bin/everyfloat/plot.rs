@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use everyfloat::unstable::files::{Comparison, Difference, printable};
 
-use crate::compare::{census, decibels, label, magnitude};
+use crate::compare::{census, decibels, magnitude};
 
 /// With more tensors than this, those whose names differ only in numbers share a row.
 const MOST_ROWS: usize = 60;
@@ -107,7 +107,7 @@ fn position(difference: &Difference) -> f64 {
 }
 
 fn rows(comparison: &Comparison) -> Vec<Row> {
-    let compared = comparison.tensors.iter().filter_map(|tensor| Some((label(tensor), tensor.difference?)));
+    let compared = comparison.tensors.iter().filter_map(|tensor| Some((tensor.label(), tensor.difference?)));
     let tensors = Vec::from_iter(compared.filter(|(_, difference)| !difference.is_identical()));
     let is_crowded = tensors.len() > MOST_ROWS;
     let (mut rows, mut numbers) = (Vec::new(), HashMap::new());

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use clap::Args;
-use everyfloat::unstable::files::{Fate, QuantizeOptions, ScaledReport, Skip, WeightReport, quantize_file};
+use everyfloat::unstable::files::{Fate, QuantizeOptions, ScaledReport, WeightReport, quantize_file};
 use everyfloat::{ScaleRule, ScaledFormat};
 use indicatif::DecimalBytes;
-use serde_json::{Value, json};
 
 use crate::failure::Result;
 use crate::options::{Force, Json, Tensors, Threads};
@@ -68,13 +67,12 @@ pub fn run(arguments: &Arguments) -> Result {
 
     let start = Instant::now();
     let report = quantize_file(&arguments.input, &arguments.output, &options, &Bar::new())?;
-    let heading = json!({
-        "scheme": format.to_string(),
-        "scale_rule": format.rule().name(),
-        "quantization_config": report.quantization_config,
-    });
-    let summary = Summary { verb: "quantized", ending: format!("to {format}"), heading, start };
-    summary.print(&mut io::stdout(), &report, arguments.json.json)?;
+    let (out, elapsed) = (&mut io::stdout(), start.elapsed());
+    if arguments.json.json {
+        writeln!(out, "{}", report.quantized_json(format, elapsed))?;
+    } else {
+        Summary { verb: "quantized", ending: format!("to {format}"), elapsed }.print(out, &report)?;
+    }
     diagnose(&report);
     Ok(())
 }
@@ -84,31 +82,17 @@ pub fn diagnose(report: &ScaledReport) {
     report.notes.iter().for_each(terminal::note);
 }
 
-/// The words and keys in which the reports of `quantize` and `dequantize` differ.
+/// The words in which the summaries of `quantize` and `dequantize` differ.
 pub struct Summary {
     pub verb: &'static str,
     pub ending: String,
-    /// The first keys of the JSON.
-    pub heading: Value,
-    pub start: Instant,
+    pub elapsed: Duration,
 }
 
 impl Summary {
-    pub fn print(mut self, out: &mut dyn Write, report: &ScaledReport, as_json: bool) -> io::Result<()> {
-        let converted = || report.weights.iter().filter(|weight| matches!(weight.fate, Fate::Converted(_)));
-        let (values, seconds) = (converted().map(|weight| weight.values).sum(), self.start.elapsed().as_secs_f64());
-        if as_json {
-            self.heading["values"] = Value::from(values);
-            self.heading["input_bytes"] = report.input_bytes.into();
-            self.heading["output_bytes"] = report.output_bytes.into();
-            self.heading["seconds"] = seconds.into();
-            self.heading["warnings"] = json!(report.warnings);
-            self.heading["notes"] = json!(report.notes);
-            self.heading["tensors"] = report.weights.iter().map(describe).collect();
-            return writeln!(out, "{}", self.heading);
-        }
-
-        let tensors = counted(converted().count() as u64, "tensor");
+    pub fn print(self, out: &mut dyn Write, report: &ScaledReport) -> io::Result<()> {
+        let (values, seconds) = (report.values(), self.elapsed.as_secs_f64());
+        let tensors = counted(report.converted().count() as u64, "tensor");
         let mut rows = vec![[self.verb.into(), format!("{} in {tensors} {}", counted(values, "value"), self.ending)]];
         let (mut kept, mut dropped) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for weight in &report.weights {
@@ -118,7 +102,7 @@ impl Summary {
                 Fate::Dropped => dropped.push(weight),
             }
         }
-        rows.extend(kept.iter().map(|(&skip, weights)| ["kept".into(), line(weights, reason(skip).1)]));
+        rows.extend(kept.iter().map(|(&skip, weights)| ["kept".into(), line(weights, skip.reason().1)]));
         if !dropped.is_empty() {
             rows.push(["dropped".into(), line(&dropped, "scale of activations")]);
         }
@@ -132,32 +116,4 @@ impl Summary {
 fn line(weights: &[&WeightReport], why: &str) -> String {
     let more = if weights.len() > 1 { format!(" and {} more", weights.len() - 1) } else { String::new() };
     format!("{} ({why}): {}{more}", counted(weights.len() as u64, "tensor"), weights[0].name)
-}
-
-/// Why a tensor was kept, for JSON and for people.
-fn reason(skip: Skip) -> (&'static str, &'static str) {
-    match skip {
-        Skip::Embedding => ("embedding", "embedding"),
-        Skip::Head => ("output-head", "output head"),
-        Skip::Router => ("router", "expert router"),
-        Skip::NotSelected => ("not-selected", "not selected"),
-        Skip::Subfolder => ("subfolder", "in a subfolder"),
-        Skip::NotWeight => ("not-weight", "not named *.weight"),
-        Skip::PartialBlock => ("partial-block", "rows do not divide into blocks"),
-        Skip::Narrow => ("narrow", "8 bits or fewer already"),
-        Skip::ManyDimensions => ("many-dimensions", "more than 2 dimensions"),
-        Skip::NotMatrix => ("not-matrix", "not a matrix"),
-        Skip::NotFloat => ("not-float", "not real floats"),
-        Skip::NotScaled => ("not-scaled", "no scales"),
-    }
-}
-
-fn describe(weight: &WeightReport) -> Value {
-    let (scheme, kept) = match weight.fate {
-        Fate::Converted(format) => (Some(format.to_string()), None),
-        Fate::Kept(skip) => (None, Some(reason(skip).0)),
-        Fate::Dropped => (None, None),
-    };
-    let dropped = weight.fate == Fate::Dropped;
-    json!({ "name": weight.name, "shape": weight.shape, "scheme": scheme, "kept": kept, "dropped": dropped })
 }

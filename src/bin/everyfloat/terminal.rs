@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use clap::builder::styling::{AnsiColor, Style};
+pub use everyfloat::unstable::files::counted;
 use everyfloat::unstable::files::printable;
 
 pub const BOLD: Style = Style::new().bold();
@@ -54,9 +55,4 @@ pub fn styled_table<const N: usize>(out: &mut dyn Write, rows: Vec<[String; N]>)
 
 pub fn bold(text: &str) -> String {
     format!("{BOLD}{text}{BOLD:#}")
-}
-
-/// A count and its noun, as in `1 tensor` and `65,536 values`.
-pub fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })
 }

@@ -1,0 +1,146 @@
+//! The account of a cast.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::counted;
+use crate::files::{CastReport, Outcome, TensorReport};
+use crate::{Context, Losses, Overflow};
+
+impl CastReport {
+    /// How many tensors had an outcome that is `wanted`.
+    pub fn count(&self, wanted: impl Fn(Outcome) -> bool) -> u64 {
+        self.tensors.iter().filter(|tensor| wanted(tensor.outcome)).count() as u64
+    }
+
+    /// How many tensors were cast.
+    pub fn tensors_cast(&self) -> u64 {
+        self.count(|outcome| matches!(outcome, Outcome::Cast(_)))
+    }
+
+    /// How many values were cast.
+    pub fn values(&self) -> u64 {
+        self.tensors.iter().map(|tensor| tensor.values).sum()
+    }
+
+    /// Whether the input was a checkpoint, and not one array.
+    pub fn is_checkpoint(&self) -> bool {
+        self.tensors.iter().all(|tensor| tensor.name.is_some())
+    }
+}
+
+/// A [`CastReport`], with what the user asked for.
+#[derive(Clone, Copy, Debug)]
+pub struct CastAccount<'a> {
+    /// What happened.
+    pub report: &'a CastReport,
+    /// How the values were rounded.
+    pub context: Context,
+    /// The name of the target.
+    pub to: &'a str,
+    /// The name of the stored format.
+    pub store: &'a str,
+    /// The name of the input's format, if the user gave it.
+    pub from: Option<&'a str>,
+}
+
+impl CastAccount<'_> {
+    /// Everything that the user should act on, each with its remedy.
+    pub fn warnings(&self) -> Vec<String> {
+        let Self { report, context, to, store, .. } = *self;
+        let losses = report.losses();
+        let saturates = context.overflow() != Overflow::Ieee;
+        let otherwise = if report.is_checkpoint() {
+            "choose a wider format, or keep those tensors with --exclude"
+        } else {
+            "choose a wider format"
+        };
+        let mut warnings = report.warnings.clone();
+        // Under a saturating policy, clamping is what was asked for.
+        if losses.overflowed() > 0 && !saturates {
+            let (values, place) = (counted(losses.overflowed(), "value"), worst(report, |l| l.overflowed()));
+            warnings.push(format!(
+                "{values} overflowed {to}{place}; pass --saturate if clamping to its largest value \
+             is what you want, or {otherwise}"
+            ));
+        }
+        if losses.became_nan() > 0 {
+            let (values, place) = (counted(losses.became_nan(), "value"), worst(report, |l| l.became_nan()));
+            warnings.push(format!("{values} became NaN{place}; --saturate gives the nearest value of {to} instead"));
+        }
+        if losses.became_finite() > 0 && !saturates {
+            let values = counted(losses.became_finite(), "infinite or NaN value");
+            let place = worst(report, |l| l.became_finite());
+            warnings.push(format!(
+                "{values} became finite{place}, as {to} has no such code; pass --saturate if that \
+             is what you want, or {otherwise}"
+            ));
+        }
+        if let Some(tensor) = report.tensors.iter().find(|tensor| tensor.outcome == Outcome::Complex) {
+            let which = match (&tensor.name, report.count(|outcome| outcome == Outcome::Complex)) {
+                (None, _) => "the array".into(),
+                (Some(name), 1) => format!("'{name}'"),
+                (Some(name), all) => format!("'{name}' and {} more", all - 1),
+            };
+            warnings.push(format!(
+                "kept {which} unchanged, as the output has no complex {store}; \
+             --store f32 rounds each part and stays complex"
+            ));
+        }
+        if report.is_checkpoint() && report.tensors_cast() == 0 {
+            warnings.push("no tensor was cast".into());
+        }
+        warnings
+    }
+
+    /// The whole account.
+    pub fn to_json(&self, elapsed: Duration) -> Value {
+        let report = self.report;
+        let describe = |tensor: &TensorReport| {
+            let (from, kept) = match tensor.outcome {
+                Outcome::Cast(from) => (Some(self.from.map_or_else(|| from.to_string(), String::from)), None),
+                Outcome::NotFloat => (None, Some("not-float")),
+                Outcome::NotSelected => (None, Some("not-selected")),
+                Outcome::Complex => (None, Some("complex")),
+            };
+            json!({
+                "name": tensor.name,
+                "from": from,
+                "kept": kept,
+                "values": tensor.values,
+                "overflowed": tensor.losses.overflowed(),
+                "became_nan": tensor.losses.became_nan(),
+                "flushed_to_zero": tensor.losses.flushed_to_zero(),
+                "became_finite": tensor.losses.became_finite(),
+            })
+        };
+        let losses = report.losses();
+        json!({
+            "to": self.to,
+            "store": self.store,
+            "values": report.values(),
+            "overflowed": losses.overflowed(),
+            "became_nan": losses.became_nan(),
+            "flushed_to_zero": losses.flushed_to_zero(),
+            "became_finite": losses.became_finite(),
+            "input_bytes": report.input_bytes,
+            "output_bytes": report.output_bytes,
+            "copied_files": report.copied_files,
+            "seconds": elapsed.as_secs_f64(),
+            "warnings": self.warnings(),
+            "notes": report.notes,
+            "tensors": report.tensors.iter().map(describe).collect::<Vec<_>>(),
+        })
+    }
+}
+
+/// Names the tensor that suffered most, as in ` in 3 tensors, most in 'lm_head.weight'`.
+fn worst(report: &CastReport, measure: fn(Losses) -> u64) -> String {
+    let harmed = || report.tensors.iter().filter(|tensor| measure(tensor.losses) > 0);
+    match harmed().max_by_key(|tensor| measure(tensor.losses)).and_then(|t| t.name.as_ref()) {
+        Some(name) if harmed().count() == 1 => format!(" in '{name}'"),
+        Some(name) => format!(" in {} tensors, most in '{name}'", harmed().count()),
+        None => String::new(),
+    }
+}
