@@ -6,9 +6,10 @@ It covers each format of 8 bits or fewer that the library has. Name profiles to 
 import sys
 import time
 
-import everyfloat
 import numpy as np
 from libraries import BITS, LIBRARIES
+
+import everyfloat
 
 CHUNK = 1 << 16
 

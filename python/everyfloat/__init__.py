@@ -1,0 +1,45 @@
+"""Exact, fast conversion and arithmetic for every float format from 4 to 128 bits.
+
+`cast` converts arrays, `quantize` gives them shared scales, and a `Context` computes single values with their flags.
+`everyfloat.types` has MLIR's builtin types.
+"""
+
+from . import _native
+from ._check import Group, Report, check
+from ._files import cast_file, compare_files, dequantize_file, quantize_file
+from ._finfo import finfo
+from ._native import Float, Format, cast, fold, formats, round_to
+from ._packed import pack, unpack
+from ._scalar import Context, Flags, Rounded
+from ._scaled import ScaledArray, dequantize, quantize
+
+__version__: str = _native.VERSION
+
+__all__ = [
+    "Context",
+    "Flags",
+    "Float",
+    "Format",
+    "Group",
+    "Report",
+    "Rounded",
+    "ScaledArray",
+    "cast",
+    "cast_file",
+    "check",
+    "compare_files",
+    "dequantize",
+    "dequantize_file",
+    "finfo",
+    "fold",
+    "formats",
+    "pack",
+    "quantize",
+    "quantize_file",
+    "round_to",
+    "unpack",
+]
+
+# Pickles and messages then name the public module, and outlive a move of the code.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

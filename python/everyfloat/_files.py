@@ -1,0 +1,107 @@
+"""The command's jobs on files. Each returns the report that `--json` prints, and issues its warnings."""
+
+import json
+import os
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+from . import _native
+from ._arrays import FormatLike
+from ._messages import respell
+from ._native import Format
+from ._scalar import Context
+
+_Path: TypeAlias = str | os.PathLike[str]
+_Globs: TypeAlias = str | Iterable[str]
+
+
+def _globs(include: _Globs, exclude: _Globs) -> tuple[list[str], list[str]]:
+    first, second = ([globs] if isinstance(globs, str) else list(globs) for globs in (include, exclude))
+    return first, second
+
+
+def _run(job: Callable[[], str]) -> dict[str, Any]:
+    try:
+        report: dict[str, Any] = json.loads(job())
+    except (OSError, ValueError) as error:
+        if len(error.args) == 1 and isinstance(error.args[0], str):
+            error.args = (respell(error.args[0]),)
+        raise
+    for key in report.keys() & {"warnings", "notes"}:
+        report[key] = [respell(message) for message in report[key]]
+    for message in report["warnings"]:
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+    return report
+
+
+def cast_file(
+    input: _Path,
+    output: _Path,
+    to: FormatLike | Context,
+    *,
+    round: str | None = None,
+    overflow: str | None = None,
+    subnormals: str | None = None,
+    like: str | None = None,
+    seed: int | None = None,
+    store: FormatLike | None = None,
+    include: _Globs = (),
+    exclude: _Globs = (),
+    source: FormatLike | None = None,
+    source_layout: str | None = None,
+    layout: str | None = None,
+    count: int | None = None,
+    force: bool = False,
+    threads: int | None = None,
+) -> dict[str, Any]:
+    """Converts a .safetensors file, a model's folder, a .npy file or raw data, and reports what that lost.
+
+    The output appears only when it is whole, and replaces nothing unless `force` is set. Rounding is as in `cast`.
+    `store` is a wider format in which to write the rounded values. `include` and `exclude` are globs of tensors' names.
+    `source`, `source_layout` and `count` describe raw input, and `layout` raw output.
+    """
+    rounding, layouts = (round, overflow, subnormals, like), (source_layout, layout)
+    formats = [None if format is None else Format(format) for format in (source, store)]
+    globs = _globs(include, exclude)
+    return _run(
+        lambda: _native.cast_file((input, output), to, rounding, seed, formats, layouts, count, globs, force, threads)
+    )
+
+
+def quantize_file(
+    input: _Path,
+    output: _Path,
+    scheme: str,
+    *,
+    scale_rule: str | None = None,
+    include: _Globs = (),
+    exclude: _Globs = (),
+    force: bool = False,
+    threads: int | None = None,
+) -> dict[str, Any]:
+    """Quantizes the matrices of a .safetensors file or a model's folder, as compressed-tensors stores them.
+
+    `scheme` and `scale_rule` are as in `quantize`, and the other options as in `cast_file`. Without `include`, it
+    leaves out embeddings, the output head and expert routers.
+    """
+    globs = _globs(include, exclude)
+    return _run(lambda: _native.quantize_file((input, output), scheme, scale_rule, globs, force, threads))
+
+
+def dequantize_file(
+    input: _Path, output: _Path, to: FormatLike = "bf16", *, force: bool = False, threads: int | None = None
+) -> dict[str, Any]:
+    """Applies the scales of a checkpoint, and writes plain values of bf16, f16 or f32."""
+    return _run(lambda: _native.dequantize_file((input, output), Format(to), force, threads))
+
+
+def compare_files(
+    a: _Path, b: _Path, *, include: _Globs = (), exclude: _Globs = (), threads: int | None = None
+) -> dict[str, Any]:
+    """Measures how far the values of the checkpoint `b` lie from those of the reference `a`, with scales applied."""
+    report = _run(lambda: _native.compare_files((a, b), _globs(include, exclude), threads))
+    for figures in (report["overall"], report["changed"], *report["tensors"]):
+        # JSON spells an infinity as a word.
+        figures.update({key: float(figures[key]) for key in ("snr_db", "largest_error") if figures[key] is not None})
+    return report

@@ -1,0 +1,305 @@
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, Self, TypeAlias, final
+
+import numpy as np
+from typing_extensions import disjoint_base
+
+from ._arrays import Array, FormatLike
+
+__all__ = [
+    "VERSION",
+    "Context",
+    "Float",
+    "Format",
+    "Scheme",
+    "TypeHandle",
+    "cast",
+    "cast_file",
+    "check",
+    "code_dtype",
+    "compare_files",
+    "dequantize_file",
+    "fold",
+    "format_of",
+    "formats",
+    "operations",
+    "quantize_file",
+    "repack",
+    "round_to",
+    "stride",
+]
+
+def cast(
+    x: Any,
+    to: FormatLike | Context,
+    *,
+    source: FormatLike | None = None,
+    round: str | None = None,
+    overflow: str | None = None,
+    subnormals: str | None = None,
+    like: str | None = None,
+    seed: int | None = None,
+    offset: int = 0,
+    out: Any = None,
+    threads: int | None = None,
+) -> Any:
+    """Converts an array to the format `to`, rounding each value once.
+
+    `x` is an array of NumPy or ml_dtypes, a CPU tensor of PyTorch or JAX, or a list. The result has the dtype of
+    `to`, or holds unsigned codes if there is none. It is a tensor if `x` is PyTorch's, and else a NumPy array.
+
+    - `source`: the format of `x`, if its dtype does not say.
+    - `round`: "nearest-even" (the default), "nearest-away", "toward-zero", "up", "down", "odd" or "stochastic".
+    - `overflow`: "ieee" (the default), "saturate" or "saturate-keep-inf".
+    - `subnormals`: "keep" (the default), "flush-inputs", "flush-results" or "flush".
+    - `like`: a library whose results to match, such as "torch". The options above override it.
+    - `seed`, `offset`: the seed of stochastic rounding, and the index of the first element in a larger array.
+    - `out`: an array to fill and return.
+    - `threads`: the most to use; by default, one per core. The result does not depend on it.
+    """
+
+def round_to(
+    x: Any,
+    to: FormatLike | Context,
+    *,
+    source: FormatLike | None = None,
+    round: str | None = None,
+    overflow: str | None = None,
+    subnormals: str | None = None,
+    like: str | None = None,
+    seed: int | None = None,
+    offset: int = 0,
+    out: Any = None,
+    threads: int | None = None,
+) -> Any:
+    """Rounds an array to the format `to`, and returns those values in the dtype that it had.
+
+    The options are those of `cast`.
+    """
+
+def fold(text: str, *, exact: bool = False) -> str:
+    """Replaces the operations on constants in MLIR text with constants, and leaves all other text as it is.
+
+    With `exact`, it folds only what loses nothing.
+    """
+
+def formats() -> list[Format]:
+    """The built-in formats."""
+
+@final
+class Format:
+    """A binary floating-point format of up to 128 bits.
+
+    `Format("e4m3fn")` finds one by its name, an alias or a dtype. Formats are equal when their fields are.
+    """
+    def __new__(cls, format: FormatLike) -> Self: ...
+    @staticmethod
+    def define(
+        *,
+        exponent_bits: int,
+        precision: int,
+        name: str | None = None,
+        bias: int | None = None,
+        infinity: bool = True,
+        nan: str = "ieee",
+        signed: bool = True,
+        zero: bool = True,
+        explicit_leading_bit: bool = False,
+        parity: str = "significand",
+    ) -> Format:
+        """A format of your own, from the fields that a format file has. `bias` defaults to IEEE 754's."""
+    @staticmethod
+    def from_toml(text: str) -> Format:
+        """Reads the text of a format file."""
+    @property
+    def name(self) -> str:
+        """The main name. A built-in format's is MLIR's."""
+    @property
+    def aliases(self) -> tuple[str, ...]:
+        """The other names that find this format."""
+    @property
+    def bits(self) -> int:
+        """The width of a code."""
+    @property
+    def exponent_bits(self) -> int:
+        """The width of the exponent field."""
+    @property
+    def precision(self) -> int:
+        """The bits in a significand, counting the leading one."""
+    @property
+    def bias(self) -> int:
+        """What is subtracted from the exponent field to give the exponent."""
+    @property
+    def min_exponent(self) -> int:
+        """The exponent of the smallest normal value."""
+    @property
+    def max_exponent(self) -> int:
+        """The exponent of the largest value."""
+    @property
+    def has_infinity(self) -> bool:
+        """Whether the format has infinity."""
+    @property
+    def has_nan(self) -> bool:
+        """Whether any code is NaN."""
+    @property
+    def has_zero(self) -> bool:
+        """Whether the format has zero, and with it subnormals."""
+    @property
+    def is_signed(self) -> bool:
+        """Whether a code has a sign bit."""
+    @property
+    def largest(self) -> Float:
+        """The largest finite value."""
+    @property
+    def smallest_normal(self) -> Float:
+        """The smallest positive value with full precision."""
+    @property
+    def smallest_positive(self) -> Float:
+        """The smallest positive value."""
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The NumPy dtype of an array in this format."""
+    def holds(self, other: FormatLike) -> bool:
+        """Whether every value of `other` is a value of this format."""
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+
+@final
+class Float:
+    """A format and one of its codes.
+
+    `==` compares both, so a NaN equals itself and the two zeros differ. `Context.compare` compares values.
+    """
+    @staticmethod
+    def from_bits(format: FormatLike, bits: int) -> Float:
+        """The value with this code, which must fit the format."""
+    @property
+    def format(self) -> Format:
+        """The format."""
+    def to_bits(self) -> int:
+        """The code, right-aligned."""
+    def to_exact_decimal(self) -> str:
+        """Every digit of the value, without an exponent."""
+    def as_integer_ratio(self) -> tuple[int, int]:
+        """The exact value as a numerator and a denominator, in lowest terms."""
+    def is_nan(self) -> bool:
+        """Whether this is a NaN."""
+    def is_finite(self) -> bool:
+        """Whether this is neither infinite nor a NaN."""
+    def __float__(self) -> float: ...
+    def __bool__(self) -> bool: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+
+# The rest serves the package's own modules.
+
+VERSION: str
+
+_Paths: TypeAlias = tuple[str | os.PathLike[str], str | os.PathLike[str]]
+_Globs: TypeAlias = tuple[list[str], list[str]]
+_Words: TypeAlias = Sequence[str | None]
+_Shape: TypeAlias = Sequence[int | None]
+
+@disjoint_base
+class Context:
+    def __new__(
+        cls,
+        format: FormatLike | Context,
+        *,
+        round: str | None = None,
+        overflow: str | None = None,
+        subnormals: str | None = None,
+        tininess: str | None = None,
+        like: str | None = None,
+    ) -> Self: ...
+    @property
+    def format(self) -> Format:
+        """The format of the results."""
+    def _parse(self, text: str) -> tuple[Float, int]: ...
+    def _apply(self, name: str, operands: Sequence[object], bits: int) -> tuple[list[Any], int]: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+
+@final
+class Scheme:
+    def __new__(cls, name: str, rule: str | None, plain: FormatLike, threads: int | None) -> Self: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def element(self) -> Format: ...
+    @property
+    def scale(self) -> Format: ...
+    @property
+    def height(self) -> int | None: ...
+    @property
+    def has_tensor_scale(self) -> bool: ...
+    def scale_shape(self, rows: int, columns: int) -> tuple[int, int]: ...
+    def amax(self, values: Array) -> float: ...
+    def quantize(
+        self, shape: tuple[int, ...], amax: float, values: Array, elements: Array, scales: Array
+    ) -> float | None: ...
+    def dequantize(
+        self, shape: tuple[int, ...], divisor: float | None, elements: Array, scales: Array, values: Array
+    ) -> None: ...
+
+@final
+class TypeHandle:
+    @staticmethod
+    def parse(text: str) -> TypeHandle: ...
+    @staticmethod
+    def integer(width: int, signed: bool | None) -> TypeHandle: ...
+    @staticmethod
+    def complex(element: TypeHandle) -> TypeHandle: ...
+    @staticmethod
+    def vector(shape: _Shape, scalable: Sequence[bool], element: TypeHandle) -> TypeHandle: ...
+    @staticmethod
+    def tensor(shape: _Shape | None, element: TypeHandle, encoding: str | None) -> TypeHandle: ...
+    @staticmethod
+    def memref(
+        shape: _Shape | None, element: TypeHandle, layout: str | None, memory_space: str | None
+    ) -> TypeHandle: ...
+    @staticmethod
+    def of_members(members: list[TypeHandle]) -> TypeHandle: ...
+    @staticmethod
+    def function(inputs: list[TypeHandle], results: list[TypeHandle]) -> TypeHandle: ...
+    @staticmethod
+    def opaque(dialect: str, data: str) -> TypeHandle: ...
+    @property
+    def kind(self) -> str: ...
+    def fields(self) -> dict[str, Any]: ...
+    def size(self, measure: str, extents: Sequence[int] | None, index_width: int) -> int: ...
+    def data_layout(self) -> tuple[int, int, int, int]: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+
+def operations() -> list[str]: ...
+def format_of(dtype: np.dtype[Any], source: FormatLike | None, array: str = "x") -> tuple[Format, bool]: ...
+def check(
+    function: Callable[[bytes], bytes],
+    source: FormatLike,
+    context: Context,
+    exact_nan: bool,
+    count: int | None,
+    seed: int,
+) -> tuple[str, int, list[tuple[str, int, int, int, int]], list[str]]: ...
+def code_dtype(format: FormatLike) -> np.dtype[Any]: ...
+def stride(format: FormatLike, layout: str) -> int: ...
+def repack(format: FormatLike, count: int, input: tuple[Array, str], output: tuple[Array, str]) -> None: ...
+def cast_file(
+    paths: _Paths,
+    to: FormatLike | Context,
+    rounding: _Words,
+    seed: int | None,
+    formats: Sequence[Format | None],
+    layouts: _Words,
+    count: int | None,
+    globs: _Globs,
+    force: bool,
+    threads: int | None,
+) -> str: ...
+def quantize_file(
+    paths: _Paths, scheme: str, scale_rule: str | None, globs: _Globs, force: bool, threads: int | None
+) -> str: ...
+def dequantize_file(paths: _Paths, to: Format, force: bool, threads: int | None) -> str: ...
+def compare_files(paths: _Paths, globs: _Globs, threads: int | None) -> str: ...

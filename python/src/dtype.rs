@@ -1,0 +1,149 @@
+//! Which NumPy dtype holds which format. An array is in the native layout.
+
+use std::ffi::c_int;
+
+use everyfloat::{Format, Layout};
+use numpy::{PyArrayDescr, PyArrayDescrMethods};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyType;
+
+use crate::format::{FormatLike, PyFormat};
+
+/// What the elements of an array are.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Element {
+    pub format: Format,
+    pub is_complex: bool,
+}
+
+struct Entry {
+    number: c_int,
+    /// The scalar type, such as `numpy.float32`.
+    class: Py<PyType>,
+    dtype: Py<PyArrayDescr>,
+    element: Element,
+}
+
+pub struct Table {
+    floats: Vec<Entry>,
+    /// For codes of 1, 2, 4, 8 and 16 bytes.
+    codes: Vec<Py<PyArrayDescr>>,
+}
+
+/// The bytes that one value takes in an array.
+pub fn value_bytes(format: Format) -> usize {
+    Layout::Native.of(format).stride() as usize / 8
+}
+
+/// The format whose dtype holds `format`: `f32` for one that is stored as the top of an `f32`.
+fn carrier(format: Format) -> Format {
+    if Layout::Native.of_width(format.bits()) == Ok(Layout::Native.of(format)) { format } else { Format::F32 }
+}
+
+impl Table {
+    pub fn get(py: Python<'_>) -> PyResult<&'static Self> {
+        static TABLE: PyOnceLock<Table> = PyOnceLock::new();
+        TABLE.get_or_try_init(py, || {
+            let arrays = crate::arrays(py)?;
+            let floats: Vec<(Bound<PyArrayDescr>, FormatLike, bool)> =
+                arrays.call_method0("float_dtypes")?.extract()?;
+            let entry = |(dtype, FormatLike(format), is_complex): (Bound<PyArrayDescr>, _, _)| Entry {
+                number: dtype.num(),
+                class: dtype.typeobj().unbind(),
+                dtype: dtype.unbind(),
+                element: Element { format, is_complex },
+            };
+            let codes = ["u1", "u2", "u4", "u8", "V16"].map(|name| PyArrayDescr::new(py, name).map(Bound::unbind));
+            Ok(Self {
+                floats: floats.into_iter().map(entry).collect(),
+                codes: codes.into_iter().collect::<PyResult<_>>()?,
+            })
+        })
+    }
+
+    fn named(&self, dtype: &Bound<'_, PyArrayDescr>) -> Option<Element> {
+        let number = dtype.num();
+        self.floats.iter().find(|entry| entry.number == number).map(|entry| entry.element)
+    }
+
+    fn float(&self, format: Format, is_complex: bool) -> Option<&Py<PyArrayDescr>> {
+        let element = Element { format: carrier(format), is_complex };
+        self.floats.iter().find(|entry| entry.element == element).map(|entry| &entry.dtype)
+    }
+
+    /// The dtype of the codes of `format`.
+    pub fn codes(&self, format: Format) -> &Py<PyArrayDescr> {
+        &self.codes[value_bytes(format).ilog2() as usize]
+    }
+
+    /// The dtype of an array in `format`.
+    pub fn storage(&self, format: Format) -> &Py<PyArrayDescr> {
+        self.float(format, false).unwrap_or_else(|| self.codes(format))
+    }
+
+    /// The complex dtype with parts in `format`, if there is one.
+    pub fn complex(&self, format: Format) -> Option<&Py<PyArrayDescr>> {
+        self.float(format, true)
+    }
+
+    /// What an array of `dtype` holds, given the format that the caller says it has.
+    pub fn read(&self, dtype: &Bound<'_, PyArrayDescr>, format: Option<Format>, array: &str) -> PyResult<Element> {
+        let message = match (self.named(dtype), format) {
+            (Some(element), None) => return Ok(element),
+            (Some(element), Some(format)) if element.format == carrier(format) => {
+                return Ok(Element { format, ..element });
+            }
+            (None, Some(format)) if holds_codes(dtype) && dtype.itemsize() == value_bytes(format) => {
+                return Ok(Element { format, is_complex: false });
+            }
+            (_, Some(format)) => {
+                let wanted = self.storage(format).bind(dtype.py());
+                format!("{array} has dtype {dtype}, which does not hold {format}: use {wanted}")
+            }
+            _ if holds_codes(dtype) => format!(
+                "{array} has dtype {dtype}, which is not a float: if it holds codes, name their format with source="
+            ),
+            _ => format!("{array} has dtype {dtype}, which is not a float"),
+        };
+        Err(PyTypeError::new_err(message))
+    }
+}
+
+/// Whether this is one of NumPy's own integers, or the plain bytes as which it loads a saved ml_dtypes array.
+fn holds_codes(dtype: &Bound<'_, PyArrayDescr>) -> bool {
+    use numpy::npyffi::NPY_TYPES::{NPY_BYTE, NPY_ULONGLONG, NPY_VOID};
+    (NPY_BYTE as c_int..=NPY_ULONGLONG as c_int).contains(&dtype.num())
+        || dtype.num() == NPY_VOID as c_int && !dtype.has_fields()
+}
+
+/// The format of a dtype of any library.
+pub fn format_named_by(object: &Bound<'_, PyAny>) -> PyResult<Format> {
+    let table = Table::get(object.py())?;
+    let element = match table.floats.iter().find(|entry| entry.class.is(object) || entry.dtype.is(object)) {
+        Some(entry) => Some(entry.element),
+        None => table.named(&crate::arrays(object.py())?.call_method1("to_dtype", (object,))?.cast_into()?),
+    };
+    match element {
+        Some(Element { format, is_complex: false }) => Ok(format),
+        _ => Err(PyTypeError::new_err(format!("{object} is not the dtype of a real float"))),
+    }
+}
+
+/// The format of an array of `dtype`, and whether it is complex. Errors call it `array`.
+#[pyfunction]
+#[pyo3(signature = (dtype, source, array="x"))]
+pub fn format_of(
+    dtype: &Bound<'_, PyArrayDescr>,
+    source: Option<FormatLike>,
+    array: &str,
+) -> PyResult<(PyFormat, bool)> {
+    let element = Table::get(dtype.py())?.read(dtype, source.map(|source| source.0), array)?;
+    Ok((element.format.into(), element.is_complex))
+}
+
+#[pyfunction]
+pub fn code_dtype(py: Python<'_>, format: FormatLike) -> PyResult<&'static Py<PyArrayDescr>> {
+    Ok(Table::get(py)?.codes(format.0))
+}

@@ -1,0 +1,65 @@
+//! The library's errors as Python's exceptions.
+
+use std::io;
+use std::str::FromStr;
+
+use everyfloat::Error;
+use everyfloat::unstable::files::FileError;
+use pyo3::exceptions::{PyOverflowError, PyValueError};
+use pyo3::prelude::*;
+
+pub trait Raise<T> {
+    fn raise(self) -> PyResult<T>;
+}
+
+impl<T> Raise<T> for Result<T, Error> {
+    fn raise(self) -> PyResult<T> {
+        self.map_err(|error| PyValueError::new_err(error.to_string()))
+    }
+}
+
+impl<T> Raise<T> for Result<T, FileError> {
+    fn raise(self) -> PyResult<T> {
+        self.map_err(|error| match error {
+            FileError::System(kind, message) => io::Error::new(kind, message).into(),
+            FileError::ClosedPipe => io::Error::new(io::ErrorKind::BrokenPipe, error.to_string()).into(),
+            _ => PyValueError::new_err(error.to_string()),
+        })
+    }
+}
+
+pub fn parse<T: FromStr<Err = Error>>(text: &str) -> PyResult<T> {
+    text.parse::<T>().raise()
+}
+
+/// Reads an option that is a word, if it was given.
+pub fn word<T: FromStr<Err = Error>>(text: Option<&str>) -> PyResult<Option<T>> {
+    text.map(parse).transpose()
+}
+
+/// An error in parsing `source`, with its line and column.
+pub fn located(error: &Error, source: &str) -> PyErr {
+    let Some(before) = error.position().and_then(|position| source.get(..position)) else {
+        return PyValueError::new_err(error.to_string());
+    };
+    let line = 1 + before.matches('\n').count();
+    let column = 1 + before.chars().rev().take_while(|&character| character != '\n').count();
+    PyValueError::new_err(format!("line {line}, column {column}: {error}"))
+}
+
+/// An integer argument, for which a value out of range is a `ValueError`.
+#[derive(Clone, Copy)]
+pub struct Int<T>(pub T);
+
+impl<'a, 'py, T: FromPyObject<'a, 'py, Error = PyErr>> FromPyObject<'a, 'py> for Int<T> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'a, 'py, PyAny>) -> PyResult<Self> {
+        T::extract(object).map(Self).map_err(|error| {
+            if !error.is_instance_of::<PyOverflowError>(object.py()) {
+                return error;
+            }
+            PyValueError::new_err(format!("an integer is out of range: it must fit a {}", std::any::type_name::<T>()))
+        })
+    }
+}

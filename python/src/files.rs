@@ -1,0 +1,122 @@
+//! The jobs on files, each of which returns the JSON that the command prints, and folding MLIR text.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use everyfloat::Folder;
+use everyfloat::unstable::files::{
+    self, CastAccount, CastOptions, DequantizeOptions, FileError, QuantizeOptions, Selection,
+};
+use pyo3::prelude::*;
+
+use crate::error::{Int, Raise, located, word};
+use crate::format::PyFormat;
+use crate::packed::scaled_format;
+use crate::scalar::Rounding;
+use crate::threads::{Interrupted, Threads, in_background};
+
+/// The globs to include and to exclude.
+type Globs = (Vec<String>, Vec<String>);
+
+fn run(
+    py: Python<'_>,
+    threads: Option<Int<i64>>,
+    job: impl FnOnce(&Interrupted, Instant) -> Result<String, FileError> + Send + 'static,
+) -> PyResult<String> {
+    /// A job stops within a chunk, unless it is waiting on a pipe.
+    const GRACE: Duration = Duration::from_secs(5);
+    let pool = Threads::new(threads)?.new_pool()?;
+    in_background(py, GRACE, move |interrupted| pool.install(|| job(interrupted, Instant::now())))?.raise()
+}
+
+#[pyfunction]
+#[allow(clippy::too_many_arguments)]
+pub fn cast_file(
+    paths: (PathBuf, PathBuf),
+    to: &Bound<'_, PyAny>,
+    rounding: [Option<String>; 4],
+    seed: Option<Int<u64>>,
+    formats: [Option<Bound<'_, PyFormat>>; 2],
+    layouts: [Option<String>; 2],
+    count: Option<Int<u64>>,
+    globs: Globs,
+    force: bool,
+    threads: Option<Int<i64>>,
+) -> PyResult<String> {
+    let [round, overflow, subnormals, like] = rounding.each_ref().map(Option::as_deref);
+    let (context, stochastic) = Rounding { round, overflow, subnormals, like }.for_arrays(to, seed)?;
+    let mut options = CastOptions::new(context);
+    options.stochastic = stochastic;
+    [options.from, options.store] = formats.each_ref().map(|format| Some(format.as_ref()?.get().format));
+    options.from_layout = word(layouts[0].as_deref())?;
+    options.layout = word(layouts[1].as_deref())?;
+    options.count = count.map(|count| count.0);
+    options.selection = Selection::new(&globs.0, &globs.1).raise()?;
+    options.replace = force;
+    let [from, store] = formats.map(|format| Some(format?.get().name()));
+    let name = to.cast::<PyFormat>().map_or_else(|_| context.format().to_string(), |to| to.get().name());
+    run(to.py(), threads, move |interrupted, start| {
+        let report = &files::cast_file(&paths.0, &paths.1, &options, interrupted)?;
+        let (store, from) = (store.as_deref().unwrap_or(&name), from.as_deref());
+        Ok(CastAccount { report, context, to: &name, store, from }.to_json(start.elapsed()).to_string())
+    })
+}
+
+#[pyfunction]
+pub fn quantize_file(
+    py: Python<'_>,
+    paths: (PathBuf, PathBuf),
+    scheme: &str,
+    scale_rule: Option<&str>,
+    globs: Globs,
+    force: bool,
+    threads: Option<Int<i64>>,
+) -> PyResult<String> {
+    let mut options = QuantizeOptions::new(scaled_format(scheme, scale_rule)?);
+    options.selection = Selection::new(&globs.0, &globs.1).raise()?;
+    options.replace = force;
+    run(py, threads, move |interrupted, start| {
+        let report = files::quantize_file(&paths.0, &paths.1, &options, interrupted)?;
+        Ok(report.quantized_json(options.format, start.elapsed()).to_string())
+    })
+}
+
+#[pyfunction]
+pub fn dequantize_file(
+    paths: (PathBuf, PathBuf),
+    to: &Bound<'_, PyFormat>,
+    force: bool,
+    threads: Option<Int<i64>>,
+) -> PyResult<String> {
+    let (mut options, name) = (DequantizeOptions::new(to.get().format), to.get().name());
+    options.replace = force;
+    run(to.py(), threads, move |interrupted, start| {
+        let report = files::dequantize_file(&paths.0, &paths.1, &options, interrupted)?;
+        Ok(report.dequantized_json(&name, start.elapsed()).to_string())
+    })
+}
+
+#[pyfunction]
+pub fn compare_files(
+    py: Python<'_>,
+    paths: (PathBuf, PathBuf),
+    globs: Globs,
+    threads: Option<Int<i64>>,
+) -> PyResult<String> {
+    let selection = Selection::new(&globs.0, &globs.1).raise()?;
+    run(py, threads, move |interrupted, _| {
+        Ok(files::compare_files(&paths.0, &paths.1, &selection, interrupted)?.to_json().to_string())
+    })
+}
+
+/// Replaces the operations on constants in MLIR text with constants, and leaves all other text as it is.
+///
+/// With `exact`, it folds only what loses nothing.
+#[pyfunction]
+#[pyo3(signature = (text, *, exact=false))]
+pub fn fold(py: Python<'_>, text: String, exact: bool) -> PyResult<String> {
+    in_background(py, Duration::ZERO, move |_| {
+        let folded = Folder::new().with_exact_only(exact).fold_text(&text);
+        folded.map(|folded| folded.into_text()).map_err(|error| located(&error, &text))
+    })?
+}

@@ -1,0 +1,228 @@
+//! The class `Format`, and reading a format from whatever names one.
+
+use everyfloat::{Format, NamedFormat};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString, PyTuple, PyType};
+
+use crate::error::{Int, Raise, parse};
+use crate::scalar::PyFloat;
+
+/// A name, a `Format`, or a dtype of NumPy, ml_dtypes, PyTorch or JAX.
+#[derive(Clone, Copy)]
+pub struct FormatLike(pub Format);
+
+impl<'py> FromPyObject<'_, 'py> for FormatLike {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        if let Ok(name) = object.cast::<PyString>() {
+            parse(name.to_str()?).map(Self)
+        } else if let Ok(format) = object.cast::<PyFormat>() {
+            Ok(Self(format.get().format))
+        } else {
+            crate::dtype::format_named_by(&object).map(Self)
+        }
+    }
+}
+
+/// A binary floating-point format of up to 128 bits.
+///
+/// `Format("e4m3fn")` finds one by its name, an alias or a dtype. Formats are equal when their fields are.
+#[pyclass(name = "Format", module = "everyfloat", frozen)]
+pub struct PyFormat {
+    pub format: Format,
+    /// The name of a format that the user defined.
+    name: Option<String>,
+}
+
+impl From<Format> for PyFormat {
+    fn from(format: Format) -> Self {
+        Self { format, name: None }
+    }
+}
+
+#[pymethods]
+impl PyFormat {
+    #[new]
+    fn new(format: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let name = format.cast::<Self>().ok().and_then(|other| other.get().name.clone());
+        Ok(Self { format: format.extract::<FormatLike>()?.0, name })
+    }
+
+    /// A format of your own, from the fields that a format file has. `bias` defaults to IEEE 754's.
+    #[staticmethod]
+    #[pyo3(signature = (
+        *, exponent_bits, precision, name=None, bias=None, infinity=true, nan="ieee", signed=true, zero=true,
+        explicit_leading_bit=false, parity="significand"
+    ))]
+    #[allow(clippy::too_many_arguments)]
+    fn define(
+        exponent_bits: Int<u32>,
+        precision: Int<u32>,
+        name: Option<String>,
+        bias: Option<Int<i32>>,
+        infinity: bool,
+        nan: &str,
+        signed: bool,
+        zero: bool,
+        explicit_leading_bit: bool,
+        parity: &str,
+    ) -> PyResult<Self> {
+        let builder = Format::builder(exponent_bits.0, precision.0)
+            .infinity(infinity)
+            .nan(parse(nan)?)
+            .signed(signed)
+            .zero(zero)
+            .explicit_leading_bit(explicit_leading_bit)
+            .parity(parse(parity)?);
+        Ok(Self { format: bias.map_or(builder, |bias| builder.bias(bias.0)).try_build().raise()?, name })
+    }
+
+    /// Reads the text of a format file.
+    #[staticmethod]
+    fn from_toml(text: &str) -> PyResult<Self> {
+        let named = NamedFormat::from_toml(text).raise()?;
+        Ok(Self { format: named.format(), name: Some(named.name().into()) })
+    }
+
+    /// The main name. A built-in format's is MLIR's.
+    #[getter]
+    pub fn name(&self) -> String {
+        self.name.clone().unwrap_or_else(|| self.format.to_string())
+    }
+
+    /// The other names that find this format.
+    #[getter]
+    fn aliases<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let named = self.format.to_string().parse::<NamedFormat>().ok();
+        PyTuple::new(py, named.iter().flat_map(NamedFormat::aliases).collect::<Vec<_>>())
+    }
+
+    /// The width of a code.
+    #[getter]
+    fn bits(&self) -> u32 {
+        self.format.bits()
+    }
+
+    /// The width of the exponent field.
+    #[getter]
+    fn exponent_bits(&self) -> u32 {
+        self.format.exponent_bits()
+    }
+
+    /// The bits in a significand, counting the leading one.
+    #[getter]
+    fn precision(&self) -> u32 {
+        self.format.precision()
+    }
+
+    /// What is subtracted from the exponent field to give the exponent.
+    #[getter]
+    fn bias(&self) -> i32 {
+        self.format.bias()
+    }
+
+    /// The exponent of the smallest normal value.
+    #[getter]
+    fn min_exponent(&self) -> i32 {
+        self.format.min_exponent()
+    }
+
+    /// The exponent of the largest value.
+    #[getter]
+    fn max_exponent(&self) -> i32 {
+        self.format.max_exponent()
+    }
+
+    /// Whether the format has infinity.
+    #[getter]
+    fn has_infinity(&self) -> bool {
+        self.format.has_infinity()
+    }
+
+    /// Whether any code is NaN.
+    #[getter]
+    fn has_nan(&self) -> bool {
+        self.format.has_nan()
+    }
+
+    /// Whether the format has zero, and with it subnormals.
+    #[getter]
+    fn has_zero(&self) -> bool {
+        self.format.has_zero()
+    }
+
+    /// Whether a code has a sign bit.
+    #[getter]
+    fn is_signed(&self) -> bool {
+        self.format.is_signed()
+    }
+
+    /// The largest finite value.
+    #[getter]
+    fn largest(&self) -> PyFloat {
+        PyFloat(self.format.largest())
+    }
+
+    /// The smallest positive value with full precision.
+    #[getter]
+    fn smallest_normal(&self) -> PyFloat {
+        PyFloat(self.format.smallest_normal())
+    }
+
+    /// The smallest positive value.
+    #[getter]
+    fn smallest_positive(&self) -> PyFloat {
+        PyFloat(self.format.smallest_positive())
+    }
+
+    /// The NumPy dtype of an array in this format.
+    #[getter]
+    fn dtype<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, numpy::PyArrayDescr>> {
+        Ok(crate::dtype::Table::get(py)?.storage(self.format).bind(py).clone())
+    }
+
+    /// Whether every value of `other` is a value of this format.
+    fn holds(&self, other: FormatLike) -> bool {
+        self.format.holds(other.0)
+    }
+
+    fn __eq__(&self, other: &Self) -> bool {
+        self.format == other.format
+    }
+
+    fn __hash__(&self) -> u64 {
+        use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+        BuildHasherDefault::<DefaultHasher>::new().hash_one(self.format)
+    }
+
+    fn __str__(&self) -> String {
+        self.name()
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(format!("Format({})", PyString::new(py, &self.name()).repr()?))
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)> {
+        let (format, fields) = (self.format, PyDict::new(py));
+        fields.set_item("name", &self.name)?;
+        fields.set_item("exponent_bits", format.exponent_bits())?;
+        fields.set_item("precision", format.precision())?;
+        fields.set_item("bias", format.bias())?;
+        fields.set_item("infinity", format.has_infinity())?;
+        fields.set_item("nan", format.nan_encoding().name())?;
+        fields.set_item("signed", format.is_signed())?;
+        fields.set_item("zero", format.has_zero())?;
+        fields.set_item("explicit_leading_bit", format.has_explicit_leading_bit())?;
+        fields.set_item("parity", format.parity().name())?;
+        let define = PyType::new::<Self>(py).getattr("define")?;
+        Ok((py.import("functools")?.call_method("partial", (define,), Some(&fields))?, PyTuple::empty(py)))
+    }
+}
+
+/// The built-in formats.
+#[pyfunction]
+pub fn formats() -> Vec<PyFormat> {
+    Format::ALL.iter().map(|&format| format.into()).collect()
+}

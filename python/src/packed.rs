@@ -1,0 +1,186 @@
+//! Packing and scaled formats, on contiguous arrays. The Python source feeds them a band at a time.
+
+use everyfloat::{BlockShape, Format, Layout, PackedSlice, PackedSliceMut, Quantizer, ScaledFormat, TensorScale};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::array::{Array, Order, View, ViewMut};
+use crate::dtype::value_bytes;
+use crate::error::{Int, Raise, parse, word};
+use crate::format::{FormatLike, PyFormat};
+use crate::threads::{Threads, within};
+
+/// Runs `work` on the bytes of contiguous arrays, without the GIL.
+fn with_bytes<const INPUTS: usize, const OUTPUTS: usize, T: Send>(
+    py: Python<'_>,
+    inputs: [&Array<'_>; INPUTS],
+    outputs: [&Array<'_>; OUTPUTS],
+    threads: Threads,
+    work: impl FnOnce([&[u8]; INPUTS], [&mut [u8]; OUTPUTS], bool) -> Result<T, everyfloat::Error> + Send,
+) -> PyResult<T> {
+    let arrays = Vec::from_iter(inputs.into_iter().chain(outputs));
+    let views = Vec::from_iter(arrays.iter().map(|array| View::new(array, 1, Order::C)));
+    if !views.iter().all(View::is_flat) {
+        return Err(PyValueError::new_err("the arrays must be contiguous, in the host's byte order"));
+    }
+    let earlier = Vec::from_iter(arrays.iter().copied().zip(&views));
+    let targets = (0..OUTPUTS).map(|index| ViewMut::new(outputs[index], 1, Order::C, &earlier[..INPUTS + index]));
+    let mut targets = targets.collect::<PyResult<Vec<_>>>()?;
+    let mut targets = targets.iter_mut().map(|target| target.bytes());
+    let outputs = std::array::from_fn(|_| targets.next().expect("each output has a view"));
+    let inputs = std::array::from_fn(|index| views[index].bytes());
+    let pool = threads.pool_for(py, views.iter().map(View::len).max().unwrap_or(0))?;
+    py.detach(|| within(pool.as_deref(), || work(inputs, outputs, pool.is_some()))).raise()
+}
+
+fn native(bytes: &[u8], format: Format) -> Result<PackedSlice<'_>, everyfloat::Error> {
+    PackedSlice::new(bytes, Layout::Native.of(format), bytes.len() / value_bytes(format))
+}
+
+fn native_mut(bytes: &mut [u8], format: Format) -> Result<PackedSliceMut<'_>, everyfloat::Error> {
+    let len = bytes.len() / value_bytes(format);
+    PackedSliceMut::new(bytes, Layout::Native.of(format), len)
+}
+
+/// Copies `count` codes from one layout to another.
+#[pyfunction]
+pub fn repack(format: FormatLike, count: usize, input: (Array, String), output: (Array, String)) -> PyResult<()> {
+    let packing = |layout: &str| parse(layout).map(|layout: Layout| layout.of(format.0));
+    let (from, to) = (packing(&input.1)?, packing(&output.1)?);
+    with_bytes(input.0.py(), [&input.0], [&output.0], Threads::ONE, |[input], [output], _| {
+        everyfloat::unstable::repack(PackedSlice::new(input, from, count)?, PackedSliceMut::new(output, to, count)?);
+        Ok(())
+    })
+}
+
+/// The bits from one element to the next.
+#[pyfunction]
+pub fn stride(format: FormatLike, layout: &str) -> PyResult<u32> {
+    Ok(parse::<Layout>(layout)?.of(format.0).stride())
+}
+
+pub fn scaled_format(name: &str, rule: Option<&str>) -> PyResult<ScaledFormat> {
+    let format: ScaledFormat = parse(name)?;
+    format.with_rule(word(rule)?.unwrap_or(format.rule())).raise()
+}
+
+/// A scaled format, with the format of the plain values and the threads to use.
+#[pyclass(module = "everyfloat._native", frozen)]
+pub struct Scheme {
+    format: ScaledFormat,
+    plain: Format,
+    threads: Threads,
+}
+
+#[pymethods]
+impl Scheme {
+    #[new]
+    fn new(name: &str, rule: Option<&str>, plain: FormatLike, threads: Option<Int<i64>>) -> PyResult<Self> {
+        let scheme = Self { format: scaled_format(name, rule)?, plain: plain.0, threads: Threads::new(threads)? };
+        scheme.quantizer((0, 0), None, false).map(|_| scheme).raise()
+    }
+
+    #[getter]
+    fn name(&self) -> String {
+        self.format.to_string()
+    }
+
+    #[getter]
+    fn element(&self) -> PyFormat {
+        self.format.element().into()
+    }
+
+    #[getter]
+    fn scale(&self) -> PyFormat {
+        self.format.scale().into()
+    }
+
+    /// The rows that share a scale, or `None` if all do.
+    #[getter]
+    fn height(&self) -> Option<u32> {
+        match self.format.block() {
+            BlockShape::Tensor => None,
+            BlockShape::Tile { rows, .. } => Some(rows),
+            _ => Some(1),
+        }
+    }
+
+    #[getter]
+    fn has_tensor_scale(&self) -> bool {
+        self.format.has_tensor_scale()
+    }
+
+    fn scale_shape(&self, rows: usize, columns: usize) -> (usize, usize) {
+        self.format.scale_shape(rows, columns)
+    }
+
+    fn amax(&self, values: Array) -> PyResult<f32> {
+        with_bytes(values.py(), [&values], [], self.threads, |[values], [], parallel| {
+            self.quantizer((0, 0), None, parallel)?.amax(&native(values, self.plain)?)
+        })
+    }
+
+    /// Returns the tensor's scale, as a divisor.
+    fn quantize(
+        &self,
+        shape: (usize, usize),
+        amax: f32,
+        values: Array,
+        elements: Array,
+        scales: Array,
+    ) -> PyResult<Option<f32>> {
+        with_bytes(
+            values.py(),
+            [&values],
+            [&elements, &scales],
+            self.threads,
+            |[values], [elements, scales], parallel| {
+                let quantized = self.quantizer(shape, None, parallel)?.with_amax(amax).quantize(
+                    &native(values, self.plain)?,
+                    &mut native_mut(elements, self.format.element())?,
+                    &mut native_mut(scales, self.format.scale())?,
+                )?;
+                Ok(if let Some(TensorScale::Divisor(divisor)) = quantized.tensor_scale() {
+                    Some(divisor)
+                } else {
+                    None
+                })
+            },
+        )
+    }
+
+    fn dequantize(
+        &self,
+        shape: (usize, usize),
+        divisor: Option<f32>,
+        elements: Array,
+        scales: Array,
+        values: Array,
+    ) -> PyResult<()> {
+        with_bytes(
+            values.py(),
+            [&elements, &scales],
+            [&values],
+            self.threads,
+            |[elements, scales], [values], parallel| {
+                self.quantizer(shape, divisor, parallel)?.dequantize(
+                    &native(elements, self.format.element())?,
+                    &native(scales, self.format.scale())?,
+                    &mut native_mut(values, self.plain)?,
+                )
+            },
+        )
+    }
+}
+
+impl Scheme {
+    fn quantizer(
+        &self,
+        shape: (usize, usize),
+        divisor: Option<f32>,
+        parallel: bool,
+    ) -> Result<Quantizer, everyfloat::Error> {
+        let quantizer = Quantizer::new(self.plain, self.format, shape.0, shape.1)?.with_parallel(parallel);
+        Ok(divisor.map_or(quantizer, |divisor| quantizer.with_tensor_scale(TensorScale::Divisor(divisor))))
+    }
+}
