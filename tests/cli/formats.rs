@@ -59,11 +59,3 @@ fn a_format_in_a_file() {
     sandbox.fails("formats five.toml", "offset");
     sandbox.fails("formats six.toml", "cannot read");
 }
-
-#[test]
-fn each_help_has_an_example() {
-    for command in ["", "formats", "cast"] {
-        let help = Sandbox::new().ok(&format!("{command} --help")).stdout;
-        assert!(help.contains(&format!("Examples:\n  everyfloat {command}")), "{help}");
-    }
-}

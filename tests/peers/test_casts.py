@@ -8,32 +8,16 @@ import subprocess
 from pathlib import Path
 
 import gfloat
-import ml_dtypes
 import numpy as np
 import pytest
 from gfloat import formats
+from libraries import BITS, DTYPES
 
 COMMAND = os.environ.get("EVERYFLOAT", Path(__file__).parents[2] / "target/debug/everyfloat")
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-NARROW = {
-    "f4E2M1FN": ml_dtypes.float4_e2m1fn,
-    "f6E2M3FN": ml_dtypes.float6_e2m3fn,
-    "f6E3M2FN": ml_dtypes.float6_e3m2fn,
-    "f8E5M2": ml_dtypes.float8_e5m2,
-    "f8E4M3": ml_dtypes.float8_e4m3,
-    "f8E3M4": ml_dtypes.float8_e3m4,
-    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
-    "f8E5M2FNUZ": ml_dtypes.float8_e5m2fnuz,
-    "f8E4M3FNUZ": ml_dtypes.float8_e4m3fnuz,
-    "f8E4M3B11FNUZ": ml_dtypes.float8_e4m3b11fnuz,
-    "f8E8M0FNU": ml_dtypes.float8_e8m0fnu,
-    "f8E5M3FNU": ml_dtypes.float8_e5m3fnu,
-    "bf16": ml_dtypes.bfloat16,
-    "f16": np.float16,
-}
-DTYPES = NARROW | {"f32": np.float32, "f64": np.float64}
+NARROW = [name for name in DTYPES if BITS[name] <= 16]
 
 P3109 = {
     f"binary{bits}p{precision}{sign}{domain}": formats.format_info_p3109(bits, precision, signedness, extent)
@@ -81,7 +65,7 @@ def every_code(bits):
 
 
 def every_value(name):
-    return every_code(ml_dtypes.finfo(DTYPES[name]).bits).view(DTYPES[name])
+    return every_code(BITS[name]).view(DTYPES[name])
 
 
 def probes(values, dtype):

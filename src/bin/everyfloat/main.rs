@@ -2,6 +2,7 @@
 
 mod cast;
 mod compare;
+mod completions;
 mod dequantize;
 mod deviation;
 mod eval;
@@ -21,7 +22,7 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::failure::Failure;
 
@@ -53,6 +54,7 @@ enum Command {
     Eval(Box<eval::Arguments>),
     Size(Box<size::Arguments>),
     Fold(Box<fold::Arguments>),
+    Completions(completions::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -70,6 +72,7 @@ fn main() -> ExitCode {
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Size(arguments) => size::run(&arguments),
         Command::Fold(arguments) => fold::run(&arguments),
+        Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
     };
     match result {
         Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,

@@ -19,7 +19,9 @@ use crate::vector::{load, opaque, prefetch_after, store};
 pub(super) const PLAIN: u8 = 0;
 /// Stochastic rounding, without flushing or counting:
 pub(super) const RANDOM: u8 = 1;
-pub(super) const ANY: u8 = 2;
+/// A deterministic mode with flushing, but no counting:
+pub(super) const FLUSH: u8 = 2;
+pub(super) const ANY: u8 = 3;
 
 /// The kernel's numbers as vectors. Pairs are the positive case, and its exclusive or with the negative one.
 ///
@@ -133,7 +135,7 @@ impl<S: Simd, V: Lanes<S>, const NARROWS: bool, const OPTIONS: u8> Converter<S, 
             (negative, non_finite) = (negative & !was_zero, non_finite | (negative & was_zero));
         }
         let (mut is_zero, mut kept) = (was_zero, magnitude);
-        if OPTIONS == ANY && *flush_below != [0; 2] {
+        if OPTIONS == FLUSH || (OPTIONS == ANY && *flush_below != [0; 2]) {
             is_zero |= by_sign(negative, self.flush_below).exceeds(magnitude);
             kept &= !is_zero;
         }

@@ -5,7 +5,7 @@ mod lanes;
 
 use fearless_simd::{Level, dispatch, i32x8, i64x4};
 
-use self::converter::{ANY, Converter, PLAIN, RANDOM};
+use self::converter::{ANY, Converter, FLUSH, PLAIN, RANDOM};
 use super::Job;
 use super::target::Target;
 use crate::bulk::Losses;
@@ -61,6 +61,7 @@ impl General {
         match (self.lane_bits, self.only_narrows(), plain, self.stochastic) {
             (32, true, true, false) => run!(i32x8, true, PLAIN),
             (32, true, true, true) => run!(i32x8, true, RANDOM),
+            (32, true, false, false) if !job.counting => run!(i32x8, true, FLUSH),
             (32, true, false, _) => run!(i32x8, true, ANY),
             (32, false, true, true) => run!(i32x8, false, RANDOM),
             (32, false, ..) => run!(i32x8, false, ANY),
