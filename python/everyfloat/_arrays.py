@@ -92,7 +92,12 @@ def to_numpy(x: Any, codes: np.dtype[Any] | None = None) -> Array:
     if _is(x, "jax", "Array") and (others := [device for device in x.devices() if device.platform != "cpu"]):
         raise TypeError(f"the array is on {others[0]}, and everyfloat runs on the CPU: fetch it with jax.device_get")
     array = np.asarray(x)
-    if not isinstance(x, list | tuple | int) or array.dtype.kind not in "iuf" or array.size == 0 and codes is None:
+    if (
+        not isinstance(x, list | tuple | range | int)
+        or array.dtype.kind not in "iuf"
+        or array.size == 0
+        and codes is None
+    ):
         return array
     if codes is not None and (array.dtype.kind != "f" or array.size == 0):
         if array.size and not 0 <= int(array.min()) <= int(array.max()) < 256**codes.itemsize:

@@ -61,10 +61,9 @@ def quantize(x: Any, scheme: str, *, scale_rule: str | None = None, threads: int
     values = array.reshape(matrix.shape)
     elements = np.empty(matrix.shape, native.element.dtype)
     scales = np.empty(matrix.scale_matrix, native.scale.dtype)
-    amax, tensor_scale = 0.0, None
+    amax, tensor_scale = 0, None
     if native.has_tensor_scale or native.height is None:
-        amaxes = [native.amax(contiguous(values[rows])) for rows, _ in matrix.bands()]
-        amax = math.nan if any(map(math.isnan, amaxes)) else max(amaxes)
+        amax = max(native.amax(contiguous(values[rows])) for rows, _ in matrix.bands())
     for rows, scale_rows in matrix.bands():
         band = contiguous(values[rows])
         tensor_scale = native.quantize(band.shape, amax, band, elements[rows], scales[scale_rows])

@@ -59,7 +59,7 @@ impl<'a, 'py, T: FromPyObject<'a, 'py, Error = PyErr>> FromPyObject<'a, 'py> for
             if !error.is_instance_of::<PyOverflowError>(object.py()) {
                 return error;
             }
-            PyValueError::new_err(format!("an integer is out of range: it must fit a {}", std::any::type_name::<T>()))
+            PyValueError::new_err(format!("an integer is out of range: it must fit in {}", std::any::type_name::<T>()))
         })
     }
 }

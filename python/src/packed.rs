@@ -114,9 +114,10 @@ impl Scheme {
         self.format.scale_shape(rows, columns)
     }
 
-    fn amax(&self, values: Array) -> PyResult<f32> {
+    /// The bits of an `f32`, which order as magnitudes do, with NaN on top, and which no thread flushes to zero.
+    fn amax(&self, values: Array) -> PyResult<u32> {
         with_bytes(values.py(), [&values], [], self.threads, |[values], [], parallel| {
-            self.quantizer((0, 0), None, parallel)?.amax(&native(values, self.plain)?)
+            self.quantizer((0, 0), None, parallel)?.amax(&native(values, self.plain)?).map(f32::to_bits)
         })
     }
 
@@ -124,7 +125,7 @@ impl Scheme {
     fn quantize(
         &self,
         shape: (usize, usize),
-        amax: f32,
+        amax: u32,
         values: Array,
         elements: Array,
         scales: Array,
@@ -135,7 +136,7 @@ impl Scheme {
             [&elements, &scales],
             self.threads,
             |[values], [elements, scales], parallel| {
-                let quantized = self.quantizer(shape, None, parallel)?.with_amax(amax).quantize(
+                let quantized = self.quantizer(shape, None, parallel)?.with_amax(f32::from_bits(amax)).quantize(
                     &native(values, self.plain)?,
                     &mut native_mut(elements, self.format.element())?,
                     &mut native_mut(scales, self.format.scale())?,

@@ -70,6 +70,20 @@ def test_torch_out():
 
 
 @pytest.mark.torch
+def test_a_thread_that_flushes_subnormals_gets_the_same_bits():
+    import torch
+
+    x = np.uint32([448 * 3, 448]).view(np.float32)
+    torch.set_flush_denormal(True)
+    try:
+        scales, doubles = ef.quantize(x, "fp8-tensor").scales, ef.cast(x, "f64")
+    finally:
+        torch.set_flush_denormal(False)
+    assert codes(scales) == [3]
+    assert_same(doubles, x.astype(np.float64))
+
+
+@pytest.mark.torch
 def test_torch_elsewhere_is_refused():
     import torch
     from torch._subclasses.fake_tensor import FakeTensorMode
