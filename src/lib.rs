@@ -96,6 +96,7 @@ pub use vector::VectorLevel;
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/arithmetic.md")]
 #[doc = include_str!("../docs/casting.md")]
+#[doc = include_str!("../docs/checking.md")]
 #[doc = include_str!("../docs/folding.md")]
 #[doc = include_str!("../docs/formats.md")]
 #[doc = include_str!("../docs/functions.md")]

@@ -24,6 +24,9 @@ pub mod files {
     pub use crate::files::*;
 }
 
+#[cfg(feature = "math")]
+pub use crate::conform::case::readable;
+
 /// Copies codes of one width from one packing to another. Unlike a cast, it leaves signalling NaNs as they are.
 ///
 /// # Panics

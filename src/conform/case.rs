@@ -169,7 +169,7 @@ fn write_codes(out: &mut fmt::Formatter<'_>, fields: impl Iterator<Item = Field>
 pub(super) fn describe(fields: impl IntoIterator<Item = Field>, codes: &[u128]) -> String {
     let one = |(field, &code): (Field, &u128)| {
         let value = match field {
-            Field::Float(format) => decimal(Float::from_code(format, code)),
+            Field::Float(format) => readable(Float::from_code(format, code)),
             Field::Integer { bits, signed: true } => sign_extend(code, bits).to_string(),
             Field::Integer { .. } => code.to_string(),
         };
@@ -184,6 +184,6 @@ pub(super) fn describe(fields: impl IntoIterator<Item = Field>, codes: &[u128]) 
 
 /// The exact decimal if it is short, else the shortest that reads back. The shortest alone would
 /// call the largest `f8E4M3FN` 450.
-pub fn decimal(value: Float) -> String {
+pub fn readable(value: Float) -> String {
     Some(value.to_exact_decimal()).filter(|exact| exact.len() <= 12).unwrap_or_else(|| value.to_string())
 }

@@ -4,12 +4,13 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use alloc::{format, vec};
 
-use super::case::{decimal, describe};
+use super::case::{describe, readable};
 use super::signature::{Field, Signature, rank, with_rank};
+use super::symptom::complexity;
 use super::tally::Trial;
 use super::theory::{ALL_FLAGS, Change, Theory, roomy};
 use super::{Answer, Cause, Checker, Diagnosis};
-use crate::{Flags, Float, Format, Operation, Overflow, Round, ScalarKind, Subnormals, Tininess};
+use crate::{Flags, Float, Format, Operation, Overflow, Profile, Round, ScalarKind, Subnormals, Tininess};
 
 /// The most changes in one theory.
 const DEEPEST: usize = 3;
@@ -19,14 +20,10 @@ const MOST: usize = 6;
 
 /// The theories with the fewest changes that explain all of `trials`, of which some are mismatches.
 pub(super) fn diagnose(checker: &Checker, mut trials: Vec<Trial>) -> Vec<Diagnosis> {
-    // The mismatches go first, as they refute most theories.
-    let mut mismatches = 0;
-    for index in 0..trials.len() {
-        if !checker.agrees(&checker.expected(&trials[index].operands), &trials[index].answer) {
-            trials.swap(index, mismatches);
-            mismatches += 1;
-        }
-    }
+    // Mismatches go first, as they refute most theories, and far exponents last, as they can be slow to compute with.
+    let agrees = |trial: &Trial| checker.agrees(&checker.expected(&trial.operands), &trial.answer);
+    trials.sort_by_cached_key(|trial| (agrees(trial), complexity(checker.signature, &trial.operands)[1] > 1024));
+    let mismatches = trials.partition_point(|trial| !agrees(trial));
     let changes =
         [options(checker.signature), faults(checker.signature), fitted(checker, &trials, mismatches)].concat();
     let mut evidence = Evidence { checker, trials, refuters: 0 };
@@ -36,7 +33,9 @@ pub(super) fn diagnose(checker: &Checker, mut trials: Vec<Trial>) -> Vec<Diagnos
         let extend = |(theory, from): &(Theory, usize)| -> Vec<(Theory, usize)> {
             (*from..changes.len()).filter_map(|index| Some((theory.with(changes[index])?, index + 1))).collect()
         };
-        let level: Vec<(Theory, usize)> = levels[depth].iter().flat_map(extend).collect();
+        let mut level: Vec<(Theory, usize)> = levels[depth].iter().flat_map(extend).collect();
+        // A profile is many conventions at once, so it is less simple than any other change.
+        level.sort_by_key(|(theory, _)| theory.changes[0].cause() == Cause::Profile);
         let theories = level.iter().map(|(theory, _)| theory);
         let mut found: Vec<&Theory> = theories.filter(|theory| evidence.supports(theory)).take(MOST).collect();
         // A threshold fitted to the answers says less than a rule that gives the same ones.
@@ -55,9 +54,11 @@ pub(super) fn diagnose(checker: &Checker, mut trials: Vec<Trial>) -> Vec<Diagnos
     with_band.next().into_iter().collect()
 }
 
-/// Every other setting of the context.
-fn options(_signature: Signature) -> Vec<Change> {
-    let mut changes: Vec<Change> = Round::ALL.iter().copied().map(Change::Mode).collect();
+/// Every setting of a context. Profiles come first, as the others override them.
+fn options(Signature { operation, source, target, .. }: Signature) -> Vec<Change> {
+    let profiles = Profile::ALL.iter().filter(|it| operation == Operation::Convert && it.has_cast(source, target));
+    let mut changes: Vec<Change> = [None].into_iter().chain(profiles.copied().map(Some)).map(Change::Like).collect();
+    changes.extend(Round::ALL.iter().copied().map(Change::Mode));
     changes.extend(Overflow::ALL.iter().copied().map(Change::Policy));
     changes.extend(Subnormals::ALL.iter().copied().map(Change::Flush));
     changes.extend(Tininess::ALL.iter().copied().map(Change::Tiny));
@@ -79,6 +80,9 @@ fn faults(signature: Signature) -> Vec<Change> {
         Change::PositiveZero { always: true },
         Change::PositiveZero { always: false },
     ]);
+    let Signature { operation, source, target, .. } = signature;
+    let shortens = source.exponent_bits() == target.exponent_bits() && source.bits() > target.bits();
+    changes.extend((operation == Operation::Convert && shortens).then_some(Change::NanAsNumber));
     let flags = [Flags::INEXACT, Flags::UNDERFLOW, Flags::OVERFLOW, Flags::DIVIDE_BY_ZERO, Flags::INVALID, ALL_FLAGS];
     changes.extend(flags.map(Change::NeverRaises));
     changes.push(Change::QuietSaturation);
@@ -192,7 +196,7 @@ impl Evidence<'_> {
 impl Band {
     fn describe(&self, signature: Signature) -> String {
         let magnitude =
-            |rank| if rank == u128::MAX { "NaN".into() } else { decimal(with_rank(signature.source, rank)) };
+            |rank| if rank == u128::MAX { "NaN".into() } else { readable(with_rank(signature.source, rank)) };
         let range = match self.least == self.greatest {
             true => magnitude(self.least),
             false => format!("{} to {}", magnitude(self.least), magnitude(self.greatest)),

@@ -101,7 +101,8 @@ impl Inputs {
             return found;
         }
         let beyond = target.largest_magnitude().saturating_add(1);
-        let ranges = [(source.has_zero().into(), one(source)), (one(source), source.largest_magnitude())];
+        let (one, largest) = (one(source), source.largest_magnitude());
+        let moderate = one.saturating_add(low_bits(source.fraction_bits()).saturating_mul(16)).min(largest);
         for round in 0..32 {
             let others = self.random();
             let with = |magnitude: u128| {
@@ -113,13 +114,15 @@ impl Inputs {
                 let answer = signature.evaluate(Context::new(target), &with(magnitude));
                 if answer.raises(Flags::OVERFLOW) { beyond } else { rank(Float::from_code(target, answer.codes[0])) }
             };
+            // With one operand, later rounds would find the same limits again. They look for steps near 1.
+            let is_fresh = round < 4 || signature.operands().count() > 1;
+            let ranges = [(one.min(source.has_zero().into()), one), (one, if is_fresh { largest } else { moderate })];
             let (start, end) = ranges[round / 2 % 2];
             let (first, last) = (height(start), height(end));
             let (low, high) = (first.min(last), first.max(last));
             let between = low.saturating_add(1).saturating_add(self.draw.bits() % (high - low).max(1));
             let mut levels = distinct([1, rank(target.smallest_normal()), beyond - 1, beyond, between]);
-            // With one operand, later rounds would find the same limits again.
-            levels.retain(|&level| low < level && level <= high && (level == between || round < 4 || others[1] != 0));
+            levels.retain(|&level| low < level && level <= high && (is_fresh || level == between));
             for level in levels {
                 let (mut before, mut after) = (start, end);
                 while after - before > 1 {

@@ -3,19 +3,21 @@
 //! A [`Checker`] holds what was intended. It makes [`Case`]s, and turns someone's answers into a [`Report`].
 //!
 //! ```
-//! use everyfloat::conform::Checker;
+//! use everyfloat::conform::{Cause, Checker};
 //! use everyfloat::{Format, Operation};
 //!
 //! let checker = Checker::new(Operation::Convert, Format::F16, Format::F8E5M2);
 //! let report = checker.check(|operands| operands[0] >> 8);
 //! assert!(!report.passed());
+//! // It also turns some NaNs into infinity.
+//! assert_eq!(report.diagnoses()[0].causes(), [Cause::Rounding, Cause::Nan]);
 //! assert!(report.diagnoses()[0].to_string().starts_with("rounds toward-zero"));
 //! ```
 
 #[cfg(feature = "arbitrary")]
 mod arbitrary;
 mod boundaries;
-mod case;
+pub(crate) mod case;
 mod checker;
 mod diagnose;
 mod draw;

@@ -5,7 +5,7 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt::{self, Display};
 
-use super::case::decimal;
+use super::case::readable;
 use super::signature::Field;
 use super::{Case, Cause, Checker};
 use crate::{Context, Float};
@@ -134,7 +134,7 @@ impl Display for Report {
             let with_flags = group.actual.flags().is_some();
             write!(out, "\n\n{}: {group}", cases(group.count))?;
             if let Some((least, greatest)) = group.magnitudes.filter(|(least, greatest)| least != greatest) {
-                write!(out, "\n  inputs    of magnitude {} to {}", decimal(least), decimal(greatest))?;
+                write!(out, "\n  inputs    of magnitude {} to {}", readable(least), readable(greatest))?;
             }
             write!(out, "\n  simplest  {}", group.expected.describe_operands())?;
             write!(out, "\n  expected  {}", group.expected.describe_answer(with_flags))?;

@@ -4,11 +4,11 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use super::case::{decimal, describe};
+use super::case::{describe, readable};
 use super::signature::{Field, Operands, Signature, rank, with_rank};
 use super::{Answer, Checker};
 use crate::keyword::keyword_enum;
-use crate::{Class, Context, Flags, Float, Format, Overflow, Round, Rounded, Subnormals, Tininess};
+use crate::{Class, Context, Flags, Float, Format, Overflow, Profile, Round, Rounded, Subnormals, Tininess};
 
 keyword_enum! {
     /// One way in which a [`Diagnosis`](super::Diagnosis) differs from what was intended.
@@ -31,7 +31,7 @@ keyword_enum! {
         DoubleRounding = "double-rounding",
         /// A zero loses its sign.
         SignOfZero = "sign-of-zero",
-        /// NaNs have other bits.
+        /// NaNs have other bits, or do not stay NaN.
         Nan = "nan",
         /// A conversion to an integer that is invalid gives another value.
         InvalidInteger = "invalid-integer",
@@ -44,6 +44,8 @@ keyword_enum! {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Change {
+    /// Another profile or none, with its own mode and policy.
+    Like(Option<Profile>),
     Mode(Round),
     Policy(Overflow),
     Flush(Subnormals),
@@ -67,6 +69,8 @@ pub(super) enum Change {
         code: u128,
         signed: bool,
     },
+    /// A cast that shortens the code has no test for NaN.
+    NanAsNumber,
     InvalidInteger(u128),
     NeverRaises(Flags),
     /// An overflow to the largest value raises only inexact.
@@ -76,6 +80,7 @@ pub(super) enum Change {
 impl Change {
     pub fn cause(self) -> Cause {
         match self {
+            Self::Like(_) => Cause::Profile,
             Self::Mode(_) => Cause::Rounding,
             Self::Policy(_) => Cause::Overflow,
             Self::Flush(_) | Self::FlushRounded => Cause::Subnormals,
@@ -84,7 +89,7 @@ impl Change {
             Self::Through(..) | Self::Unfused => Cause::DoubleRounding,
             Self::PositiveZero { .. } => Cause::SignOfZero,
             Self::Threshold(_) => Cause::OverflowThreshold,
-            Self::Nan { .. } => Cause::Nan,
+            Self::Nan { .. } | Self::NanAsNumber => Cause::Nan,
             Self::InvalidInteger(_) => Cause::InvalidInteger,
             Self::NeverRaises(_) | Self::QuietSaturation => Cause::Flags,
         }
@@ -92,6 +97,8 @@ impl Change {
 
     pub fn describe(self, signature: Signature) -> String {
         match self {
+            Self::Like(Some(profile)) => format!("casts as {profile} does (--like {profile})"),
+            Self::Like(None) => "follows no profile (leave out --like)".into(),
             Self::Mode(mode) => format!("rounds {mode} (--round {mode})"),
             Self::Policy(policy) => {
                 let effect = match policy {
@@ -129,13 +136,14 @@ impl Change {
             Self::PositiveZero { always: false } => "loses the sign of zero when a negative value rounds to it".into(),
             Self::Threshold(least) => {
                 let narrow = Context::new(signature.source).convert(least);
-                let least = decimal(if narrow.flags.is_empty() { narrow.value } else { least });
+                let least = readable(if narrow.flags.is_empty() { narrow.value } else { least });
                 format!("has a misplaced overflow threshold: the least magnitude seen to overflow is {least}")
             }
             Self::Nan { code, signed } => {
                 let code = describe([Field::Float(signature.target)], &[code]);
                 format!("gives {code} for every NaN{}", if signed { ", but for the sign" } else { "" })
             }
+            Self::NanAsNumber => "shortens the bits of a NaN like a number's, so some do not stay NaN".into(),
             Self::InvalidInteger(code) => {
                 format!("gives {} for every invalid conversion", describe(signature.results(), &[code]))
             }
@@ -171,6 +179,13 @@ impl Theory {
         }
         let other = |context: Context| Some(context).filter(|&context| context != self.context);
         let context = match change {
+            Change::Like(profile) if profile == self.context.profile() => return None,
+            Change::Like(profile) => {
+                let target = self.signature.target;
+                let context =
+                    profile.map_or(Ok(Context::new(target)), |profile| Context::like(profile, target)).ok()?;
+                context.with_subnormals(self.context.subnormals()).with_tininess(self.context.tininess())
+            }
             Change::Mode(mode) => other(self.context.with_rounding(mode))?,
             Change::Policy(policy) => other(self.context.with_overflow(policy))?,
             Change::Flush(option) => other(self.context.with_subnormals(option))?,
@@ -199,6 +214,7 @@ impl Theory {
             }
         }
         let mut answer = match first {
+            _ if self.changes.contains(&Change::NanAsNumber) && float(0).is_nan() => self.shorten(float(0)),
             Some(first) => context.convert(first.value).raise(first.flags).into(),
             None if self.changes.contains(&Change::Unfused) => {
                 let product = context.mul(float(0), float(1));
@@ -210,6 +226,17 @@ impl Theory {
             answer = self.amend(change, answer, exact);
         }
         answer
+    }
+
+    /// Rounds off the low bits of a code as if it were an integer.
+    fn shorten(&self, value: Float) -> Answer {
+        let (code, cut) = (value.to_bits(), value.format().bits() - self.signature.target.bits());
+        let (kept, rest) = (code >> cut, code << (128 - cut));
+        let ties = self.changes.iter().find_map(|&it| if let Change::Ties(mode) = it { Some(mode) } else { None });
+        let mode = ties.filter(|_| rest == 1 << 127).unwrap_or(self.context.rounding());
+        let discarded = (rest >> 64) as u64 | u64::from(rest as u64 != 0);
+        let increment = discarded > mode.threshold(value.is_sign_negative(), kept & 1 != 0);
+        self.signature.fit((kept + u128::from(increment), self.context.convert(value).flags).into())
     }
 
     /// Applies a change that acts on the finished answer.

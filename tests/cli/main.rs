@@ -1,6 +1,7 @@
 //! The command, run as a user runs it. Expected codes are worked out from the formats' fields.
 #![cfg(feature = "cli")]
 
+mod check;
 mod checkpoint;
 mod compare;
 mod dequantize;
@@ -18,3 +19,4 @@ mod raw;
 mod sandbox;
 mod show;
 mod size;
+mod vectors;

@@ -3,14 +3,14 @@
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
 use clap::Args;
-use dashu_int::IBig;
 use everyfloat::{ComplexFloat, Context, Flags, Float, NamedFormat, Operation, Rounded, Scalar, ScalarKind};
 use serde_json::{Value, json};
 
 use crate::failure::Result;
-use crate::formats::{code, value_to_json};
 use crate::operand;
 use crate::options::{self, Json, ScalarRounding};
+use crate::part::{Part, parts, write_hex};
+use crate::subject::options_apply;
 use crate::terminal;
 
 /// Room for the four longest operands, and an end to reading a file without lines.
@@ -111,18 +111,6 @@ fn evaluate_lines(evaluator: &mut Evaluator, out: &mut impl Write) -> Result {
     Ok(())
 }
 
-/// One number of a result. A complex result has two.
-enum Part {
-    Float(Float),
-    Boolean(bool),
-    Integer {
-        value: IBig,
-        bits: u32,
-    },
-    /// The `ilogb` of a value without an exponent.
-    Missing,
-}
-
 struct Evaluator<'a> {
     arguments: &'a Arguments,
     context: Context,
@@ -134,13 +122,7 @@ struct Evaluator<'a> {
 impl<'a> Evaluator<'a> {
     fn new(arguments: &'a Arguments) -> Result<Self> {
         let Arguments { operation, format, to, bits, rounding, .. } = arguments;
-        let mut kinds = operation.operands().iter().chain(operation.results());
-        if bits.is_some() && !kinds.any(|kind| matches!(kind, ScalarKind::Signed | ScalarKind::Unsigned)) {
-            return Err(format!("--bits does not apply to {operation}, which converts no integer").into());
-        }
-        if to.is_some() && !matches!(operation.results()[0], ScalarKind::Float | ScalarKind::Complex) {
-            return Err(format!("--to does not apply to {operation}, whose result is not a float").into());
-        }
+        options_apply(*operation, to.is_some(), bits.is_some())?;
         let context = rounding.context_for(*operation, format.format(), to.as_ref().unwrap_or(format).format())?;
         Ok(Self { arguments, context, bits: bits.unwrap_or(64), operands: Vec::new(), warned: false })
     }
@@ -196,19 +178,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn print(&self, out: &mut impl Write, Rounded { value, flags }: Rounded<Vec<Scalar>>) -> io::Result<()> {
-        let integer =
-            |words: &[u64], signed| Part::Integer { value: operand::from_words(words, signed), bits: self.bits };
-        let missing = value.is_empty().then_some(Part::Missing);
-        let parts = value.into_iter().flat_map(|scalar| match scalar {
-            Scalar::Float(value) => [Some(Part::Float(value)), None],
-            Scalar::Complex(value) => [Some(Part::Float(value.re)), Some(Part::Float(value.im))],
-            Scalar::Boolean(value) => [Some(Part::Boolean(value)), None],
-            Scalar::I32(value) => [Some(Part::Integer { value: value.into(), bits: 32 }), None],
-            Scalar::Signed(words) => [Some(integer(&words, true)), None],
-            Scalar::Unsigned(words) => [Some(integer(&words, false)), None],
-            _ => unreachable!("no operation gives {scalar:?}"),
-        });
-        let mut parts = parts.flatten().chain(missing);
+        let mut parts = parts(value, self.bits);
         if self.arguments.hex {
             parts.try_for_each(|part| part.write_hex(out))?;
             write_hex(out, flags.bits().into(), 8, b'\n')
@@ -220,54 +190,4 @@ impl<'a> Evaluator<'a> {
             if flags.is_empty() { writeln!(out, "{results}") } else { writeln!(out, "{results}  {flags}") }
         }
     }
-}
-
-impl Part {
-    fn write_hex(self, out: &mut impl Write) -> io::Result<()> {
-        match self {
-            Self::Float(value) => write_hex(out, value.to_bits(), value.format().bits(), b' '),
-            Self::Boolean(value) => write_hex(out, value.into(), 1, b' '),
-            Self::Integer { value, bits } => write!(out, "{} ", integer_code(&value, bits)),
-            Self::Missing => write!(out, "none "),
-        }
-    }
-
-    fn into_text(self) -> String {
-        match self {
-            Self::Float(value) => format!("{} ({})", operand::readable(value), code(value)),
-            Self::Boolean(value) => value.to_string(),
-            Self::Integer { value, .. } => value.to_string(),
-            Self::Missing => "none".into(),
-        }
-    }
-
-    fn into_json(self) -> Value {
-        match self {
-            Self::Float(value) => value_to_json(value),
-            Self::Boolean(value) => json!({ "value": value }),
-            Self::Integer { value, bits } => json!({
-                "code": format!("0x{}", integer_code(&value, bits)),
-                "value": i64::try_from(&value).ok().filter(|number| number.unsigned_abs() <= 1 << 53),
-                "decimal": value.to_string(),
-            }),
-            Self::Missing => json!({ "value": null }),
-        }
-    }
-}
-
-fn integer_code(value: &IBig, bits: u32) -> String {
-    // A format string's width stops at 65,535.
-    let digits = format!("{:X}", operand::low_bits(value, bits));
-    "0".repeat(bits.div_ceil(4) as usize - digits.len()) + &digits
-}
-
-/// Writes a code of `bits` bits and then `end`. Going through `fmt` would take longer than most operations.
-fn write_hex(out: &mut impl Write, mut code: u128, bits: u32, end: u8) -> io::Result<()> {
-    let count = bits.div_ceil(4) as usize;
-    let mut text = [end; 33];
-    for digit in text[..count].iter_mut().rev() {
-        *digit = b"0123456789ABCDEF"[code as usize & 15];
-        code >>= 4;
-    }
-    out.write_all(&text[..=count])
 }

@@ -1,6 +1,7 @@
 //! The `everyfloat` command. Each subcommand has a file, which holds its arguments and display.
 
 mod cast;
+mod check;
 mod compare;
 mod completions;
 mod dequantize;
@@ -12,13 +13,16 @@ mod formats;
 mod operand;
 mod opinions;
 mod options;
+mod part;
 mod plot;
 mod progress;
 mod quantize;
 mod show;
 mod size;
 mod snippet;
+mod subject;
 mod terminal;
+mod vectors;
 
 use std::process::ExitCode;
 
@@ -33,7 +37,7 @@ Examples:
   everyfloat eval div f16 1 3
   everyfloat cast model.safetensors out.safetensors --to f8E4M3FN
 
-The exit status is 0 for success and 2 for any error.";
+The exit status is 0 for success, 1 when `check` finds mismatches, and 2 for any error.";
 
 /// Exact, fast conversion between the float formats of compilers and ML hardware
 #[derive(Parser)]
@@ -54,6 +58,8 @@ enum Command {
     Eval(Box<eval::Arguments>),
     Size(Box<size::Arguments>),
     Fold(Box<fold::Arguments>),
+    Vectors(Box<vectors::Arguments>),
+    Check(Box<check::Arguments>),
     Completions(completions::Arguments),
 }
 
@@ -72,10 +78,13 @@ fn main() -> ExitCode {
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Size(arguments) => size::run(&arguments),
         Command::Fold(arguments) => fold::run(&arguments),
+        Command::Vectors(arguments) => vectors::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
         Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
     };
     match result {
         Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
+        Err(Failure::Mismatches) => ExitCode::from(1),
         Err(Failure::Report(report)) => {
             terminal::report(&report);
             ExitCode::from(2)

@@ -1,6 +1,7 @@
 //! Operands and results as text, for `eval` and `show`.
 
 use dashu_int::{IBig, UBig};
+pub use everyfloat::unstable::readable;
 use everyfloat::{Context, Flags, Float, Rounded};
 
 /// What is wrong with an operand.
@@ -89,12 +90,6 @@ pub fn to_words(value: &IBig, bits: u32) -> Vec<u64> {
 pub fn from_words(words: &[u64], signed: bool) -> IBig {
     let bytes = bytemuck::cast_slice(words);
     if signed { IBig::from_le_bytes(bytes) } else { UBig::from_le_bytes(bytes).into() }
-}
-
-/// The exact decimal if it is short, else the shortest that reads back. The shortest alone would
-/// call the largest `f8E4M3FN` 450.
-pub fn readable(value: Float) -> String {
-    Some(value.to_exact_decimal()).filter(|exact| exact.len() <= 12).unwrap_or_else(|| value.to_string())
 }
 
 /// The names of the flags that are raised, the gravest first.

@@ -1,0 +1,50 @@
+//! `everyfloat vectors`: test cases, in Berkeley TestFloat's lines.
+
+use std::io::{self, BufWriter, Write};
+
+use clap::Args;
+
+use crate::failure::Result;
+use crate::options::ScalarRounding;
+use crate::subject::Subject;
+
+const HELP: &str = "\
+Each line has the operands, the results and the flags in hex, as in Berkeley TestFloat.
+
+Examples:
+  everyfloat vectors add f16 --count 1000 --round down
+  everyfloat vectors to_signed bf16 --bits 8
+  everyfloat vectors convert f32 --to f8E4M3FN --inputs-only | ./encoder | everyfloat check convert f32 --to f8E4M3FN";
+
+/// Print test cases for an operation: boundaries, ties, special values and seeded random ones
+#[derive(Args)]
+#[command(after_help = HELP)]
+pub struct Arguments {
+    #[command(flatten)]
+    subject: Subject,
+
+    /// How many cases; if there are no more inputs than N, each comes once [default: every input of up to 18
+    /// bits, else every boundary and 10,000 random cases]
+    #[arg(long, value_name = "N")]
+    count: Option<u64>,
+
+    /// Seed of the random cases, and of the order of the others
+    #[arg(long, value_name = "N", default_value_t)]
+    seed: u64,
+
+    /// Print the operands alone
+    #[arg(long)]
+    inputs_only: bool,
+
+    #[command(flatten)]
+    rounding: ScalarRounding,
+}
+
+pub fn run(arguments: &Arguments) -> Result {
+    let checker = arguments.subject.checker(&arguments.rounding)?.with_seed(arguments.seed);
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    for case in arguments.count.map_or(checker, |count| checker.with_count(count)).cases() {
+        if arguments.inputs_only { writeln!(out, "{}", case.inputs_only()) } else { writeln!(out, "{case}") }?;
+    }
+    Ok(out.flush()?)
+}

@@ -1,0 +1,50 @@
+//! Reading lines: what is accepted, and what is named as unreadable.
+
+use everyfloat::conform::{Checker, Report};
+use everyfloat::{Error, Format, Operation};
+
+fn add(lines: impl AsRef<[u8]>) -> Result<Report, Error> {
+    Checker::new(Operation::Add, Format::F16, Format::F16).check_lines(lines.as_ref())
+}
+
+#[test]
+fn every_spelling_is_read() {
+    let lines = b"\xEF\xBB\xBF# caf\xE9\r\n3c00 1 3C00 01\r\n\r\n0x3C00,\t0X3c00, 4000,\n  3C00\t3C00\t4000\t0 # two\n7C00 FC00 FFFF 10";
+    let report = add(lines).unwrap();
+    assert_eq!((report.passed(), report.cases(), report.cases_with_flags()), (true, 4, 3));
+}
+
+#[test]
+fn an_unreadable_line_is_named() {
+    for (line, cause) in [
+        ("3C00 3C00", "has 3 fields (2 in, 1 out) and then optional flags, but this line has 2"),
+        ("3C00 3C00 4000 00 00", "but this line has 5"),
+        ("3C00 3C00 2.0", "the result \"2.0\" is not a bit pattern in hex"),
+        ("+3C00 3C00 4000", "the operand \"+3C00\" is not"),
+        ("0x 3C00 4000", "the operand \"0x\" is not"),
+        ("3C00 3C00 none", "the result \"none\" is not"),
+        ("3C00 13C00 4000", "the operand \"13C00\" does not fit in the 16 bits of f16"),
+        ("3C00 3C00 4000 20", "the flags field \"20\" does not fit in 5 bits"),
+        ("3C00,3C00,,00", "a field before a comma is empty"),
+        (",", "a field before a comma is empty"),
+        (&"0".repeat(2 << 20), "bytes long"),
+    ] {
+        let message = add(format!("3C00 3C00 4000\n\n{line}\n")).unwrap_err().to_string();
+        assert!(message.starts_with("line 3: ") && message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn no_cases_is_an_error() {
+    for lines in ["", "\n\r\n", "# only a comment\n"] {
+        assert!(add(lines).unwrap_err().to_string().contains("no cases"));
+    }
+}
+
+#[test]
+fn a_late_mismatch_in_a_long_stream_is_found() {
+    let report = add("3C00 3C00 4000\n".repeat(600_000) + "8000 8000 0000\n").unwrap();
+    assert_eq!((report.cases(), report.mismatches()), (600_001, 1));
+    assert_eq!(report.diagnoses()[0].to_string(), "loses the sign of zero");
+    assert!(report.to_string().contains("a sample of 2 cases"), "{report}");
+}
