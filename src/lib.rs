@@ -69,6 +69,7 @@ mod fold;
 pub mod conform;
 
 #[cfg(feature = "files")]
+#[allow(missing_debug_implementations, reason = "none of it is stable API")]
 mod files;
 
 #[doc(hidden)]

@@ -19,7 +19,7 @@ macro_rules! operations {
         ///
         /// Most are the method of [`Context`] with the same name. Besides those:
         ///
-        /// - `from_signed` and `from_unsigned` are [`Context::convert_integer`].
+        /// - `from_signed` and `from_unsigned` are [`Context::from_integer`].
         /// - `to_signed` and `to_unsigned` are [`Float::to_integer`], in the context's rounding mode.
         /// - `compare_olt`, `compare_signalling_olt` and so on are the comparisons for each [`Predicate`].
         /// - `total_order` is IEEE 754's *totalOrder*: whether [`Float::total_cmp`] puts the first
@@ -173,7 +173,7 @@ operations! {
 }
 
 fn from_integer<const SIGNED: bool>(context: Context, words: &[u64]) -> Rounded {
-    context.convert_integer(words, SIGNED)
+    context.from_integer(words, SIGNED)
 }
 
 fn to_integer<const SIGNED: bool>(context: Context, value: Float, bits: u32) -> Rounded<Vec<u64>> {

@@ -82,7 +82,7 @@ impl Context {
     pub fn log2(self, x: Float) -> Rounded {
         self.unary(x, libm::log2, |context, x| {
             context.logarithm(x, |x| match x.odd {
-                1 => context.convert_signed(x.exponent.into()),
+                1 => context.from_signed(x.exponent.into()),
                 _ => context.refine(false, Formula::Log2(x)),
             })
         })
@@ -92,7 +92,7 @@ impl Context {
     pub fn log10(self, x: Float) -> Rounded {
         self.unary(x, libm::log10, |context, x| {
             context.logarithm(x, |x| match u32::try_from(x.exponent) {
-                Ok(tens) if 5_u128.checked_pow(tens) == Some(x.odd) => context.convert_unsigned(tens.into()),
+                Ok(tens) if 5_u128.checked_pow(tens) == Some(x.odd) => context.from_unsigned(tens.into()),
                 _ => context.refine(false, Formula::Log10(x)),
             })
         })

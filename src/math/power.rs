@@ -33,7 +33,7 @@ impl Context {
 
     /// x^n, rounded once: IEEE 754's `pown`. The special cases are those of [`pow`](Self::pow).
     pub fn powi(self, x: Float, n: i64) -> Rounded {
-        let exact = |format| Context::new(format).convert_signed(n.into()).value;
+        let exact = |format| Context::new(format).from_signed(n.into()).value;
         self.pow(x, if i32::try_from(n).is_ok() { Float::from(n as f64) } else { exact(Format::F128) })
     }
 

@@ -11,27 +11,28 @@ use super::unpack::Kind;
 use super::{Context, Flags, Float, Round, Rounded};
 use crate::format::low_bits;
 
+#[allow(clippy::wrong_self_convention, reason = "the integer is the argument, and the context makes the float")]
 impl Context {
     /// Rounds a signed integer into this context's format.
     ///
     /// ```
     /// use everyfloat::{Context, Format};
     ///
-    /// assert_eq!(Context::new(Format::BF16).convert_signed(-257).value.to_f64(), -256.0);
+    /// assert_eq!(Context::new(Format::BF16).from_signed(-257).value.to_f64(), -256.0);
     /// ```
-    pub const fn convert_signed(self, value: i128) -> Rounded {
+    pub const fn from_signed(self, value: i128) -> Rounded {
         self.convert_magnitude(value < 0, value.unsigned_abs())
     }
 
     /// Rounds an unsigned integer into this context's format.
-    pub const fn convert_unsigned(self, value: u128) -> Rounded {
+    pub const fn from_unsigned(self, value: u128) -> Rounded {
         self.convert_magnitude(false, value)
     }
 
     /// Rounds an integer of any width, given as words from the least significant up, as in LLVM's `APInt`.
     ///
     /// If `signed`, it is in two's complement, and its sign extends through the last word.
-    pub fn convert_integer(self, words: &[u64], signed: bool) -> Rounded {
+    pub fn from_integer(self, words: &[u64], signed: bool) -> Rounded {
         let bytes = bytemuck::cast_slice(words);
         let value = if signed { IBig::from_le_bytes(bytes) } else { UBig::from_le_bytes(bytes).into() };
         if value.is_zero() {

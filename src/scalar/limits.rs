@@ -66,15 +66,15 @@ impl Float {
     /// use everyfloat::{Float, Format};
     ///
     /// let four = Float::from_bits(Format::F4E2M1FN, 0x6);
-    /// assert_eq!(four.next_up().map(Float::to_f64), Some(6.0));
-    /// assert_eq!(Format::F4E2M1FN.largest().next_up(), None);
+    /// assert_eq!(four.checked_next_up().map(Float::to_f64), Some(6.0));
+    /// assert_eq!(Format::F4E2M1FN.largest().checked_next_up(), None);
     /// ```
-    pub const fn next_up(self) -> Option<Float> {
+    pub const fn checked_next_up(self) -> Option<Float> {
         self.neighbour(false)
     }
 
     /// The greatest value of the format that is below this one. There is none for the lowest value or for NaN.
-    pub const fn next_down(self) -> Option<Float> {
+    pub const fn checked_next_down(self) -> Option<Float> {
         self.neighbour(true)
     }
 

@@ -6,7 +6,7 @@ impl Context {
     /// IEEE 754's nextUp: the least value of the target format that is above `x`.
     ///
     /// After the largest value comes infinity, which raises invalid where it cannot stay infinite.
-    /// [`Float::next_up`] gives `None` there.
+    /// [`Float::checked_next_up`] gives `None` there.
     pub fn next_up(self, x: Float) -> Rounded {
         self.next(x, false)
     }

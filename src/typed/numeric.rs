@@ -29,8 +29,8 @@ fn cast(context: Context, number: &impl ToPrimitive) -> Option<Float> {
     let double = number.to_f64()?;
     let large = double.abs() >= (1_u64 << f64::MANTISSA_DIGITS) as f64;
     let integer = || {
-        let signed = number.to_i128().map(|integer| context.convert_signed(integer));
-        signed.or_else(|| number.to_u128().map(|integer| context.convert_unsigned(integer)))
+        let signed = number.to_i128().map(|integer| context.from_signed(integer));
+        signed.or_else(|| number.to_u128().map(|integer| context.from_unsigned(integer)))
     };
     Some(large.then(integer).flatten().unwrap_or_else(|| context.convert(double.into())).value)
 }
@@ -106,9 +106,9 @@ macro_rules! conversions {
         impl FromPrimitive for $name {
             methods! {
                 fn from_i64(n: i64) -> Option<Self> = Self::from_i128(n.into());
-                fn from_i128(n: i128) -> Option<Self> = Some(Self::wrap(Self::CONTEXT.convert_signed(n).value));
+                fn from_i128(n: i128) -> Option<Self> = Some(Self::wrap(Self::CONTEXT.from_signed(n).value));
                 fn from_u64(n: u64) -> Option<Self> = Self::from_u128(n.into());
-                fn from_u128(n: u128) -> Option<Self> = Some(Self::wrap(Self::CONTEXT.convert_unsigned(n).value));
+                fn from_u128(n: u128) -> Option<Self> = Some(Self::wrap(Self::CONTEXT.from_unsigned(n).value));
                 fn from_f32(n: f32) -> Option<Self> = Some(Self::from_f32(n));
                 fn from_f64(n: f64) -> Option<Self> = Some(Self::from_f64(n));
             }

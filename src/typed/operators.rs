@@ -17,7 +17,7 @@ fn sum(format: Format, terms: impl Iterator<Item = Float>) -> Float {
 
 fn product(format: Format, factors: impl Iterator<Item = Float>) -> Float {
     let wide = working(format);
-    factors.fold(wide.convert_unsigned(1).value, |total, factor| wide.mul(total, factor).value)
+    factors.fold(wide.from_unsigned(1).value, |total, factor| wide.mul(total, factor).value)
 }
 
 macro_rules! binary {

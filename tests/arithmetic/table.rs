@@ -30,7 +30,7 @@ fn every_operation_of_a_context_is_in_the_table() {
     for method in methods {
         let rows = match method.as_str() {
             name if OPTIONS.contains(&name) || name.starts_with("with_") || name == "parse" => vec![],
-            "convert_integer" | "convert_signed" | "convert_unsigned" => {
+            "from_integer" => {
                 vec!["from_signed".into(), "from_unsigned".into()]
             }
             "compare" | "compare_signalling" => Predicate::ALL.iter().map(|it| format!("{method}_{it}")).collect(),

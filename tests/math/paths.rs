@@ -71,7 +71,8 @@ fn a_host_that_flushes_subnormals_gives_the_same_bits() {
 fn the_ends_of_the_widest_formats_are_bracketed() {
     let biased = |bias| Format::builder(15, 113).bias(bias).build();
     let one = widen(Float::from(1.0_f32));
-    let mut operands = vec![one, one.next_up().unwrap(), one.next_down().unwrap(), widen(Float::from(100.0_f32))];
+    let mut operands =
+        vec![one, one.checked_next_up().unwrap(), one.checked_next_down().unwrap(), widen(Float::from(100.0_f32))];
     operands.extend(special_codes(Format::F128).into_iter().map(|code| Float::from_bits(Format::F128, code)));
     operands.extend([biased(-32768).largest(), biased(32767).smallest_positive()]);
     operands.retain(|x| !x.is_nan());
@@ -79,7 +80,7 @@ fn the_ends_of_the_widest_formats_are_bracketed() {
         let [down, up] =
             [Round::Down, Round::Up].map(|mode| call(Context::new(Format::F128).with_rounding(mode), name, operands));
         if down.flags.contains(Flags::INEXACT) {
-            assert_eq!(down.value.next_up(), Some(up.value), "{name}{operands:?}");
+            assert_eq!(down.value.checked_next_up(), Some(up.value), "{name}{operands:?}");
         } else {
             assert_eq!(down, up, "{name}{operands:?}");
         }

@@ -10,10 +10,10 @@ use crate::reference::{Model, Outcome, Settings, Value, ones, to_integer};
 fn compare_from_integer(bits: u128, settings: &Settings) {
     let context = settings.context();
     let expected = settings.round(&Value::dyadic(bits, 0));
-    assert_eq!(Outcome::from(context.convert_unsigned(bits)), expected, "{bits} with {settings:?}");
+    assert_eq!(Outcome::from(context.from_unsigned(bits)), expected, "{bits} with {settings:?}");
     for integer in [bits as i128, (bits as i128).wrapping_neg()] {
         let expected = settings.round(&Value::dyadic(integer, 0));
-        assert_eq!(Outcome::from(context.convert_signed(integer)), expected, "{integer} with {settings:?}");
+        assert_eq!(Outcome::from(context.from_signed(integer)), expected, "{integer} with {settings:?}");
     }
 }
 
@@ -92,8 +92,8 @@ fn values_at_the_ends_of_each_integer_type() {
 fn rusts_own_casts_agree() {
     check(20_000, (any::<u128>(), 0..128_u32, cases::code(Format::F64)), |(bits, shift, code)| {
         let (unsigned, signed) = (bits >> shift, bits as i128 >> shift);
-        assert_eq!(Context::new(Format::F32).convert_unsigned(unsigned).value, Float::from(unsigned as f32));
-        assert_eq!(Context::new(Format::F64).convert_signed(signed).value, Float::from(signed as f64));
+        assert_eq!(Context::new(Format::F32).from_unsigned(unsigned).value, Float::from(unsigned as f32));
+        assert_eq!(Context::new(Format::F64).from_signed(signed).value, Float::from(signed as f64));
         for host in [f64::from_bits(code as u64), signed as f64 / 8.0] {
             assert_eq!(Float::from(host).to_signed(32, Round::TowardZero).value, (host as i32).into());
             assert_eq!(Float::from(host).to_unsigned(128, Round::TowardZero).value, host as u128);

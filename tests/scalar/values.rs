@@ -72,7 +72,7 @@ fn check_neighbours(format: Format, code: u128) {
         Value::Infinite { .. } => model.largest_rank(),
         _ => 0,
     };
-    for (found, side) in [(float.next_up(), Greater), (float.next_down(), Less)] {
+    for (found, side) in [(float.checked_next_up(), Greater), (float.checked_next_down(), Less)] {
         let nearest = (rank.saturating_sub(2)..=rank.saturating_add(2).min(model.top_rank()))
             .flat_map(|rank| [false, true].map(|negative| model.decode(model.code(negative, rank))))
             .filter(|candidate| candidate.compare(&exact) == Some(side))

@@ -158,8 +158,8 @@ fn print_in_full(out: &mut dyn Write, Reading { format, rounded, deviation, opin
         ("hex float", value.is_finite().then(|| value.to_hex_literal())),
         ("flags", Some(rounded.flags.to_string())),
         ("error", error),
-        ("next down", neighbour(value.next_down())),
-        ("next up", neighbour(value.next_up())),
+        ("next down", neighbour(value.checked_next_down())),
+        ("next up", neighbour(value.checked_next_up())),
     ];
     let rows = rows.into_iter().filter_map(|(label, text)| Some([bold(label), text?]));
     let heading = opinions.is_some().then(|| [bold("libraries"), "disagree on this value; see --like".into()]);
@@ -177,8 +177,8 @@ fn to_json(Reading { format, rounded: Rounded { value, flags }, deviation, opini
         "shortest": value.to_string(),
         "flags": operand::flag_names(flags),
         "error": deviation.map(|it| json!({ "absolute": it.absolute, "relative": it.relative, "ulps": it.ulps })),
-        "next_down": value.next_down().map(value_to_json),
-        "next_up": value.next_up().map(value_to_json),
+        "next_down": value.checked_next_down().map(value_to_json),
+        "next_up": value.checked_next_up().map(value_to_json),
         "disagreement": opinions.map(|opinions| opinions.to_json()),
     })
 }

@@ -47,7 +47,7 @@ impl Noise {
             0 => word.into(),
             1 => context.scalbn(Float::from(word as i64 as f64), -60 - (word % 8) as i32).value.to_bits(),
             2 => short.to_bits(),
-            _ => short.next_down().unwrap_or(short).to_bits(),
+            _ => short.checked_next_down().unwrap_or(short).to_bits(),
         }
     }
 }

@@ -25,10 +25,10 @@ fn words(value: &IBig) -> Vec<u64> {
     value.to_le_bytes().chunks(8).map(word).collect()
 }
 
-fn convert_integer(context: Context, value: &IBig) -> Rounded {
+fn from_integer(context: Context, value: &IBig) -> Rounded {
     match i128::try_from(value) {
-        Ok(value) => context.convert_signed(value),
-        Err(_) => context.convert_integer(&words(value), *value < IBig::ZERO),
+        Ok(value) => context.from_signed(value),
+        Err(_) => context.from_integer(&words(value), *value < IBig::ZERO),
     }
 }
 
@@ -167,7 +167,7 @@ impl Call<'_> {
             if let Ok(n) = i64::try_from(&n) {
                 return self.step(context, &[], |context| power(context, x, n));
             }
-            let n = convert_integer(Context::new(Format::F128), &n);
+            let n = from_integer(Context::new(Format::F128), &n);
             if !n.flags.is_empty() {
                 return Err(Declined::new(DeclinedKind::Limit, "the power has over 113 significant bits".into()));
             }
@@ -179,7 +179,7 @@ impl Call<'_> {
         let context = self.context();
         self.map_scalars(|index| {
             let value = self.operands[0].integer_at(index, signed);
-            self.step(context, &[], |context| convert_integer(context, &value))
+            self.step(context, &[], |context| from_integer(context, &value))
         })
     }
 
