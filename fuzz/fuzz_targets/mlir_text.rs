@@ -1,0 +1,30 @@
+//! The folder of MLIR text: one pass folds all there is, and two stages give what one does.
+#![no_main]
+
+use everyfloat::{Flags, FoldedText, Folder};
+use everyfloat_fuzz::located;
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let Some(folded) = located(text, Folder::new().fold_text(text)) else { return };
+    let candidates = folded.candidates();
+    assert!(candidates.is_sorted_by(|a, b| a.position() < b.position()));
+    for candidate in candidates {
+        assert!(text[candidate.position()..].trim_start_matches('"').starts_with(candidate.operation()));
+        assert!(Folder::knows(candidate.operation()));
+    }
+    if replaced(&folded).next().is_none() {
+        return assert_eq!(folded.text(), text);
+    }
+
+    let fold = |text| Folder::new().fold_text(text).unwrap_or_else(|error| panic!("{error}, in:\n{text}"));
+    assert_eq!(fold(folded.text()).text(), folded.text(), "a second pass changes the text");
+
+    let exact = Folder::new().with_exact_only(true).fold_text(text).unwrap();
+    assert!(replaced(&exact).all(|flags| !flags.contains(Flags::INEXACT)));
+    assert_eq!(fold(exact.text()).text(), folded.text(), "it matters that the exact operations go first");
+});
+
+/// The flags of each operation that was folded.
+fn replaced(folded: &FoldedText) -> impl Iterator<Item = Flags> {
+    folded.candidates().iter().filter_map(|candidate| candidate.outcome().ok())
+}
