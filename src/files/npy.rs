@@ -139,7 +139,8 @@ impl Header {
     /// `{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }`.
     fn parse(text: &str) -> core::result::Result<Self, String> {
         let text = text.replace('"', "'").replace(char::is_whitespace, "");
-        let value = |key: &str| text.split_once(&format!("'{key}':")).map_or("", |found| found.1);
+        // As in Python, the last of two equal keys counts.
+        let value = |key: &str| text.rsplit_once(&format!("'{key}':")).map_or("", |found| found.1);
         let bad = |key: &str| format!("bad npy header: '{key}' is missing or malformed");
 
         if value("descr").starts_with('[') {

@@ -117,15 +117,15 @@ impl Expression {
 
     fn simpler_sum(&self, right: &Self) -> Option<Self> {
         match (self, right, self.by_constant(Add)) {
-            (Constant(a), Constant(b), _) => return a.checked_add(*b).map(Constant),
+            (Constant(a), Constant(b), _) => return sum(*a, *b).map(Constant),
             _ if self.belongs_after(right) => return Some(right.apply(Add, self)),
             (_, Constant(0), _) => return Some(self.clone()),
-            (_, Constant(b), Some((rest, a))) => return Some(rest.apply(Add, &Constant(a.checked_add(*b)?))),
+            (_, Constant(b), Some((rest, a))) => return Some(rest.apply(Add, &Constant(sum(a, *b)?))),
             _ => {}
         }
         let [(term, a), (other, b)] = [self, right].map(|side| side.by_constant(Mul).unwrap_or((side, 1)));
         if term == other {
-            return Some(term.apply(Mul, &Constant(a.checked_add(b)?)));
+            return Some(term.apply(Mul, &Constant(sum(a, b)?)));
         }
         if let Some((rest, constant)) = self.by_constant(Add) {
             return rest.regrouped(Add, right, constant);
@@ -147,11 +147,11 @@ impl Expression {
 
     fn simpler_product(&self, right: &Self) -> Option<Self> {
         match (self, right, self.by_constant(Mul)) {
-            (Constant(a), Constant(b), _) => a.checked_mul(*b).map(Constant),
+            (Constant(a), Constant(b), _) => product(*a, *b).map(Constant),
             _ if self.belongs_after(right) => Some(right.apply(Mul, self)),
             (_, Constant(1), _) => Some(self.clone()),
             (_, Constant(0), _) => Some(Constant(0)),
-            (_, Constant(b), Some((rest, a))) => Some(rest.apply(Mul, &Constant(a.checked_mul(*b)?))),
+            (_, Constant(b), Some((rest, a))) => Some(rest.apply(Mul, &Constant(product(a, *b)?))),
             (_, _, Some((rest, constant))) => rest.regrouped(Mul, right, constant),
             _ => None,
         }
@@ -192,6 +192,16 @@ impl Expression {
         };
         Some(rest.apply(Mod, &Constant(modulus)))
     }
+}
+
+/// Here -2^63 counts as overflow, since no literal spells it: MLIR prints such a map, and cannot read it back.
+fn sum(a: i64, b: i64) -> Option<i64> {
+    a.checked_add(b).filter(|&sum| sum != i64::MIN)
+}
+
+/// As `sum`.
+fn product(a: i64, b: i64) -> Option<i64> {
+    a.checked_mul(b).filter(|&product| product != i64::MIN)
 }
 
 fn gcd(a: u64, b: u64) -> u64 {

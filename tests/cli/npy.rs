@@ -48,6 +48,12 @@ fn type_codes_that_are_read() {
 }
 
 #[test]
+fn the_last_of_two_equal_keys_counts() {
+    let file = npy("<f2", "True", "(2,), 'descr': '>f4', 'shape': (1,), 'fortran_order': False", &1_f32.to_be_bytes());
+    assert_eq!(cast(&file, "--to f32"), flat("<f4", &f32s(&[1.0])));
+}
+
+#[test]
 fn type_codes_that_are_written() {
     let file = flat("<f4", &f32s(&[1.0]));
     assert_eq!(cast(&file, "--to bf16"), flat("<V2", &[0x80, 0x3F]));

@@ -109,7 +109,17 @@ fn fused_projections_share_a_tensor_scale_across_shards() {
 #[test]
 fn a_round_trip_gives_the_config_back() {
     let sandbox = Sandbox::new();
-    let config = "{\n  \"z\": \"1.50 \\\" NaN é\",\n  \"eps\": 1e-05,\n  \"limit\": [\n    -Infinity,\n    NaN,\n    3\n  ]\n}\n";
+    let config = r#"{
+  "z": "1.50 \" NaN é",
+  "\u0000number 1": "\"\u0000number \\u0000\u0000\u0000",
+  "eps": 1e-05,
+  "limit": [
+    -Infinity,
+    NaN,
+    3
+  ]
+}
+"#;
     sandbox.write("in/config.json", config);
     sandbox.write("in/model.safetensors", matrices(&[("a.weight", 3.0)]));
     sandbox.ok("quantize in out --scheme fp8-block");

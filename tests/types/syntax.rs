@@ -68,6 +68,21 @@ fn affine_maps_simplify_as_in_mlir() {
     }
 }
 
+/// MLIR makes -2^63 of each, and then refuses what it printed.
+#[test]
+fn affine_constants_stay_apart_unless_a_literal_spells_the_result() {
+    for expression in [
+        "-9223372036854775807 - 1",
+        "d0 - 9223372036854775807 - 1",
+        "-4611686018427387904 * 2",
+        "(d0 * -4611686018427387904) * 2",
+        "d0 * -9223372036854775807 - d0",
+    ] {
+        let text = format!("memref<2xf32, affine_map<(d0) -> ({expression})>>");
+        assert_eq!(parse(&text).to_string(), text);
+    }
+}
+
 #[test]
 fn comments_are_white_space() {
     assert_eq!(parse(" tensor // a > b\n <2\tx f32> // c"), parse("tensor<2xf32>"));

@@ -18,6 +18,9 @@ const KEYS: [&str; 2] = ["quantization_config", "compression_config"];
 /// and every other number should keep its digits.
 const NUMBER: &str = "\"\\u0000number ";
 
+/// JSON's one spelling of NUL. The file's own are kept doubled, so that none of its strings passes for a number.
+const NUL: &str = "\\u0000";
+
 #[derive(Default)]
 pub(super) struct Config(Map<String, Value>);
 
@@ -38,7 +41,7 @@ impl Config {
         let text = format!("{:#}\n", Value::Object(self.0.clone()));
         let mut pieces = text.split(NUMBER);
         let first = pieces.next().unwrap_or_default().to_owned();
-        pieces.fold(first, |text, piece| text + &piece.replacen('"', "", 1))
+        pieces.fold(first, |text, piece| text + &piece.replacen('"', "", 1)).replace(&NUL.repeat(2), NUL)
     }
 
     pub(super) fn get(&self, key: &str) -> &Value {
@@ -112,6 +115,7 @@ fn quote_numbers(text: &str) -> String {
         if !in_string && token.parse::<f64>().is_ok() && token.parse::<i64>().is_err() {
             write!(quoted, "{NUMBER}{token}\"").expect("a string takes any text");
         } else {
+            quoted.extend(rest.starts_with(NUL).then_some(NUL));
             quoted.push_str(token);
         }
         (rest, in_string) = (after, in_string ^ (first == '"'));
