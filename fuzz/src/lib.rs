@@ -3,8 +3,8 @@
 #[path = "../../tests/reference/mod.rs"]
 pub mod reference;
 
-use everyfloat::Error;
 use everyfloat::unstable::files::FileError;
+use everyfloat::{Context, Error};
 
 /// What a parser made of `text`, if anything. An error must have a message, and point between characters.
 #[track_caller]
@@ -35,4 +35,15 @@ pub fn finished<T>(result: Result<T, FileError>) -> Option<T> {
 /// Keeps rayon's work on the calling thread, so that an input always covers the same code.
 pub fn use_one_thread() {
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global().unwrap();
+}
+
+/// The reference's twin of `context`.
+pub fn settings(context: Context) -> reference::Settings {
+    reference::Settings {
+        format: context.format(),
+        round: context.rounding(),
+        overflow: context.overflow(),
+        tininess: context.tininess(),
+        subnormals: context.subnormals(),
+    }
 }

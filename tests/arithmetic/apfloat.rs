@@ -1,7 +1,7 @@
 //! Arithmetic agrees with rustc_apfloat, apart from its known faults. Each exception has a name, and
 //! the test fails once the peer no longer needs it.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use everyfloat::{Float, Format, Operation, Round};
 use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Float8E5M2, Half, Quad, Single, X87DoubleExtended};
@@ -19,10 +19,24 @@ const SHARED_MODES: [(Round, ApRound); 5] = [
     (Round::Down, ApRound::TowardNegative),
 ];
 
-const SHARED_OPERATIONS: [Operation; 12] = {
+pub const SHARED_OPERATIONS: [Operation; 12] = {
     use Operation::*;
     [Add, Sub, Mul, Div, Fma, Remainder, Fmod, Floor, Ceil, Trunc, Round, Roundeven]
 };
+
+type Peer = fn(Operation, [Float; 3], ApRound) -> Outcome;
+
+/// The formats that APFloat has.
+pub const PEERS: [(Format, Peer); 8] = [
+    (Format::F8E5M2, apfloat::<Float8E5M2>),
+    (Format::F8E4M3FN, apfloat::<Float8E4M3FN>),
+    (Format::BF16, apfloat::<BFloat>),
+    (Format::F16, apfloat::<Half>),
+    (Format::F32, apfloat::<Single>),
+    (Format::F64, apfloat::<Double>),
+    (Format::F80, apfloat::<X87DoubleExtended>),
+    (Format::F128, apfloat::<Quad>),
+];
 
 fn apfloat<T: ApFloat>(operation: Operation, operands: [Float; 3], round: ApRound) -> Outcome {
     let [a, b, c] = operands.map(|operand| T::from_bits(operand.to_bits()));
@@ -59,7 +73,7 @@ fn apfloat<T: ApFloat>(operation: Operation, operands: [Float; 3], round: ApRoun
 
 /// Why APFloat may differ from our result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Exception {
+pub enum Exception {
     /// It raises no overflow when the result is the largest value.
     NoOverflowAtLargest,
     /// It raises no underflow when a tiny result rounds up to the smallest normal.
@@ -92,47 +106,45 @@ fn exception(settings: &Settings, ours: Outcome, theirs: Outcome) -> Option<Exce
     }
 }
 
-fn compare<T: ApFloat>(format: Format, used: &mut BTreeMap<Exception, u32>) {
-    let mut source = Operands::new(3, format);
-    for _ in 0..3000 {
-        let triple = source.triple([format; 3]);
-        // APFloat reads f80's invalid encodings in its own way.
-        let canonical =
-            |x: &Float| !format.has_explicit_leading_bit() || x.to_bits() >> 63 & 1 == 1 || !exactly(*x).is_nan();
-        if !triple.iter().all(canonical) {
-            continue;
-        }
-        for operation in SHARED_OPERATIONS {
-            // The others take no mode, and its remainders take a step for each binade.
-            let rounds = SHARED_OPERATIONS[..5].contains(&operation);
-            if !rounds && format.exponent_bits() > 8 && source.random.below(8) != 0 {
-                continue;
-            }
-            for &(round, their_round) in &SHARED_MODES[..if rounds { 5 } else { 1 }] {
-                let (operands, settings) = (&triple[..operation.arity()], Settings { round, ..Settings::new(format) });
-                let (ours, theirs) =
-                    (library(operation, operands, &settings), apfloat::<T>(operation, triple, their_round));
-                if ours != theirs {
-                    let Some(exception) = exception(&settings, ours, theirs) else {
-                        panic!("{operation} of {operands:?}, {round}: {ours:?}, but APFloat has {theirs:?}");
-                    };
-                    *used.entry(exception).or_default() += 1;
-                }
-            }
+/// APFloat reads f80's invalid encodings in its own way.
+pub fn is_canonical(x: &Float) -> bool {
+    !x.format().has_explicit_leading_bit() || x.to_bits() >> 63 & 1 == 1 || !exactly(*x).is_nan()
+}
+
+/// Whether a shared operation takes a mode.
+fn rounds(operation: Operation) -> bool {
+    SHARED_OPERATIONS[..5].contains(&operation)
+}
+
+/// Compares one case in each mode, and notes the exceptions that it needs.
+pub fn compare(peer: Peer, operation: Operation, triple: [Float; 3], used: &mut BTreeSet<Exception>) {
+    for &(round, their_round) in &SHARED_MODES[..if rounds(operation) { 5 } else { 1 }] {
+        let (operands, settings) =
+            (&triple[..operation.arity()], Settings { round, ..Settings::new(triple[0].format()) });
+        let (ours, theirs) = (library(operation, operands, &settings), peer(operation, triple, their_round));
+        if ours != theirs {
+            let Some(exception) = exception(&settings, ours, theirs) else {
+                panic!("{operation} of {operands:?}, {round}: {ours:?}, but APFloat has {theirs:?}");
+            };
+            used.insert(exception);
         }
     }
 }
 
 #[test]
 fn rustc_apfloat_agrees_in_every_format_it_has() {
-    let used = &mut BTreeMap::new();
-    compare::<Float8E5M2>(Format::F8E5M2, used);
-    compare::<Float8E4M3FN>(Format::F8E4M3FN, used);
-    compare::<BFloat>(Format::BF16, used);
-    compare::<Half>(Format::F16, used);
-    compare::<Single>(Format::F32, used);
-    compare::<Double>(Format::F64, used);
-    compare::<X87DoubleExtended>(Format::F80, used);
-    compare::<Quad>(Format::F128, used);
+    let used = &mut BTreeSet::new();
+    for (format, peer) in PEERS {
+        let mut source = Operands::new(3, format);
+        for _ in 0..3000 {
+            let triple = source.triple([format; 3]);
+            for operation in SHARED_OPERATIONS.into_iter().filter(|_| triple.iter().all(is_canonical)) {
+                // APFloat's remainders take a step for each binade.
+                if rounds(operation) || format.exponent_bits() <= 8 || source.random.below(8) == 0 {
+                    compare(peer, operation, triple, used);
+                }
+            }
+        }
+    }
     assert_eq!(used.len(), 4, "only these exceptions are still needed: {used:?}");
 }

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use crate::reference::cases::{self, MODES, Random, all_settings, check};
 use crate::reference::{Model, Outcome, Settings, Value, ones, to_integer};
 
-fn compare_from_integer(bits: u128, settings: &Settings) {
+pub fn compare_from_integer(bits: u128, settings: &Settings) {
     let context = settings.context();
     let expected = settings.round(&Value::dyadic(bits, 0));
     assert_eq!(Outcome::from(context.from_unsigned(bits)), expected, "{bits} with {settings:?}");
@@ -17,7 +17,7 @@ fn compare_from_integer(bits: u128, settings: &Settings) {
     }
 }
 
-fn compare_to_integer(format: Format, code: u128, bits: u32) {
+pub fn compare_to_integer(format: Format, code: u128, bits: u32) {
     let (float, value) = (Float::from_bits(format, code), Model::of(format).decode(code));
     for round in MODES {
         let (signed, unsigned) = (float.to_signed(bits, round), float.to_unsigned(bits, round));

@@ -1,6 +1,8 @@
 //! Conversion agrees with rustc_apfloat and half, apart from their known faults. Each exception
 //! has a name, and a test that fails once the peer no longer needs it.
 
+use std::collections::BTreeSet;
+
 use everyfloat::{Context, Float, Format, NanEncoding, Round};
 use half::{bf16, f16};
 use rustc_apfloat::ieee::{BFloat, Double, Float8E4M3FN, Float8E5M2, Half, Quad, Single, X87DoubleExtended};
@@ -40,8 +42,8 @@ fn apfloat<S: FloatConvert<T>, T: ApFloat>(code: u128, round: ApRound) -> Outcom
 }
 
 /// Why APFloat may differ from our result for a code.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Exception {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exception {
     /// It raises no overflow when the result is the largest value.
     NoOverflowAtLargest,
     /// It raises no underflow when a tiny result rounds up to the smallest normal.
@@ -88,49 +90,50 @@ fn exception(
     }
 }
 
-fn compare_pair<S: FloatConvert<T>, T: ApFloat>(from: Format, to: Format, used: &mut Vec<Exception>) {
-    for code in inputs(from, to, 2000) {
-        let input = Model::of(from).decode(code);
-        for (round, their_round) in SHARED_MODES {
-            let ours = Context::new(to).with_rounding(round).convert(Float::from_bits(from, code)).into();
-            let theirs = apfloat::<S, T>(code, their_round);
-            if ours != theirs {
-                let Some(exception) = exception(&input, from, to, round, ours, theirs) else {
-                    panic!("{code:X} of {from:?} into {to:?}, {round:?}: {ours:?}, but APFloat has {theirs:?}");
-                };
-                if !used.contains(&exception) {
-                    used.push(exception);
-                }
-            }
+/// A source, a target, and APFloat's conversion between them.
+type Pair = (Format, Format, fn(u128, ApRound) -> Outcome);
+
+/// For each of the listed formats, its pair with each.
+macro_rules! pairs {
+    ($all:tt) => { pairs!($all, $all) };
+    ([$($source:ty = $from:ident),*], $all:tt) => { [$(pairs!($source, $from, $all)),*] };
+    ($source:ty, $from:ident, [$($target:ty = $to:ident),*]) => {
+        [$((Format::$from, Format::$to, apfloat::<$source, $target>)),*]
+    };
+}
+
+pub const APFLOAT_PAIRS: [[Pair; 8]; 8] = pairs!([
+    Float8E5M2 = F8E5M2,
+    Float8E4M3FN = F8E4M3FN,
+    BFloat = BF16,
+    Half = F16,
+    Single = F32,
+    Double = F64,
+    X87DoubleExtended = F80,
+    Quad = F128
+]);
+
+/// Compares one conversion in each mode, and notes the exceptions that it needs.
+pub fn compare_apfloat((from, to, peer): Pair, code: u128, used: &mut BTreeSet<Exception>) {
+    let input = Model::of(from).decode(code);
+    for (round, their_round) in SHARED_MODES {
+        let ours = Context::new(to).with_rounding(round).convert(Float::from_bits(from, code)).into();
+        let theirs = peer(code, their_round);
+        if ours != theirs {
+            let Some(exception) = exception(&input, from, to, round, ours, theirs) else {
+                panic!("{code:X} of {from:?} into {to:?}, {round:?}: {ours:?}, but APFloat has {theirs:?}");
+            };
+            used.insert(exception);
         }
     }
 }
 
-/// Compares all pairs of the listed formats.
-macro_rules! compare_all {
-    ($used:ident, $all:tt) => { compare_all!($used, $all, $all) };
-    ($used:ident, [$($source:ty = $from:ident),*], $all:tt) => { $(compare_all!($used, $source, $from, $all);)* };
-    ($used:ident, $source:ty, $from:ident, [$($target:ty = $to:ident),*]) => {
-        $(compare_pair::<$source, $target>(Format::$from, Format::$to, &mut $used);)*
-    };
-}
-
 #[test]
 fn rustc_apfloat_agrees_on_every_pair_it_has() {
-    let mut used = Vec::new();
-    compare_all!(
-        used,
-        [
-            Float8E5M2 = F8E5M2,
-            Float8E4M3FN = F8E4M3FN,
-            BFloat = BF16,
-            Half = F16,
-            Single = F32,
-            Double = F64,
-            X87DoubleExtended = F80,
-            Quad = F128
-        ]
-    );
+    let used = &mut BTreeSet::new();
+    for &pair in APFLOAT_PAIRS.as_flattened() {
+        inputs(pair.0, pair.1, 2000).into_iter().for_each(|code| compare_apfloat(pair, code, used));
+    }
     assert_eq!(used.len(), 5, "only these exceptions are still needed: {used:?}");
 }
 
@@ -138,46 +141,35 @@ fn ours(from: Format, to: Format, code: u128) -> u128 {
     Context::new(to).convert(Float::from_bits(from, code)).value.to_bits()
 }
 
-#[test]
-fn half_agrees_on_widening_every_code() {
-    for code in 0..=u16::MAX {
-        let (half, brain) = (f16::from_bits(code), bf16::from_bits(code));
-        assert_eq!(ours(Format::F16, Format::F32, code.into()), half.to_f32().to_bits().into(), "{code:X}");
-        assert_eq!(ours(Format::F16, Format::F64, code.into()), half.to_f64().to_bits().into(), "{code:X}");
-        assert_eq!(ours(Format::BF16, Format::F32, code.into()), brain.to_f32().to_bits().into(), "{code:X}");
-        assert_eq!(ours(Format::BF16, Format::F64, code.into()), brain.to_f64().to_bits().into(), "{code:X}");
-    }
+/// A source, a target, and half's conversion between them.
+type HalfPair = (Format, Format, fn(u64) -> u64);
+
+pub const HALF_PAIRS: [HalfPair; 8] = [
+    (Format::F16, Format::F32, |code| f16::from_bits(code as u16).to_f32().to_bits().into()),
+    (Format::F16, Format::F64, |code| f16::from_bits(code as u16).to_f64().to_bits()),
+    (Format::BF16, Format::F32, |code| bf16::from_bits(code as u16).to_f32().to_bits().into()),
+    (Format::BF16, Format::F64, |code| bf16::from_bits(code as u16).to_f64().to_bits()),
+    (Format::F32, Format::F16, |code| f16::from_f32(f32::from_bits(code as u32)).to_bits().into()),
+    (Format::F32, Format::BF16, |code| bf16::from_f32(f32::from_bits(code as u32)).to_bits().into()),
+    (Format::F64, Format::F16, |code| f16::from_f64_const(f64::from_bits(code)).to_bits().into()),
+    (Format::F64, Format::BF16, |code| bf16::from_f64(f64::from_bits(code)).to_bits().into()),
+];
+
+/// Compares one conversion, and says whether half rounded twice. It rounds or drops the low bits of an f64 first, so
+/// it may differ where those are not zero.
+pub fn compare_half((from, to, peer): HalfPair, code: u128) -> bool {
+    let (ours, theirs) = (ours(from, to, code), u128::from(peer(code as u64)));
+    let rounded_twice = from == Format::F64 && code & ones(32) != 0 && ours.abs_diff(theirs) == 1;
+    assert!(ours == theirs || rounded_twice, "{code:X} of {from:?} into {to:?}: {ours:X}, but half has {theirs:X}");
+    rounded_twice
 }
 
 #[test]
-fn half_agrees_on_narrowing_f32() {
-    for code in inputs(Format::F32, Format::F16, 200_000) {
-        assert_eq!(
-            ours(Format::F32, Format::F16, code),
-            f16::from_f32(f32::from_bits(code as u32)).to_bits().into(),
-            "{code:X}"
-        );
-    }
-    for code in inputs(Format::F32, Format::BF16, 200_000) {
-        assert_eq!(
-            ours(Format::F32, Format::BF16, code),
-            bf16::from_f32(f32::from_bits(code as u32)).to_bits().into(),
-            "{code:X}"
-        );
-    }
-}
-
-/// half rounds or drops the low bits of an f64 first, so it is right only when they are zero.
-#[test]
-fn half_agrees_on_narrowing_f64_unless_it_rounds_twice() {
-    type Narrow = fn(f64) -> u16;
-    let narrowings: [(Format, Narrow); 2] =
-        [(Format::F16, |x| f16::from_f64_const(x).to_bits()), (Format::BF16, |x| bf16::from_f64(x).to_bits())];
-    for (to, narrow) in narrowings {
-        let differs = |&code: &u128| ours(Format::F64, to, code) != narrow(f64::from_bits(code as u64)).into();
-        let differing: Vec<_> = inputs(Format::F64, to, 100_000).into_iter().filter(differs).collect();
-        assert_eq!(differing.iter().find(|&code| code & ones(32) == 0), None, "into {to:?}");
-        assert!(!differing.is_empty(), "half no longer rounds twice into {to:?}");
+fn half_agrees_unless_it_rounds_twice() {
+    for pair @ (from, to, _) in HALF_PAIRS {
+        let codes = if from.bits() == 16 { (0..=ones(16)).collect() } else { inputs(from, to, 200_000) };
+        let rounded_twice = codes.into_iter().filter(|&code| compare_half(pair, code)).count();
+        assert_eq!(rounded_twice > 0, from == Format::F64, "half no longer rounds twice into {to:?}");
     }
 }
 
