@@ -62,8 +62,10 @@ pub(crate) fn find<T: Copy>(noun: &str, text: &str, choices: &[T], name: impl Fn
 /// The name closest to `text`, if any is close enough to be what was meant.
 #[cfg(feature = "std")]
 pub(crate) fn nearest<'a>(text: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let text = text.to_ascii_lowercase();
+    let (text, length) = (text.to_ascii_lowercase(), text.chars().count());
     names
+        // The distance is at least the difference in length, and slow to find for a long text.
+        .filter(|name| length <= 2 * name.len())
         .map(|name| (strsim::osa_distance(&text, &name.to_ascii_lowercase()), name))
         .filter(|(distance, name)| 2 * distance <= name.len())
         .min_by_key(|(distance, _)| *distance)
