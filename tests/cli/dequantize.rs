@@ -79,7 +79,7 @@ fn a_folder_loses_its_scales_and_their_declarations() {
 #[test]
 fn bad_scales_and_unknown_dialects_are_named() {
     let sandbox = Sandbox::new();
-    let cases: [(&[Stored], &str); 15] = [
+    let cases: [(&[Stored], &str); 16] = [
         (&[PACKED], "missing its scale 'm.weight_scale'"),
         (&[PACKED, NV], "missing its scale 'm.weight_global_scale'"),
         (&[BYTES, NV], "missing its scale 'm.weight_scale_2'"),
@@ -98,6 +98,10 @@ fn bad_scales_and_unknown_dialects_are_named() {
         (&[("m.qweight", "I32", &[2, 4], &[1; 32]), ("m.scales", "F32", &[1], FOUR)], "unknown dialect"),
         (&[FP8, SCALE, ("m.weight_zero_point", "F32", &[1], FOUR)], "unknown dialect, with 'm.weight_zero_point'"),
         (&[PACKED, MX, ("m.weight", "F32", &[1], FOUR)], "'m.weight' is stored twice"),
+        (
+            &[FP8, ("m.weight_scale", FP8.1, &[1], &[0x38]), ("m.weight_scale_scale", "F32", &[1], FOUR)],
+            "'m.weight_scale' is a scale with a scale",
+        ),
     ];
     for (tensors, cause) in cases {
         sandbox.write("in/model.safetensors", checkpoint(tensors));

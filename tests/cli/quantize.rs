@@ -142,6 +142,20 @@ fn what_a_loader_will_not_take_gets_a_warning() {
 }
 
 #[test]
+fn a_result_that_would_not_read_back_gets_a_warning() {
+    let (sandbox, values) = (Sandbox::new(), f32s(&[1.0; 32]));
+    for (name, dtype, warns) in
+        [("a.scale", "U8", true), ("b_scales", "U8", true), ("b.weight", "F8_E4M3", true), ("b.weight", "U8", false)]
+    {
+        let tensors = [("a.weight", "F32", &[1, 32][..], &values[..]), (name, dtype, &[1, 1], &[0])];
+        sandbox.write("in.safetensors", checkpoint(&tensors));
+        let stderr = sandbox.ok("quantize in.safetensors out.safetensors --scheme mxfp4 --force").stderr;
+        let warning = stderr.split_once("will refuse the result").map(|(_, cause)| cause.contains(name));
+        assert_eq!(warning, warns.then_some(true), "{stderr}");
+    }
+}
+
+#[test]
 fn a_weight_that_is_not_finite_is_named_and_nothing_is_written() {
     let sandbox = Sandbox::new();
     for (bad, what) in [(f32::NAN, "a NaN"), (f32::NEG_INFINITY, "an infinity")] {

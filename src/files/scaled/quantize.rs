@@ -87,6 +87,10 @@ pub fn quantize_file(
             }
         })
     })?;
+    // Beside scales, a tensor that was copied can look like a part of another dialect.
+    if let Err(error) = Weights::read(output) {
+        warnings.push(format!("`everyfloat dequantize` and `compare` will refuse the result: {error}"));
+    }
     Ok(ScaledReport { quantization_config, warnings, notes, ..ScaledReport::new(&model, &fates, &plans) })
 }
 

@@ -188,6 +188,10 @@ fn find_weights(shards: &[Shard], is_folder: bool) -> Result<Vec<Weight>> {
 
         let key = |part: &Part| (part.shard, part.tensor.name.clone());
         let scales: HashSet<_> = found.iter().flat_map(|weight| weight.parts().skip(1)).map(key).collect();
+        if let Some(weight) = found.iter().find(|it| it.scaling.is_some() && scales.contains(&key(&it.data))) {
+            let message = format_args!("tensor '{}' is a scale with a scale, as in no known dialect", weight.name);
+            return Err(FileError::invalid(shards[weight.shard()].path(), message));
+        }
         found.retain(|weight| !scales.contains(&key(&weight.data)));
         let among_scaled = !scales.is_empty() || config.quantization().is_some();
         let mut names = HashSet::new();
