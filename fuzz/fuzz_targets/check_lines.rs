@@ -24,7 +24,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let case = case(text, own.operands().len());
         if checker.check_lines(line).is_err() {
             let message = result.unwrap_err().to_string();
-            return assert!(message.starts_with(&format!("line {number}: ")) && !message.contains(char::is_control), "{message}");
+            return assert!(
+                message.starts_with(&format!("line {number}: ")) && !message.contains(char::is_control),
+                "{message}"
+            );
         }
         cases.push(case.unwrap_or_else(|| panic!("{text:?} is no case")));
     }
@@ -42,7 +45,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 });
 
 fn checker(line: &[u8]) -> Option<Checker> {
-    let [operation, source, target] = Vec::from_iter(str::from_utf8(line).ok()?.split_whitespace())[..] else { return None };
+    let [operation, source, target] = Vec::from_iter(str::from_utf8(line).ok()?.split_whitespace())[..] else {
+        return None;
+    };
     Some(Checker::new(operation.parse::<Operation>().ok()?, source.parse().ok()?, target.parse::<Format>().ok()?))
 }
 
@@ -55,5 +60,8 @@ fn case(text: &str, arity: usize) -> Option<(Vec<u128>, Vec<Option<u128>>)> {
     };
     let mut words = text.split([' ', '\t', ',']).filter(|word| !word.is_empty());
     let operands = words.by_ref().take(arity).map(number).collect::<Option<_>>()?;
-    Some((operands, words.map(|word| if word == "none" { Some(None) } else { number(word).map(Some) }).collect::<Option<_>>()?))
+    Some((
+        operands,
+        words.map(|word| if word == "none" { Some(None) } else { number(word).map(Some) }).collect::<Option<_>>()?,
+    ))
 }

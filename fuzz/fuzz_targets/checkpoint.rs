@@ -10,8 +10,8 @@ use std::fs;
 use std::path::Path;
 
 use everyfloat::unstable::files::{
-    CastOptions, DequantizeOptions, Dtype, Fate, QuantizeOptions, ReadBuffers, Selection, Shard, Silent, Weights,
-    cast_file, compare_files, dequantize_file, quantize_file,
+    CastOptions, DequantizeOptions, Dtype, Fate, QuantizeOptions, ReadBuffers, Selection, Shard, Silent, Weight,
+    Weights, cast_file, compare_files, dequantize_file, quantize_file,
 };
 use everyfloat::{Context, Format, ScaledFormat};
 use everyfloat_fuzz::reference::cases::Random;
@@ -35,6 +35,9 @@ libfuzzer_sys::fuzz_target!(init: use_one_thread(), |text: &str| {
     }
     let Some(model) = finished(Weights::read(&input)) else { return };
     let before = contents(&model);
+    // Every byte belongs to some weight.
+    let tensors = model.checkpoint().shards().iter().flat_map(Shard::tensors);
+    assert!(model.weights().iter().map(Weight::stored_bytes).sum::<u64>() >= tensors.map(|it| it.byte_len).sum());
 
     if finished(cast_file(&input, &cast, &CastOptions::new(Context::new(Format::F32)), &Silent)).is_some() {
         assert_eq!(contents(&read_back(&cast)), before);
@@ -50,7 +53,8 @@ libfuzzer_sys::fuzz_target!(init: use_one_thread(), |text: &str| {
     }
     let formats = [ScaledFormat::MXFP4, ScaledFormat::MXFP6_E2M3, ScaledFormat::MXFP8, ScaledFormat::NVFP4, ScaledFormat::FP8_BLOCK];
     let options = QuantizeOptions::new(formats[text.len() % formats.len()]);
-    if finished(quantize_file(&input, &scaled, &options, &Silent)).is_some() {
+    let report = finished(quantize_file(&input, &scaled, &options, &Silent));
+    if report.is_some_and(|report| !report.warnings.iter().any(|warning| warning.contains("will refuse"))) {
         let shapes = |contents: &Contents| Vec::from_iter(contents.iter().map(|(key, it)| (key.clone(), it.0.clone())));
         assert_eq!(shapes(&contents(&read_back(&scaled))), shapes(&before));
         check_config(&input, &scaled);

@@ -11,7 +11,9 @@ use libfuzzer_sys::arbitrary::Unstructured;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (text, options) = input.split_at(input.iter().position(|&byte| byte == 0).unwrap_or(input.len()));
-    let (Ok(text), Ok(context)) = (str::from_utf8(text), Unstructured::new(options).arbitrary::<Context>()) else { return };
+    let (Ok(text), Ok(context)) = (str::from_utf8(text), Unstructured::new(options).arbitrary::<Context>()) else {
+        return;
+    };
 
     let exact = value_of(&text.to_ascii_lowercase());
     let parsed = located(text, context.parse(text));
@@ -51,7 +53,8 @@ fn value_of(text: &str) -> Option<Value> {
     };
     let (whole, fraction) = significand.split_once('.').unwrap_or((significand, ""));
     let (digits, (is_small, exponent)) = (natural(&[whole, fraction].concat(), radix)?, signed(exponent));
-    let exponent = i64::try_from(natural(exponent, 10)?.min(IBig::from(1 << 30))).unwrap() * if is_small { -1 } else { 1 };
+    let exponent =
+        i64::try_from(natural(exponent, 10)?.min(IBig::from(1 << 30))).unwrap() * if is_small { -1 } else { 1 };
     let magnitude = match exponent - fraction.len() as i64 {
         _ if radix == 16 => Value::dyadic(digits, exponent - 4 * fraction.len() as i64),
         power if power.unsigned_abs() > 20_000 + text.len() as u64 => Value::dyadic(digits, 4 * power),

@@ -36,10 +36,13 @@ fn run(bytes: &mut Unstructured) -> Result<()> {
             }
         }
         _ => {
-            let (&(format, peer), &operation) = (bytes.choose(&apfloat::PEERS)?, bytes.choose(&apfloat::SHARED_OPERATIONS)?);
+            let (&(format, peer), &operation) =
+                (bytes.choose(&apfloat::PEERS)?, bytes.choose(&apfloat::SHARED_OPERATIONS)?);
             let triple = match bytes.arbitrary()? {
                 Some(seed) => operands::Operands::new(seed, format).triple([format; 3]),
-                None => [arbitrary_float(bytes, format)?, arbitrary_float(bytes, format)?, arbitrary_float(bytes, format)?],
+                None => {
+                    [arbitrary_float(bytes, format)?, arbitrary_float(bytes, format)?, arbitrary_float(bytes, format)?]
+                }
             };
             if triple.iter().all(apfloat::is_canonical) {
                 apfloat::compare(peer, operation, triple, &mut BTreeSet::new());

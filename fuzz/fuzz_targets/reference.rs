@@ -27,7 +27,11 @@ fn run(bytes: &mut Unstructured) -> Result<()> {
     let formats = bytes.arbitrary::<[Option<Format>; 3]>()?.map(|format| format.unwrap_or(target));
     let triple @ [a, b, _] = match bytes.arbitrary()? {
         Some(seed) => operands::Operands::new(seed, target).triple(formats),
-        None => [arbitrary_float(bytes, formats[0])?, arbitrary_float(bytes, formats[1])?, arbitrary_float(bytes, formats[2])?],
+        None => [
+            arbitrary_float(bytes, formats[0])?,
+            arbitrary_float(bytes, formats[1])?,
+            arbitrary_float(bytes, formats[2])?,
+        ],
     };
     match bytes.int_in_range(0..=29)? {
         0 => compare_orders(a, b, settings),

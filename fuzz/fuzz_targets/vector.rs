@@ -81,7 +81,16 @@ fn codes(bytes: &mut Unstructured, from: Format, to: Format, random: &mut Random
 /// The folder runs a long constant on vectors, and a scalar through the table of operations.
 fn operation(bytes: &mut Unstructured) -> Result<()> {
     const BY_ARITY: [&[&str]; 3] = [
-        &["arith.negf", "math.absf", "math.sqrt", "math.floor", "math.ceil", "math.trunc", "math.round", "math.roundeven"],
+        &[
+            "arith.negf",
+            "math.absf",
+            "math.sqrt",
+            "math.floor",
+            "math.ceil",
+            "math.trunc",
+            "math.round",
+            "math.roundeven",
+        ],
         &["arith.addf", "arith.subf", "arith.mulf", "arith.divf", "arith.minimumf", "arith.maximumf", "math.copysign"],
         &["math.fma"],
     ];
@@ -97,10 +106,14 @@ fn operation(bytes: &mut Unstructured) -> Result<()> {
     };
     let operands: Vec<_> = (0..arity).map(operand).collect();
 
-    let one = |index| folder.fold(name, &Vec::from_iter(operands.iter().flat_map(|it| it.element(index))), &scalar).ok();
+    let one =
+        |index| folder.fold(name, &Vec::from_iter(operands.iter().flat_map(|it| it.element(index))), &scalar).ok();
     let expected = (0..len as u64).map(one).collect::<Option<Vec<_>>>().map(|results| {
         let flags = results.iter().fold(Flags::NONE, |flags, result| flags | result.flags);
-        (Constant::from_elements(tensor.clone(), &Vec::from_iter(results.into_iter().map(|it| it.value))).unwrap(), flags)
+        (
+            Constant::from_elements(tensor.clone(), &Vec::from_iter(results.into_iter().map(|it| it.value))).unwrap(),
+            flags,
+        )
     });
     let actual = folder.fold(name, &operands, &tensor).ok().map(|result| (result.value, result.flags));
     assert_eq!(actual, expected, "{name} of {operands:#?}");
