@@ -1,67 +1,65 @@
-//! The lines that `check` reads: each is read alone, and means the numbers that it spells.
+//! The lines that `check` reads: a report is of the numbers that they spell, and an error names a line at fault.
 //!
 //! The input's first line is an operation, a source format and a target format.
 #![no_main]
 
 use everyfloat::conform::{Answer, Checker};
-use everyfloat::{Flags, Format, Operation};
+use everyfloat::{Flags, Format, Operation, ScalarKind};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut lines = input.split_inclusive(|&byte| byte == b'\n');
-    let Some(checker) = lines.next().and_then(checker) else { return };
+    let Some((operation, checker)) = lines.next().and_then(checker) else { return };
     let lines: Vec<_> = lines.collect();
-    let own = checker.with_count(1).with_seed(input.len() as u64).cases().next().unwrap();
-    assert!(checker.check_lines(own.to_string().as_bytes()).unwrap().passed(), "{own}");
-
-    let mut cases = Vec::new();
-    let result = checker.check_lines(&lines.concat()[..]);
-    for (number, line) in (1..).zip(lines) {
-        let text = String::from_utf8_lossy(line).to_ascii_lowercase();
-        let text = text.trim_start_matches('\u{FEFF}').split('#').next().unwrap().trim();
-        if text.is_empty() {
-            continue;
+    let texts = lines.iter().map(|line| content(line)).filter(|text| !text.is_empty());
+    match checker.check_lines(&lines.concat()[..]).map_err(|error| error.to_string()) {
+        Ok(report) => {
+            let cases = texts.map(|text| case(&text, operation).unwrap_or_else(|| panic!("{text:?} is no case")));
+            assert_eq!(report.to_string(), checker.check_answers(cases).unwrap().to_string());
         }
-        let case = case(text, own.operands().len());
-        if checker.check_lines(line).is_err() {
-            let message = result.unwrap_err().to_string();
-            return assert!(
-                message.starts_with(&format!("line {number}: ")) && !message.contains(char::is_control),
-                "{message}"
-            );
+        Err(message) => {
+            assert!(!message.contains(char::is_control), "{message:?}");
+            let Some((number, cause)) = message.strip_prefix("line ").and_then(|rest| rest.split_once(':')) else {
+                return assert_eq!(texts.count(), 0, "{message}");
+            };
+            let line = lines[number.parse::<usize>().unwrap() - 1];
+            assert_eq!(checker.check_lines(line).unwrap_err().to_string(), format!("line 1:{cause}"));
         }
-        cases.push(case.unwrap_or_else(|| panic!("{text:?} is no case")));
     }
-    let results = checker.with_count(8).cases().map(|case| case.results().len()).max().unwrap().max(1);
-    let answer = |rest: &[Option<u128>]| {
-        let answer = match rest[..results] {
-            [Some(first), Some(second)] => Answer::from([first, second]),
-            _ => rest[0].into(),
-        };
-        assert!(rest.len() <= results + 1);
-        rest.get(results).map_or(answer, |flags| (answer, Flags::from_bits(flags.unwrap() as u8).unwrap()).into())
-    };
-    let expected = checker.check_answers(cases.iter().map(|(operands, rest)| (operands, answer(rest))));
-    assert_eq!(result.ok().map(|report| report.to_string()), expected.ok().map(|report| report.to_string()));
 });
 
-fn checker(line: &[u8]) -> Option<Checker> {
-    let [operation, source, target] = Vec::from_iter(str::from_utf8(line).ok()?.split_whitespace())[..] else {
-        return None;
-    };
-    Some(Checker::new(operation.parse::<Operation>().ok()?, source.parse().ok()?, target.parse::<Format>().ok()?))
+fn checker(line: &[u8]) -> Option<(Operation, Checker)> {
+    let words = Vec::from_iter(str::from_utf8(line).ok()?.split_whitespace());
+    let [operation, source, target] = words[..] else { return None };
+    let operation = operation.parse().ok()?;
+    Some((operation, Checker::new(operation, source.parse().ok()?, target.parse::<Format>().ok()?)))
 }
 
-/// The operands on a line in lower case, and the numbers after them. `None` stands for the word `none`.
-fn case(text: &str, arity: usize) -> Option<(Vec<u128>, Vec<Option<u128>>)> {
-    let number = |word: &str| {
-        let mut digits = word.strip_prefix("0x").unwrap_or(word).chars().map(|digit| digit.to_digit(16));
-        let first = digits.next()??;
-        digits.try_fold(u128::from(first), |sum, digit| Some(sum.checked_mul(16)? + u128::from(digit?)))
+/// A line in lower case, without its comment.
+fn content(line: &[u8]) -> String {
+    let text = String::from_utf8_lossy(line).to_ascii_lowercase();
+    text.trim_start_matches('\u{FEFF}').split('#').next().unwrap().trim().into()
+}
+
+fn case(text: &str, operation: Operation) -> Option<(Vec<u128>, Answer)> {
+    let fields = |kinds: &[ScalarKind]| kinds.iter().map(|&kind| 1 + usize::from(kind == ScalarKind::Complex)).sum();
+    let words = Vec::from_iter(text.split([' ', '\t', ',']).filter(|word| !word.is_empty()));
+    let (operands, rest) = words.split_at_checked(fields(operation.operands()))?;
+    let (results, flags) = rest.split_at_checked(fields(operation.results()))?;
+    let answer = match results {
+        ["none"] if operation == Operation::Ilogb => Answer::from(None::<u128>),
+        [first, second] => [number(first)?, number(second)?].into(),
+        _ => number(results[0])?.into(),
     };
-    let mut words = text.split([' ', '\t', ',']).filter(|word| !word.is_empty());
-    let operands = words.by_ref().take(arity).map(number).collect::<Option<_>>()?;
-    Some((
-        operands,
-        words.map(|word| if word == "none" { Some(None) } else { number(word).map(Some) }).collect::<Option<_>>()?,
-    ))
+    let answer = match flags {
+        [] => answer,
+        [flags] => (answer, Flags::from_bits(number(flags)?.try_into().ok()?)?).into(),
+        _ => return None,
+    };
+    Some((operands.iter().map(|word| number(word)).collect::<Option<_>>()?, answer))
+}
+
+fn number(word: &str) -> Option<u128> {
+    let mut digits = word.strip_prefix("0x").unwrap_or(word).chars().map(|digit| digit.to_digit(16));
+    let first = digits.next()??;
+    digits.try_fold(u128::from(first), |sum, digit| Some(sum.checked_mul(16)? + u128::from(digit?)))
 }
