@@ -82,9 +82,11 @@ pub enum Exception {
     SignIgnoredAtNanCode,
     /// Dividing by zero in a format without infinity raises divide by zero alone, where we add invalid.
     LostInfinityIsNotInvalid,
+    /// For fma(0, infinity, NaN) it gives the default NaN, where we keep the operand. IEEE 754 allows both.
+    InvalidProductHidesNan,
 }
 
-fn exception(settings: &Settings, ours: Outcome, theirs: Outcome) -> Option<Exception> {
+fn exception(settings: &Settings, operands: &[Float], ours: Outcome, theirs: Outcome) -> Option<Exception> {
     let target = Model::of(settings.format);
     let is_at = |rank| [false, true].iter().any(|&negative| ours.code == target.code(negative, rank));
     let lacks = |flag| ours.code == theirs.code && ours.flags == theirs.flags | flag;
@@ -101,6 +103,13 @@ fn exception(settings: &Settings, ours: Outcome, theirs: Outcome) -> Option<Exce
         Some(Exception::SignIgnoredAtNanCode)
     } else if both_nan && !target.infinity && (ours.flags, theirs.flags) == (DIVIDE_BY_ZERO | INVALID, DIVIDE_BY_ZERO) {
         Some(Exception::LostInfinityIsNotInvalid)
+    } else if let [a, b, addend] = operands
+        && [(a, b), (b, a)].iter().any(|(zero, infinite)| zero.is_zero() && infinite.is_infinite())
+        && addend.is_nan()
+        && ours == (Outcome { flags: INVALID, ..settings.round(&exactly(*addend)) })
+        && (Some(theirs.code), theirs.flags) == (target.nan_code(false, 0), INVALID)
+    {
+        Some(Exception::InvalidProductHidesNan)
     } else {
         None
     }
@@ -123,7 +132,7 @@ pub fn compare(peer: Peer, operation: Operation, triple: [Float; 3], used: &mut 
             (&triple[..operation.arity()], Settings { round, ..Settings::new(triple[0].format()) });
         let (ours, theirs) = (library(operation, operands, &settings), peer(operation, triple, their_round));
         if ours != theirs {
-            let Some(exception) = exception(&settings, ours, theirs) else {
+            let Some(exception) = exception(&settings, operands, ours, theirs) else {
                 panic!("{operation} of {operands:?}, {round}: {ours:?}, but APFloat has {theirs:?}");
             };
             used.insert(exception);
@@ -135,7 +144,10 @@ pub fn compare(peer: Peer, operation: Operation, triple: [Float; 3], used: &mut 
 fn rustc_apfloat_agrees_in_every_format_it_has() {
     let used = &mut BTreeSet::new();
     for (format, peer) in PEERS {
-        let mut source = Operands::new(3, format);
+        let (mut source, model) = (Operands::new(3, format), Model::of(format));
+        let invalid_product = [model.zero_code(false), model.infinity_code(false), model.nan_code(true, u128::MAX)];
+        let triple = invalid_product.map(|code| Float::from_bits(format, code.unwrap_or(0)));
+        compare(peer, Operation::Fma, triple, used);
         for _ in 0..3000 {
             let triple = source.triple([format; 3]);
             for operation in SHARED_OPERATIONS.into_iter().filter(|_| triple.iter().all(is_canonical)) {
@@ -146,5 +158,5 @@ fn rustc_apfloat_agrees_in_every_format_it_has() {
             }
         }
     }
-    assert_eq!(used.len(), 4, "only these exceptions are still needed: {used:?}");
+    assert_eq!(used.len(), 5, "only these exceptions are still needed: {used:?}");
 }
