@@ -16,7 +16,7 @@ use crate::dtype::{Element, Table, value_bytes};
 use crate::error::{Int, Raise};
 use crate::format::FormatLike;
 use crate::scalar::Rounding;
-use crate::threads::{Threads, in_steps, within};
+use crate::threads::{FEWEST_FOR_THREADS, Threads, in_steps, within};
 
 /// Declares a function with the arguments that `cast` and `round_to` share.
 macro_rules! array_function {
@@ -213,6 +213,9 @@ impl Job<'_> {
             return self.convert(output, &mut Buffers::default(), false).raise();
         }
         let direct = self.input.is_flat() && output.is_flat() && self.back.is_none();
+        if direct && len < FEWEST_FOR_THREADS {
+            return py.detach(|| self.convert(output, &mut Buffers::default(), false)).raise();
+        }
         // A step takes well under a second. On the kernels, it is long enough for the library to stream its stores.
         let step = if direct && self.first.level() != VectorLevel::Scalar { 1 << 26 } else { 1 << 21 };
         let (pool, mut buffers) = (threads.pool_for(py, len)?, Buffers::default());

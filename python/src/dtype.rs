@@ -56,10 +56,10 @@ impl Table {
                 element: Element { format, is_complex },
             };
             let codes = ["u1", "u2", "u4", "u8", "V16"].map(|name| PyArrayDescr::new(py, name).map(Bound::unbind));
-            Ok(Self {
-                floats: floats.into_iter().map(entry).collect(),
-                codes: codes.into_iter().collect::<PyResult<_>>()?,
-            })
+            let mut floats = Vec::from_iter(floats.into_iter().map(entry));
+            // NumPy's own dtypes and then bfloat16, which are the commonest, end a search soonest.
+            floats.sort_by_key(|entry| (entry.element.is_complex, entry.number));
+            Ok(Self { floats, codes: codes.into_iter().collect::<PyResult<_>>()? })
         })
     }
 

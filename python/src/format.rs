@@ -1,5 +1,7 @@
 //! The class `Format`, and reading a format from whatever names one.
 
+use std::cell::RefCell;
+
 use everyfloat::{Format, NamedFormat};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple, PyType};
@@ -16,13 +18,22 @@ impl<'py> FromPyObject<'_, 'py> for FormatLike {
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         if let Ok(name) = object.cast::<PyString>() {
-            parse(name.to_str()?).map(Self)
+            named(name.to_str()?).map(Self)
         } else if let Ok(format) = object.cast::<PyFormat>() {
             Ok(Self(format.get().format))
         } else {
             crate::dtype::format_named_by(&object).map(Self)
         }
     }
+}
+
+/// The format with this name. Each thread remembers its last, since a search of the catalogue shows in a small cast.
+fn named(name: &str) -> PyResult<Format> {
+    thread_local!(static LAST: RefCell<Option<(String, Format)>> = const { RefCell::new(None) });
+    LAST.with_borrow_mut(|last| match last {
+        Some((known, format)) if known == name => Ok(*format),
+        _ => Ok(last.insert((name.into(), parse(name)?)).1),
+    })
 }
 
 /// A binary floating-point format of up to 128 bits.

@@ -17,6 +17,9 @@ use crate::error::Int;
 /// The time between checks for signals. Each can wait 5 ms for the GIL.
 const SLICE: Duration = Duration::from_millis(50);
 
+/// Fewer values gain little from threads, and are done before Ctrl-C is missed.
+pub const FEWEST_FOR_THREADS: usize = 1 << 20;
+
 /// The option `threads`. The default is one per core.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Threads(Option<usize>);
@@ -34,9 +37,7 @@ impl Threads {
 
     /// The pool for this many values, unless the caller's thread should do them alone.
     pub fn pool_for(self, py: Python<'_>, values: usize) -> PyResult<Option<Arc<ThreadPool>>> {
-        /// Fewer take less time than waking threads does.
-        const FEWEST: usize = 1 << 20;
-        (values >= FEWEST && self.0 != Some(1)).then(|| self.pool(py)).transpose()
+        (values >= FEWEST_FOR_THREADS && self.0 != Some(1)).then(|| self.pool(py)).transpose()
     }
 
     /// The last pool is kept. Only a holder of the GIL takes the lock, so no fork finds it taken.
