@@ -10,7 +10,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     assert!(candidates.is_sorted_by(|a, b| a.position() < b.position()));
     for candidate in candidates {
         assert!(text[candidate.position()..].trim_start_matches('"').starts_with(candidate.operation()));
-        assert!(Folder::knows(candidate.operation()));
+        assert!(Folder::new().knows(candidate.operation()));
     }
     if replaced(&folded).next().is_none() {
         return assert_eq!(folded.text(), text);
@@ -19,7 +19,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let fold = |text| Folder::new().fold_text(text).unwrap_or_else(|error| panic!("{error}, in:\n{text}"));
     assert_eq!(fold(folded.text()).text(), folded.text(), "a second pass changes the text");
 
-    let exact = Folder::new().with_exact_only(true).fold_text(text).unwrap();
+    let exact = Folder::new().with_exact(true).fold_text(text).unwrap();
     assert!(replaced(&exact).all(|flags| !flags.contains(Flags::INEXACT)));
     assert_eq!(fold(exact.text()).text(), folded.text(), "it matters that the exact operations go first");
 });

@@ -24,7 +24,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert_eq!(ty.size_in_bits().ok(), size(Measure::Bits));
     }
     // Padding only adds.
-    let padded = [size(Measure::DenseBytes), sizer.layout(&ty).ok().map(|layout| layout.bytes())];
+    let padded = [size(Measure::DenseBytes), sizer.data_layout(&ty).ok().map(|layout| layout.bytes())];
     assert!(padded.iter().all(|bytes| bytes.is_none() || *bytes >= size(Measure::PackedBytes)), "{ty}");
     if let Ok(span) = sizer.span_bytes(&ty) {
         assert!(span == 0 || sizer.elements(&ty) != Ok(0), "{ty}");

@@ -65,7 +65,8 @@ def to_dtype(dtype: Any) -> np.dtype[Any]:
             raise TypeError(f"{dtype} holds two values in a byte: convert it with pack and unpack")
         dtype = vars(ml_dtypes).get(name) or vars(np).get(name) or dtype
     elif not isinstance(dtype, np.dtype | type):
-        raise TypeError(f"a format is a name, a Format or a dtype, not {type(dtype).__name__}")
+        hint = ": pass its .format" if isinstance(getattr(dtype, "format", None), Format) else ""
+        raise TypeError(f"a format is a name, a Format or a dtype, not {type(dtype).__name__}{hint}")
     found: np.dtype[Any] = np.dtype(dtype)
     return found
 

@@ -24,10 +24,13 @@ class Flags(enum.Flag):
 
 
 class Rounded(NamedTuple, Generic[T]):
-    """The result of an operation, and what it raised."""
+    """The result of an operation, and what it raised. It is true if its value is."""
 
     value: T
     flags: Flags
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
 
 
 _Real: TypeAlias = SupportsFloat

@@ -115,8 +115,11 @@ pub fn compare_files(
 #[pyfunction]
 #[pyo3(signature = (text, *, exact=false))]
 pub fn fold(py: Python<'_>, text: String, exact: bool) -> PyResult<String> {
+    if text.ends_with(".mlir") && !text.contains(['\n', '%']) {
+        return Err(pyo3::exceptions::PyValueError::new_err("fold takes MLIR text, not the name of a file"));
+    }
     in_background(py, Duration::ZERO, move |_| {
-        let folded = Folder::new().with_exact_only(exact).fold_text(&text);
+        let folded = Folder::new().with_exact(exact).fold_text(&text);
         folded.map(|folded| folded.into_text()).map_err(|error| located(&error, &text))
     })?
 }

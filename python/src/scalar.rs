@@ -22,13 +22,7 @@ impl PyFloat {
     /// The value with this code, which must fit the format.
     #[staticmethod]
     fn from_bits(format: FormatLike, bits: Int<u128>) -> PyResult<Self> {
-        let (FormatLike(format), Int(bits)) = (format, bits);
-        let value = Float::from_bits(format, bits);
-        if value.to_bits() != bits {
-            let message = format!("the bit pattern {bits:#X} does not fit in the {} bits of {format}", format.bits());
-            return Err(PyValueError::new_err(message));
-        }
-        Ok(Self(value))
+        Float::try_from_bits(format.0, bits.0).map(Self).raise()
     }
 
     /// The format.

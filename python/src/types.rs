@@ -170,7 +170,7 @@ impl TypeHandle {
     }
 
     fn data_layout(&self) -> PyResult<(u128, u128, u128, u128)> {
-        let layout = Sizer::new().layout(&self.0).raise()?;
+        let layout = Sizer::new().data_layout(&self.0).raise()?;
         Ok((layout.bits(), layout.bytes(), layout.abi_align(), layout.preferred_align()))
     }
 

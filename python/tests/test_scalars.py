@@ -98,7 +98,13 @@ def test_bad_input_is_refused(call, error, message):
         call()
 
 
+def test_a_comparison_is_as_true_as_its_value():
+    assert HALF.compare("olt", 1, 2) and not HALF.compare("olt", 2, 1)
+
+
 def test_folding():
+    with pytest.raises(ValueError, match="not the name of a file"):
+        ef.fold("samples/kernel.mlir")
     text = "%x = arith.constant 2.0 : f16\n%y = math.sqrt %x : f16 // é"
     assert ef.fold(text) == "%x = arith.constant 2.0 : f16\n%y = arith.constant 1.414 : f16 // é"
     assert ef.fold(text, exact=True) == text

@@ -86,13 +86,15 @@ fn packing_of<T: Element>(format: Format) -> Result<Packing> {
         Some(own) => own == format || (own == Format::F32 && native.shift() > 0),
         None => 8 * size_of::<T>() == T::PARTS * native.stride() as usize,
     };
-    if holds { Ok(native) } else { Err(wrong_type(core::any::type_name::<T>(), format)) }
+    if holds { Ok(native) } else { Err(wrong_type(core::any::type_name::<T>(), T::FORMAT, format)) }
 }
 
 #[cold]
-fn wrong_type(element: &str, format: Format) -> Error {
+fn wrong_type(element: &str, own: Option<Format>, format: Format) -> Error {
     let stride = Layout::Native.of(format).stride();
-    let message = format!("a slice of {element} cannot hold {format}: use u{stride} codes, or a packed view of bytes");
+    let held = own.map(|own| format!(", as its values are {own}")).unwrap_or_default();
+    let remedy = format!("use that format's own type, u{stride} codes, or a packed view of bytes");
+    let message = format!("a slice of {element} cannot hold {format}{held}: {remedy}");
     Error::new(ErrorKind::Mismatch, message)
 }
 

@@ -163,6 +163,10 @@ impl FromStr for Operation {
         let meant = nearest(&name, all().flat_map(words))
             .and_then(|word| all().find(|&operation| words(operation).any(|other| other == word)));
         let hint = match meant {
+            _ if name.eq_ignore_ascii_case("cast") => format!("did you mean {}?", Self::Convert),
+            Some(operation @ (Self::ToSigned | Self::ToUnsigned)) => {
+                format!("did you mean {operation}? For a cast as in C or MLIR, round toward-zero")
+            }
             Some(operation) => format!("did you mean {operation}?"),
             None => format!("choose from {}", all().map(Self::name).collect::<Vec<_>>().join(", ")),
         };

@@ -1,11 +1,19 @@
 //! IEEE 754's exception flags, and a result that carries them.
 
 use core::fmt;
-use core::ops::{BitOr, BitOrAssign};
+use core::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
 use super::Float;
 
 /// A set of the five IEEE 754 exception flags.
+///
+/// ```
+/// use everyfloat::Flags;
+///
+/// let flags = Flags::OVERFLOW | Flags::INEXACT;
+/// assert!(flags.intersects(Flags::INVALID | Flags::OVERFLOW) && !flags.intersects(Flags::INVALID));
+/// assert_eq!([flags & Flags::INEXACT, flags - Flags::INEXACT], [Flags::INEXACT, Flags::OVERFLOW]);
+/// ```
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Flags(u8);
 
@@ -46,6 +54,12 @@ impl Flags {
         self.0 & other.0 == other.0
     }
 
+    /// Whether any flag of `other` is raised.
+    #[inline]
+    pub const fn intersects(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
     /// The flags of either set, as `|` gives them.
     #[inline]
     #[must_use]
@@ -73,6 +87,25 @@ impl BitOrAssign for Flags {
     #[inline]
     fn bitor_assign(&mut self, other: Self) {
         *self = self.union(other);
+    }
+}
+
+impl BitAnd for Flags {
+    type Output = Self;
+
+    #[inline]
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+/// The flags that `other` does not have.
+impl Sub for Flags {
+    type Output = Self;
+
+    #[inline]
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
     }
 }
 

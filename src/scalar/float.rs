@@ -1,9 +1,11 @@
 //! A value: a format and a code.
 
+use alloc::format;
 use core::fmt;
 
 use super::Context;
 use super::unpack::Kind;
+use crate::error::{Error, ErrorKind};
 use crate::format::{Format, low_bits};
 
 /// A value of any format.
@@ -47,6 +49,23 @@ impl Float {
     #[inline]
     pub const fn from_bits(format: Format, bits: u128) -> Self {
         Self::from_code(format, bits & low_bits(format.bits()))
+    }
+
+    /// As [`from_bits`](Self::from_bits), but bits past the format's width are an error.
+    ///
+    /// ```
+    /// use everyfloat::{Float, Format};
+    ///
+    /// assert_eq!(Float::try_from_bits(Format::TF32, 0x1FC00)?.to_f32(), 1.0);
+    /// assert!(Float::try_from_bits(Format::TF32, 0x3F80_0000).is_err());
+    /// # Ok::<(), everyfloat::Error>(())
+    /// ```
+    pub fn try_from_bits(format: Format, bits: u128) -> Result<Self, Error> {
+        if bits > low_bits(format.bits()) {
+            let message = format!("the bit pattern {bits:#X} does not fit in the {} bits of {format}", format.bits());
+            return Err(Error::new(ErrorKind::Mismatch, message));
+        }
+        Ok(Self::from_code(format, bits))
     }
 
     /// As `from_bits`, for a code that is known to fit.

@@ -11,7 +11,7 @@ use crate::error::Result;
 /// ```
 /// use everyfloat::Sizer;
 ///
-/// let layout = Sizer::new().layout(&"vector<3xtf32>".parse()?)?;
+/// let layout = Sizer::new().data_layout(&"vector<3xtf32>".parse()?)?;
 /// assert_eq!((layout.bits(), layout.bytes(), layout.abi_align()), (96, 12, 16));
 /// # Ok::<(), everyfloat::Error>(())
 /// ```
@@ -57,7 +57,7 @@ impl DataLayout {
 
 impl Sizer {
     /// The layout of a scalar, a complex number, or a vector with one or more dimensions, all fixed.
-    pub fn layout(&self, of: &Type) -> Result<DataLayout> {
+    pub fn data_layout(&self, of: &Type) -> Result<DataLayout> {
         let none = || unsupported(format!("MLIR's default data layout does not cover {}", of.brief()));
         match of.kind() {
             TypeKind::Float(format) => Ok(DataLayout::natural(format.bits().into())),
@@ -65,11 +65,11 @@ impl Sizer {
             TypeKind::Index => Ok(DataLayout::integer(self.index_width)),
             // The imaginary part starts at its preferred alignment.
             TypeKind::Complex(part) => {
-                self.layout(part).map(|part| DataLayout { bits: 8 * part.preferred_align + part.bits, ..part })
+                self.data_layout(part).map(|part| DataLayout { bits: 8 * part.preferred_align + part.bits, ..part })
             }
             // Each element takes whole bytes, and each row a power of two of elements.
             TypeKind::Vector { shape, element } if !shape.is_empty() => {
-                let mut bits = Amount(Some(8 * self.layout(element)?.bytes()));
+                let mut bits = Amount(Some(8 * self.data_layout(element)?.bytes()));
                 for (index, dimension) in shape.iter().rev().enumerate() {
                     let &Dimension::Fixed(extent) = dimension else { return Err(none()) };
                     bits = bits.times(if index == 0 { extent.next_power_of_two() } else { extent }.into());

@@ -106,15 +106,15 @@ impl Sizer {
         self.walk(of)?.count(of)?.get(of)
     }
 
-    /// The bytes from the lowest element of a strided memref to the end of its highest, with whole bytes for
-    /// each number. The offset does not count, and the strides must be static.
+    /// The bytes from the lowest element of a strided memref to the end of its highest, when each element is
+    /// padded as LLVM pads it in memory. The offset does not count, and the strides must be static.
     pub fn span_bytes(&self, of: &Type) -> Result<u128> {
         let TypeKind::MemRef { element, layout: MemRefLayout::Strided { strides, .. }, .. } = of.kind() else {
             return Err(unsupported(format!("only a strided memref has a span, not {}", of.brief())));
         };
         let (mut walk, mut shape) = (self.walk(of)?, Vec::new());
         walk.extents(of, |extent| shape.push(extent))?;
-        let element_bits = walk.element_bits(element, true)?;
+        let element_bytes = walk.padded_bytes(element)?;
         if shape.contains(&0) {
             return Ok(0);
         }
@@ -123,7 +123,7 @@ impl Sizer {
             let stride = stride.ok_or_else(|| unsupported("the span is unknown, because a stride is dynamic"))?;
             span = span.plus(Amount::from(extent - 1).times(stride.unsigned_abs().into()));
         }
-        Ok(span.times(element_bits).get(of)? / 8)
+        span.times(element_bytes).get(of)
     }
 
     /// Checks that the extents suit `of`.
@@ -216,6 +216,27 @@ impl Walk<'_> {
             TypeKind::Function { .. } => Err(no_size(of, "a function is not data")),
             TypeKind::Opaque { .. } => Err(no_size(of, "only its dialect knows what it holds")),
         }
+    }
+
+    /// The distance between neighbours in a memref, once it is lowered to LLVM for a 64-bit processor.
+    fn padded_bytes(&mut self, element: &Type) -> Result<Amount> {
+        /// No integer is aligned to more.
+        const WIDEST_ALIGNMENT: u128 = 16;
+        let power_of_two = |bytes: u128| if bytes == 0 { Some(0) } else { bytes.checked_next_power_of_two() };
+        Ok(match element.kind() {
+            TypeKind::Complex(part) => self.padded_bytes(part)?.times(2.into()),
+            // An array of rows, each of which is packed and then padded.
+            TypeKind::Vector { element: lane, .. } => {
+                let (mut rows, mut last) = (Amount::from(1), 1);
+                self.extents(element, |extent| (rows, last) = (rows.times(last.into()), extent))?;
+                let row_bits = self.bits(lane, false)?.times(last.into()).get(element)?;
+                rows.times(Amount(power_of_two(row_bits.div_ceil(8))))
+            }
+            _ => match self.element_bits(element, false)?.get(element)?.div_ceil(8) {
+                bytes @ ..WIDEST_ALIGNMENT => Amount(power_of_two(bytes)),
+                bytes => Amount(bytes.checked_next_multiple_of(WIDEST_ALIGNMENT)),
+            },
+        })
     }
 
     fn element_bits(&mut self, element: &Type, whole_bytes: bool) -> Result<Amount> {

@@ -58,7 +58,12 @@ fn names_read_back_and_no_spelling_is_shared() {
 fn a_wrong_name_gets_a_suggestion() {
     let hints =
         [("sqtr", "mean sqrt?"), ("mulf", "mean mul?"), ("olt", "mean compare_olt?"), ("math.powf", "mean pow?")];
-    for (name, hint) in hints.into_iter().chain([("", "choose from convert, "), ("qqqqqqqq", "choose from")]) {
+    for (name, hint) in hints.into_iter().chain([
+        ("cast", "mean convert?"),
+        ("fptosi", "toward-zero"),
+        ("", "choose from convert, "),
+        ("qqqqqqqq", "choose from"),
+    ]) {
         let error = name.parse::<Operation>().unwrap_err();
         assert!(error.kind() == ErrorKind::UnknownName && error.to_string().contains(hint), "{error}");
     }

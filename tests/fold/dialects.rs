@@ -193,7 +193,7 @@ fn exact_only() {
         arith.addf; 0.1; 0.2 => !f64
         arith.fptosi; 1.5 => !i8
         arith.truncf; 0x7C00 : f16 => !f8E4M3FN";
-    check(Folder::new().with_exact_only(true), Attributes::new(), DeclinedKind::Inexact, lines);
+    check(Folder::new().with_exact(true), Attributes::new(), DeclinedKind::Inexact, lines);
 }
 
 #[test]
@@ -231,6 +231,6 @@ fn what_does_not_suit_is_declined() {
     let one = Constant::from(Float::from(1.0_f32));
     for name in ["arith.addi", "addf", "", "arith.cmpf olt"] {
         let declined = Folder::new().fold(name, &[one.clone(), one.clone()], one.ty()).unwrap_err();
-        assert!(!Folder::knows(name) && declined.kind() == DeclinedKind::UnknownOperation, "{name}");
+        assert!(!Folder::new().knows(name) && declined.kind() == DeclinedKind::UnknownOperation, "{name}");
     }
 }

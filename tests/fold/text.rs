@@ -168,7 +168,7 @@ fn outcomes_have_positions_and_flags() {
     };
     assert_eq!(outcomes(Folder::new()), [Ok(Flags::NONE), Ok(Flags::INEXACT), Ok(Flags::NONE)]);
     let exact = [Ok(Flags::NONE), Err(DeclinedKind::Inexact), Err(DeclinedKind::NotConstant)];
-    assert_eq!(outcomes(Folder::new().with_exact_only(true)), exact);
+    assert_eq!(outcomes(Folder::new().with_exact(true)), exact);
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn static_types() {
 fn the_index_width() {
     let narrow = Sizer::new().with_index_width(32).unwrap();
     assert_eq!(sizes(&narrow, "tensor<3xindex>"), [96, 12, 24].map(Some));
-    assert_eq!(narrow.layout(&parse("vector<3xindex>")).unwrap().bits(), 128);
+    assert_eq!(narrow.data_layout(&parse("vector<3xindex>")).unwrap().bits(), 128);
     assert!(Sizer::new().with_index_width(1 << 24).is_err());
 }
 
@@ -85,6 +85,13 @@ fn spans() {
     assert_eq!(span("memref<2x3xf32, strided<[-8, 1], offset: ?>>"), Ok(44));
     assert_eq!(span("memref<1x3xi4, strided<[?, 2]>>"), Ok(5));
     assert_eq!(span("memref<9xcomplex<f32>, strided<[0]>>"), Ok(8));
+    // Each is where mlir-runner-22 puts the second element.
+    let padded = [("i24", 4), ("f80", 16), ("complex<f80>", 32), ("vector<3xf32>", 16)];
+    for (element, bytes) in
+        padded.into_iter().chain([("vector<3x3xf32>", 48), ("vector<3xi24>", 16), ("vector<8xi1>", 1)])
+    {
+        assert_eq!(Sizer::new().span_bytes(&parse(&format!("memref<2x{element}, strided<[1]>>"))), Ok(2 * bytes));
+    }
     assert_eq!(span("memref<0x3xf32, strided<[?, ?]>>"), Ok(0));
     assert_eq!(span("memref<2xf32, strided<[?]>>"), Err(ErrorKind::Unsupported));
     assert_eq!(span("memref<2xf32>"), Err(ErrorKind::Unsupported));
@@ -100,7 +107,7 @@ fn overflow_is_an_error() {
     assert_eq!(bits(format!("tensor<{square}x{square}x0xi8>")), Ok(0));
     assert_eq!(bits(format!("tensor<{square}x{square}xi0>")), Ok(0));
     let sizer = Sizer::new();
-    assert_eq!(sizer.layout(&parse(&format!("vector<{square}xi1>"))).unwrap_err().kind(), ErrorKind::Limit);
+    assert_eq!(sizer.data_layout(&parse(&format!("vector<{square}xi1>"))).unwrap_err().kind(), ErrorKind::Limit);
     let view = parse(&format!("memref<{HUGE}xf64, strided<[{HUGE}]>>"));
     assert_eq!(sizer.span_bytes(&view).unwrap_err().kind(), ErrorKind::Limit);
 }

@@ -17,7 +17,7 @@ fn the_table_of_mlir_22() {
         }
         let parsed = parse(row[0]);
         assert_eq!((parsed.to_string().as_str(), &parsed), (row[1], &parse(row[1])));
-        let layout = Sizer::new().layout(&parsed).into_iter();
+        let layout = Sizer::new().data_layout(&parsed).into_iter();
         let figures = layout.flat_map(|it| [it.bits(), it.bytes(), it.abi_align(), it.preferred_align()]);
         assert_eq!(figures.map(|figure| figure.to_string()).collect::<Vec<_>>(), row[2..], "{row:?}");
     }

@@ -47,7 +47,7 @@ pub fn run(arguments: &Arguments) -> Result {
     let input = Input::open(&arguments.file)?;
     let (source, encoding) = decode(input.read_all()?, input.path())?;
     let path = input.path().display().to_string();
-    let folder = Folder::new().with_exact_only(arguments.exact);
+    let folder = Folder::new().with_exact(arguments.exact);
     let folded = folder.fold_text(&source).map_err(|error| snippet::locate(&error, &source, Some(&path)))?;
 
     let text_in_json = arguments.json && is_standard_output(&arguments.output);

@@ -62,7 +62,7 @@ pub fn run(arguments: &Arguments) -> Result {
         packed_bytes: applicable(sizer.size(&of, Measure::PackedBytes))?,
         dense_bytes: applicable(sizer.size(&of, Measure::DenseBytes))?,
         span_bytes: applicable(span)?,
-        layout: applicable(sizer.layout(&of))?,
+        layout: applicable(sizer.data_layout(&of))?,
         of,
     };
     let out = &mut anstream::stdout().lock();

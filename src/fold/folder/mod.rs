@@ -40,7 +40,7 @@ type Folded<T = Constant> = Result<Rounded<T>, Declined>;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Folder {
-    exact_only: bool,
+    exact: bool,
 }
 
 /// The attributes of an operation that bear on its result.
@@ -94,16 +94,16 @@ impl Attributes {
 impl Folder {
     /// A folder that folds whatever has a value.
     pub const fn new() -> Self {
-        Self { exact_only: false }
+        Self { exact: false }
     }
 
     /// Sets whether to fold only what loses nothing, and decline results that raise inexact or invalid.
-    pub const fn with_exact_only(self, exact_only: bool) -> Self {
-        Self { exact_only }
+    pub const fn with_exact(self, exact: bool) -> Self {
+        Self { exact }
     }
 
-    /// Whether `operation`, such as `math.exp`, is one that a folder folds.
-    pub fn knows(operation: &str) -> bool {
+    /// Whether `operation`, such as `math.exp`, is one that this folder folds.
+    pub fn knows(&self, operation: &str) -> bool {
         Rule::find(operation).is_some()
     }
 
@@ -161,7 +161,7 @@ impl Folder {
         let call = Call { name, attributes, operands, result, form };
         call.verify(rule)?;
         let folded = if form.count == 0 { call.exact(Codes::Empty) } else { call.evaluate(rule)? };
-        if self.exact_only && (folded.flags.contains(Flags::INEXACT) || folded.flags.contains(Flags::INVALID)) {
+        if self.exact && folded.flags.intersects(Flags::INEXACT | Flags::INVALID) {
             let message = format!("the result is not exact ({})", folded.flags);
             return Err(Declined::new(DeclinedKind::Inexact, message));
         }
