@@ -63,7 +63,8 @@ array_function! {
     /// - `overflow`: "ieee" (the default), "saturate" or "saturate-keep-inf".
     /// - `subnormals`: "keep" (the default), "flush-inputs", "flush-results" or "flush".
     /// - `like`: a library whose results to match, such as "torch". The options above override it.
-    /// - `seed`, `offset`: the seed of stochastic rounding, and the index of the first element in a larger array.
+    /// - `seed`, `offset`: the seed of stochastic rounding (0 by default, so give each step of a training loop its
+    ///   own), and the index of the first element in a larger array.
     /// - `out`: an array to fill and return.
     /// - `threads`: the most to use; by default, one per core. The result does not depend on it.
     cast, and_back: false

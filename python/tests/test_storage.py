@@ -69,10 +69,17 @@ def test_scales_of_fp8():
         assert_same(ef.dequantize(found, "f32"), found.elements.astype("f4") * each)
 
 
+def test_tiles_do_not_cross_a_stack_of_matrices():
+    x = np.stack([np.full((130, 8), 448, np.float32), np.full((130, 8), 448 / 2**20, np.float32)])
+    found = ef.quantize(x, "fp8-block")
+    assert found.scales.tolist() == [[[1], [1]], [[2**-20], [2**-20]]]
+    assert (ef.dequantize(found, "f32") == x).all()
+
+
 def test_nvfp4_shares_one_tensor_scale():
     x = np.float32([[6] * 16, [3] * 16] * 10 + [[-12] * 16])
     found = ef.quantize(x.astype("bfloat16"), "nvfp4")
-    assert (found.tensor_scale, found.scales[-3:].tolist()) == (2688 / 12, [[224], [112], [448]])
+    assert (found.tensor_divisor, found.scales[-3:].tolist()) == (2688 / 12, [[224], [112], [448]])
     assert_same(ef.dequantize(found, "f32"), x)
 
 
@@ -87,7 +94,7 @@ def test_scale_rule_and_empty_arrays():
 def test_bad_scaled_input():
     good = ef.quantize(normal(4, 32), "nvfp4")
     for change, error, message in [
-        ({"tensor_scale": None}, ValueError, "needs its tensor scale"),
+        ({"tensor_divisor": None}, ValueError, "needs its tensor scale"),
         ({"scales": good.scales.T}, ValueError, r"scales of shape \(4, 2\), not \(2, 4\)"),
         ({"elements": normal(4, 32)}, TypeError, "does not hold f4E2M1FN"),
     ]:

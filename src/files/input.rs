@@ -25,7 +25,7 @@ impl Input {
     /// Opens `path`; `-` is standard input.
     pub fn open(path: &Path) -> Result<Self> {
         if path == Path::new("-") {
-            let source = Source::Stream(Mutex::new(Box::new(io::stdin())));
+            let source = redirected_file().unwrap_or_else(|| Source::Stream(Mutex::new(Box::new(io::stdin()))));
             return Ok(Self { path: "standard input".into(), source });
         }
         let file = File::open(path).map_err(FileError::io("read", path))?;
@@ -87,7 +87,11 @@ impl Input {
             Source::File { file, .. } => Read::read_to_end(&mut &*file, &mut bytes),
             Source::Stream(stream) => stream.lock().unwrap_or_else(PoisonError::into_inner).read_to_end(&mut bytes),
         };
-        read.map(|_| bytes).map_err(FileError::io("read", &self.path))
+        let read = read.map_err(FileError::io("read", &self.path))? as u64;
+        match self.byte_len() {
+            Some(len) if read < len => Err(self.truncated(read, len)),
+            _ => Ok(bytes),
+        }
     }
 
     /// Checks that a regular file has the length that its header implies.
@@ -111,6 +115,19 @@ impl Input {
     }
 }
 
+/// Standard input, if it is the whole of a regular file. Its length then shows whether it shrinks.
+#[cfg(unix)]
+fn redirected_file() -> Option<Source> {
+    let mut file = File::from(std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned().ok()?);
+    let len = file.metadata().ok().filter(|metadata| metadata.is_file())?.len();
+    (len > 0 && io::Seek::stream_position(&mut file).ok()? == 0).then_some(Source::File { file, len })
+}
+
+#[cfg(not(unix))]
+fn redirected_file() -> Option<Source> {
+    None
+}
+
 #[cfg(unix)]
 fn read_some(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
     std::os::unix::fs::FileExt::read_at(file, buffer, offset)
@@ -119,4 +136,18 @@ fn read_some(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
 #[cfg(windows)]
 fn read_some(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
     std::os::windows::fs::FileExt::seek_read(file, buffer, offset)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_shrinks_is_not_read_as_whole() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        file.as_file().set_len(10).unwrap();
+        let input = Input::open(file.path()).unwrap();
+        file.as_file().set_len(4).unwrap();
+        assert!(input.read_all().unwrap_err().to_string().contains("ends after 4 bytes"));
+    }
 }

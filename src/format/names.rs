@@ -96,6 +96,9 @@ fn unknown(text: &str) -> Error {
         candidates.first().copied().or_else(|| nearest(text, BUILTINS.iter().flat_map(Builtin::spellings)));
     let message = match suggestion {
         _ if candidates.len() > 1 => format!("the format {text:?} is ambiguous: choose from {}", candidates.join(", ")),
+        _ if lower.starts_with("mxfp") || lower.starts_with("nvfp") => {
+            format!("unknown format {text:?}: formats with shared scales are schemes, which quantize takes")
+        }
         Some(name) => format!("unknown format {text:?}: did you mean {name}?"),
         None => {
             let names: Vec<&str> = BUILTINS.iter().map(|builtin| builtin.name).collect();

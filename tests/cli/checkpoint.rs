@@ -151,3 +151,12 @@ fn the_sample_casts_without_warnings() {
     sandbox.write("in.safetensors", include_bytes!("../../samples/tiny.safetensors"));
     assert_eq!(sandbox.ok(&format!("{CAST} --to f8E4M3FN")).stderr, "");
 }
+
+#[test]
+fn a_cast_that_zeroes_most_weights_points_to_quantize() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in.safetensors", checkpoint(&[("w", "F32", &[3], &f32s(&[0.01, -0.02, 1.0]))]));
+    let stderr = sandbox.ok(&format!("{CAST} --to bf16")).stderr
+        + &sandbox.ok(&format!("{CAST} --to fp4 --store f16 --force")).stderr;
+    assert!(stderr.starts_with("warning: most values became zero in 'w'") && stderr.contains("quantize"), "{stderr}");
+}

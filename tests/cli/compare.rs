@@ -47,7 +47,7 @@ fn applies_scales_and_counts_what_they_cannot_hold() {
     );
     let report = sandbox.json(COMPARE);
     assert_eq!(report["tensors"][0]["b"], json!({ "format": "mxfp4", "shape": [1, 64] }));
-    let figures = pick(&report["overall"], "largest_error flushed saturated bytes_a bytes_b");
+    let figures = pick(&report["overall"], "largest_error flushed_to_zero saturated bytes_a bytes_b");
     assert_eq!(figures, json!([1.0, 1, 1, 256, 34]));
     assert_snr(&report["overall"], (49.0 + 36.0 + 529.0 + 1.0 / 64.0) / (2.0 + 1.0 / 64.0));
 }

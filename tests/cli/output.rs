@@ -85,6 +85,32 @@ mod unix {
     }
 
     #[test]
+    fn a_limit_on_file_size_is_an_error() {
+        let sandbox = Sandbox::new();
+        sandbox.write("in.bin", vec![0; 1 << 16]);
+        let line = format!("ulimit -f 1; exec \"$0\" cast in.bin out.bin {OPTIONS}");
+        let mut shell = Command::new("sh");
+        let output = shell.args(["-c", &line, env!("CARGO_BIN_EXE_everyfloat")]).current_dir(sandbox.path("."));
+        let output = output.output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stderr).contains("too large"), "{output:?}");
+        assert_eq!((output.status.code(), sandbox.listing()), (Some(2), vec!["in.bin".into()]));
+    }
+
+    #[test]
+    fn a_redirected_input_that_shrinks_is_an_error() {
+        let sandbox = Sandbox::new();
+        let input = fs::File::create(sandbox.path("in.bin")).unwrap();
+        input.set_len(64 << 20).unwrap();
+        let mut command = sandbox.command(&format!("cast - - {OPTIONS}"));
+        let mut child = command.stdin(fs::File::open(sandbox.path("in.bin")).unwrap()).spawn().unwrap();
+        // The work has begun, and waits for room in the pipe.
+        std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+        input.set_len(4096).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert!(output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains("truncated"));
+    }
+
+    #[test]
     fn a_killed_run_leaves_no_output() {
         for (name, number, leftovers) in [("INT", 2, 0), ("TERM", 15, 0), ("KILL", 9, 1)] {
             let sandbox = Sandbox::new();

@@ -43,7 +43,7 @@ def check(figures, a, b, limit):
     snr = 10 * np.log10(np.sum(a[finite] ** 2) / np.sum(error**2))
     assert figures["snr_db"] == pytest.approx(snr, abs=1e-9)
     assert figures["largest_error"] == np.abs(error).max()
-    assert figures["flushed"] == np.sum((a != 0) & (b == 0))
+    assert figures["flushed_to_zero"] == np.sum((a != 0) & (b == 0))
     assert figures["saturated"] == np.sum(np.abs(a) > limit)
     assert figures["not_finite"] == np.sum(~finite)
 

@@ -120,6 +120,7 @@ fn bad_names_get_candidates_or_a_suggestion() {
     let refused = |name: &str, mentions| assert_refused(name.parse::<Format>(), ErrorKind::UnknownName, mentions);
     refused("e4m3", &["ambiguous", "f8E4M3FN", "f8E4M3FNUZ"]);
     refused("FP8", &["ambiguous", "f8E4M3FN", "f8E5M2"]);
+    refused("mxfp4", &["quantize"]);
     refused("bfloat61", &["bfloat61", "did you mean bfloat16"]);
     refused("f8E4M3FM", &["did you mean f8E4M3FN"]);
     for name in ["", " f32", "f_32", "f8-e4m3", "binary8p4", "binary8p4sx", "binaryp", "binary8pé", "binary8p€"] {

@@ -31,13 +31,16 @@ impl Progress for Bar {
 }
 
 /// Makes Ctrl-C and `kill` remove unfinished outputs before they end the process.
+///
+/// A hang-up is left alone, since catching it would undo `nohup`.
 pub fn clean_up_on_signals() {
     #[cfg(unix)]
-    if let Ok(mut signals) =
-        signal_hook::iterator::Signals::new([signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM])
-    {
+    use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+    #[cfg(unix)]
+    if let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGXFSZ]) {
         std::thread::spawn(move || {
-            if let Some(signal) = signals.forever().next() {
+            // Past the limit on a file's size, the write then fails with an error of its own.
+            if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
                 everyfloat::unstable::files::abandon_outputs();
                 // Dying of the signal, and not exiting, also stops a shell's loop.
                 let _ = signal_hook::low_level::emulate_default_handler(signal);

@@ -77,6 +77,13 @@ impl CastAccount<'_> {
              is what you want, or {otherwise}"
             ));
         }
+        if report.is_checkpoint() && losses.flushed_to_zero() > report.values() / 2 {
+            let place = worst(report, |l| l.flushed_to_zero());
+            warnings.push(format!(
+                "most values became zero{place}, as they are too small for {to}; \
+                 quantize gives them scales, or choose a wider format"
+            ));
+        }
         if let Some(tensor) = report.tensors.iter().find(|tensor| tensor.outcome == Outcome::Complex) {
             let which = match (&tensor.name, report.count(|outcome| outcome == Outcome::Complex)) {
                 (None, _) => "the array".into(),

@@ -83,7 +83,7 @@ impl Comparison {
             object["values"] = json!(difference.map(|found| found.values));
             object["snr_db"] = json!(difference.and_then(|found| found.snr_db()).map(number));
             object["largest_error"] = json!(difference.map(|found| number(found.largest_error)));
-            object["flushed"] = json!(difference.map(|found| found.flushed));
+            object["flushed_to_zero"] = json!(difference.map(|found| found.flushed));
             object["saturated"] = json!(difference.map(|found| found.saturated));
             object["not_finite"] = json!(difference.map(|found| found.not_finite));
             (object["bytes_a"], object["bytes_b"]) = (a.into(), b.into());
