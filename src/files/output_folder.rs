@@ -90,7 +90,7 @@ fn check_expendable(folder: &Path, expendable: impl Fn(&Path) -> bool) -> Result
         let entry = entry.map_err(|error| FileError::io("list", folder)(error.into()))?;
         let name = entry.path().strip_prefix(folder).unwrap_or(entry.path());
         if !entry.file_type().is_dir() && !expendable(name) {
-            let message = format_args!(
+            let message = format!(
                 "replacing this folder would lose {}, which is no part of the result; \
                  move it away or choose another folder",
                 name.display()

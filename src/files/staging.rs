@@ -82,7 +82,7 @@ pub(super) fn resolve(path: &Path) -> Result<PathBuf> {
     match (fs::canonicalize(path), path.parent(), path.file_name()) {
         (Err(error), Some(parent), Some(name)) if error.kind() == io::ErrorKind::NotFound => {
             let folder = fs::canonicalize(Path::new(".").join(parent)).map_err(|_| {
-                let message = format_args!("there is no folder {} to write it in", parent.display());
+                let message = format!("there is no folder {} to write it in", parent.display());
                 FileError::system(io::ErrorKind::NotFound, path, message)
             })?;
             Ok(folder.join(name))
