@@ -25,7 +25,10 @@ pub mod files {
 }
 
 #[cfg(feature = "math")]
-pub use crate::conform::case::readable;
+pub use crate::conform::{case::readable, report::report_with_names};
+
+#[cfg(all(feature = "math", feature = "std"))]
+pub use crate::conform::doubt::check_lines_with_doubt;
 
 /// Copies codes of one width from one packing to another. Unlike a cast, it leaves signalling NaNs as they are.
 ///

@@ -13,16 +13,21 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let texts = lines.iter().map(|line| content(line)).filter(|text| !text.is_empty());
     match checker.check_lines(&lines.concat()[..]).map_err(|error| error.to_string()) {
         Ok(report) => {
-            let cases = texts.map(|text| case(&text, operation).unwrap_or_else(|| panic!("{text:?} is no case")));
+            // The first line may name the columns.
+            let is_header =
+                |text: &str| case(text, operation).is_none() && text.starts_with(|it: char| !it.is_ascii_digit());
+            let texts = texts.enumerate().filter(|(index, text)| *index > 0 || !is_header(text));
+            let cases = texts.map(|(_, text)| case(&text, operation).unwrap_or_else(|| panic!("{text:?} is no case")));
             assert_eq!(report.to_string(), checker.check_answers(cases).unwrap().to_string());
         }
         Err(message) => {
             assert!(!message.contains(char::is_control), "{message:?}");
             let Some((number, cause)) = message.strip_prefix("line ").and_then(|rest| rest.split_once(':')) else {
-                return assert_eq!(texts.count(), 0, "{message}");
+                return assert!(texts.count() <= 1, "{message}");
             };
             let line = lines[number.parse::<usize>().unwrap() - 1];
-            assert_eq!(checker.check_lines(line).unwrap_err().to_string(), format!("line 1:{cause}"));
+            let alone = [b"in out\n", line].concat();
+            assert_eq!(checker.check_lines(&alone[..]).unwrap_err().to_string(), format!("line 2:{cause}"));
         }
     }
 });
@@ -37,7 +42,7 @@ fn checker(line: &[u8]) -> Option<(Operation, Checker)> {
 /// A line in lower case, without its comment.
 fn content(line: &[u8]) -> String {
     let text = String::from_utf8_lossy(line).to_ascii_lowercase();
-    text.trim_start_matches('\u{FEFF}').split('#').next().unwrap().trim().into()
+    text.trim_start_matches('\u{FEFF}').split('#').next().unwrap().split("//").next().unwrap().trim().into()
 }
 
 fn case(text: &str, operation: Operation) -> Option<(Vec<u128>, Answer)> {
@@ -59,7 +64,8 @@ fn case(text: &str, operation: Operation) -> Option<(Vec<u128>, Answer)> {
 }
 
 fn number(word: &str) -> Option<u128> {
-    let mut digits = word.strip_prefix("0x").unwrap_or(word).chars().map(|digit| digit.to_digit(16));
+    let mut digits =
+        word.strip_prefix("0x").unwrap_or(word).chars().filter(|&it| it != '_').map(|digit| digit.to_digit(16));
     let first = digits.next()??;
     digits.try_fold(u128::from(first), |sum, digit| Some(sum.checked_mul(16)? + u128::from(digit?)))
 }

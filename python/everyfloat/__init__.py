@@ -5,7 +5,7 @@
 """
 
 from . import _native
-from ._check import Group, Report, check
+from ._check import Diagnosis, Group, Report, check
 from ._files import cast_file, compare_files, dequantize_file, quantize_file
 from ._finfo import finfo
 from ._native import Float, Format, cast, fold, formats, round_to
@@ -17,6 +17,7 @@ __version__: str = _native.VERSION
 
 __all__ = [
     "Context",
+    "Diagnosis",
     "Flags",
     "Float",
     "Format",

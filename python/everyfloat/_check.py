@@ -19,9 +19,22 @@ class Group:
 
     description: str
     count: int
-    input: Float
+    operands: tuple[Float, ...]
     expected: Float
     actual: Float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnosis:
+    """What the function does in place of what was intended. It prints as its description."""
+
+    description: str
+    """As in "rounds twice, through f32"."""
+    causes: tuple[str, ...]
+    """The ways in which it differs, such as "double-rounding". All are needed."""
+
+    def __str__(self) -> str:
+        return self.description
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -31,8 +44,8 @@ class Report:
     cases: int
     groups: tuple[Group, ...]
     """The mismatches by what they look like, the commonest first."""
-    diagnoses: tuple[str, ...]
-    """The simplest explanations of all that the function did, such as "rounds toward-zero"."""
+    diagnoses: tuple[Diagnosis, ...]
+    """The simplest explanations of all that the function did."""
     _text: str
 
     @property
@@ -60,6 +73,7 @@ def check(
     round: str | None = None,
     overflow: str | None = None,
     subnormals: str | None = None,
+    tininess: str | None = None,
     like: str | None = None,
     exact_nan: bool = False,
     count: int | None = None,
@@ -68,12 +82,12 @@ def check(
     """Tests a function that converts arrays from `source` to `target`, and names the fault behind any wrong results.
 
     `function` gets flat NumPy arrays of `source`, and returns arrays or tensors of `target`, or of its codes. The
-    options of rounding are those of `cast`, and say what was intended. Unless `exact_nan` is set, any NaN matches any
-    NaN. The cases are every input of a source of up to 18 bits, and else every boundary and some drawn from `seed`.
+    options of rounding are those of `Context`, and say what was intended. Unless `exact_nan` is set, any NaN matches
+    any NaN. The cases are every input of a source of up to 18 bits, and else every boundary and some drawn from `seed`.
     `count` sets their number: `2**32` is every f32.
     """
-    source, context = Format(source), Context(target, round=round, overflow=overflow, subnormals=subnormals, like=like)
-    target = context.format
+    context = Context(target, round=round, overflow=overflow, subnormals=subnormals, tininess=tininess, like=like)
+    source, target = Format(source), context.format
 
     def encode(data: bytes) -> bytes:
         values = np.frombuffer(data, source.dtype).copy()
@@ -87,15 +101,16 @@ def check(
             raise ValueError(f"the function returned the shape {results.shape} for an array of shape {shape}")
         return contiguous(results).tobytes()
 
-    text, cases, found, diagnoses = _native.check(encode, source, context, exact_nan, count, seed)
+    text, cases, found, explanations = _native.check(encode, source, context, exact_nan, count, seed)
     groups = tuple(
         Group(
             description=description,
             count=number,
-            input=Float.from_bits(source, input),
+            operands=(Float.from_bits(source, operand),),
             expected=Float.from_bits(target, expected),
             actual=Float.from_bits(target, actual),
         )
-        for description, number, input, expected, actual in found
+        for description, number, operand, expected, actual in found
     )
-    return Report(cases=cases, groups=groups, diagnoses=tuple(map(respell, diagnoses)), _text=respell(text))
+    diagnoses = tuple(Diagnosis(description=respell(it), causes=tuple(causes)) for it, causes in explanations)
+    return Report(cases=cases, groups=groups, diagnoses=diagnoses, _text=respell(text))

@@ -42,6 +42,9 @@ const RUNS: [[Run; 5]; 5] =
 /// A group's description and count, and the codes of its simplest input, the right result and the actual one.
 type Group = (String, u64, u128, u128, u128);
 
+/// A diagnosis's description and causes.
+type Diagnosis = (String, Vec<&'static str>);
+
 /// Returns the report's text, its number of cases, its groups and its diagnoses.
 #[pyfunction]
 pub fn check(
@@ -52,7 +55,7 @@ pub fn check(
     exact_nan: bool,
     count: Option<Int<u64>>,
     seed: Int<u64>,
-) -> PyResult<(String, u64, Vec<Group>, Vec<String>)> {
+) -> PyResult<(String, u64, Vec<Group>, Vec<Diagnosis>)> {
     let checker = Checker::new(Operation::Convert, source.0, context.0).with_exact_nan(exact_nan).with_seed(seed.0);
     let checker = count.map_or(checker, |count| checker.with_count(count.0));
     let encoder = |input: &[u8], output: &mut [u8]| {
@@ -71,6 +74,7 @@ pub fn check(
         let (expected, actual) = (group.expected(), group.actual());
         (group.to_string(), group.count(), expected.operands()[0], expected.results()[0], actual.results()[0])
     });
-    let diagnoses = report.diagnoses().iter().map(ToString::to_string);
+    let diagnoses =
+        report.diagnoses().iter().map(|it| (it.to_string(), it.causes().iter().map(|cause| cause.name()).collect()));
     Ok((report.to_string(), report.cases(), groups.collect(), diagnoses.collect()))
 }

@@ -62,13 +62,32 @@ def test_a_fault_is_named():
 
     report = pickle.loads(pickle.dumps(ef.check(truncate, "f16", "e5m2")))
     assert not report and report.cases == 65536
-    assert report.diagnoses[0] == 'rounds toward-zero (round="toward-zero")' and report.diagnoses[0] in str(report)
+    first = report.diagnoses[0]
+    assert first == ef.Diagnosis(description='rounds toward-zero (round="toward-zero")', causes=("rounding",))
+    assert str(first) in str(report)
     group = report.groups[0]
-    example = np.uint16([group.input.to_bits()]).view(np.float16)
+    example = np.uint16([group.operands[0].to_bits()]).view(np.float16)
     assert [group.expected.to_bits()] == codes(example.astype(NARROW["f8E5M2"])) != [group.actual.to_bits()]
 
     twice = ef.check(lambda x: x.astype(np.float32).astype(np.float16), "f64", "f16")
-    assert "twice, through f32" in twice.diagnoses[0]
+    assert "twice, through f32" in twice.diagnoses[0].description
+
+
+def test_stray_bits_are_wrong():
+    def encode(x):
+        return x.astype(DTYPES["f4E2M1FN"]).view(np.uint8)
+
+    assert ef.check(encode, "f32", "f4E2M1FN", like="ml_dtypes")
+    report = ef.check(lambda x: encode(x) | 0xF0, "f32", "f4E2M1FN", like="ml_dtypes")
+    assert not report and report.diagnoses[0].causes == ("stray-bits",)
+
+
+def test_the_options_of_a_diagnosis_are_accepted():
+    def flush(x):
+        return np.where(abs(x) < 2.0**-6, np.copysign(np.float32(0), x), x).astype(NARROW["f8E4M3FN"])
+
+    assert 'tininess="before-rounding"' in ef.check(flush, "f32", "e4m3fn").diagnoses[0].description
+    assert ef.check(flush, "f32", "e4m3fn", subnormals="flush-results", tininess="before-rounding")
 
 
 def test_the_options_say_what_was_intended():

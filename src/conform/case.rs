@@ -6,18 +6,21 @@ use alloc::vec::Vec;
 use core::fmt::{self, Display};
 
 use super::signature::{Field, Operands, Signature, sign_extend};
-use crate::{ComplexFloat, Flags, Float, Rounded, Scalar};
+use crate::{ComplexFloat, Context, Flags, Float, Format, Rounded, Scalar};
 
 /// What the code under test gave for one case: its results' codes, and its flags if it has any.
 ///
 /// It converts from an integer that holds a code, a `bool`, an `f32`, an `f64`, a [`Float`] or a
 /// [`ComplexFloat`]; from `[u128; 2]` for two results; from `None` for an `ilogb` without one; and from any
-/// of those paired with [`Flags`], or in a [`Rounded`]. Bits past a result's width are dropped.
+/// of those paired with [`Flags`], or in a [`Rounded`]. A bit set past a result's width is a mismatch,
+/// unless it only extends the sign of an integer, or of a code that fills a signed type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Answer {
     pub(super) codes: [u128; 2],
     pub(super) len: u8,
     pub(super) flags: Option<Flags>,
+    /// Whether bits outside the codes were set, and have been cleared.
+    pub(super) stray: bool,
 }
 
 impl Answer {
@@ -34,7 +37,7 @@ macro_rules! answers {
     ($($($source:ty),+ => |$value:ident| $code:expr;)+) => {$($(
         impl From<$source> for Answer {
             fn from($value: $source) -> Self {
-                Self { codes: [$code as u128, 0], len: 1, flags: None }
+                Self { codes: [$code as u128, 0], len: 1, flags: None, stray: false }
             }
         }
     )+)+};
@@ -47,7 +50,7 @@ answers! {
 
 impl From<[u128; 2]> for Answer {
     fn from(codes: [u128; 2]) -> Self {
-        Self { codes, len: 2, flags: None }
+        Self { codes, len: 2, flags: None, stray: false }
     }
 }
 
@@ -59,7 +62,7 @@ impl From<ComplexFloat> for Answer {
 
 impl<T: Into<Answer>> From<Option<T>> for Answer {
     fn from(value: Option<T>) -> Self {
-        value.map_or(Self { codes: [0; 2], len: 0, flags: None }, T::into)
+        value.map_or(Self { codes: [0; 2], len: 0, flags: None, stray: false }, T::into)
     }
 }
 
@@ -103,12 +106,12 @@ impl Case {
 
     /// The operands as values.
     pub fn operand_values(&self) -> Vec<Scalar> {
-        self.signature.scalars(self.signature.operation.operands(), self.signature.source, &self.operands)
+        self.signature.scalars(self.signature.operation.operands(), self.signature.operands(), &self.operands)
     }
 
     /// The results as values.
     pub fn result_values(&self) -> Vec<Scalar> {
-        self.signature.scalars(self.signature.operation.results(), self.signature.target, self.results())
+        self.signature.scalars(self.signature.operation.results(), self.signature.results(), self.results())
     }
 
     /// The line without its results and flags.
@@ -123,7 +126,10 @@ impl Case {
 
     /// The results in hex and in decimal, and the flags if `with_flags`.
     pub(super) fn describe_answer(&self, with_flags: bool) -> String {
-        let results = describe(self.signature.results(), self.results());
+        let mut results = describe(self.signature.results(), self.results());
+        if self.answer.stray {
+            results += " and stray bits";
+        }
         match self.flags().filter(|_| with_flags) {
             Some(flags) => format!("{results}, flags {:02X} ({flags})", flags.bits()),
             None => results,
@@ -169,7 +175,7 @@ fn write_codes(out: &mut fmt::Formatter<'_>, fields: impl Iterator<Item = Field>
 pub(super) fn describe(fields: impl IntoIterator<Item = Field>, codes: &[u128]) -> String {
     let one = |(field, &code): (Field, &u128)| {
         let value = match field {
-            Field::Float(format) => readable(Float::from_code(format, code)),
+            Field::Float(format) => precise(Float::from_code(format, code)),
             Field::Integer { bits, signed: true } => sign_extend(code, bits).to_string(),
             Field::Integer { .. } => code.to_string(),
         };
@@ -186,4 +192,10 @@ pub(super) fn describe(fields: impl IntoIterator<Item = Field>, codes: &[u128]) 
 /// call the largest `f8E4M3FN` 450.
 pub fn readable(value: Float) -> String {
     Some(value.to_exact_decimal()).filter(|exact| exact.len() <= 12).unwrap_or_else(|| value.to_string())
+}
+
+/// As `readable`, with the digits of an f32 at least. Beside an input of 1.6e-5, a result of 2^-16 must not read 2e-5.
+pub(super) fn precise(value: Float) -> String {
+    let wider = [Format::F32, Format::F64].into_iter().find(|wider| wider.holds(value.format()));
+    readable(wider.map_or(value, |wider| Context::new(wider).convert(value).value))
 }

@@ -8,7 +8,7 @@ use super::tally::Tally;
 use super::{Answer, Case, Report};
 use crate::error::{Error, ErrorKind};
 use crate::format::low_bits;
-use crate::{Context, Float, Format, Operation};
+use crate::{Class, Context, Flags, Float, Format, Operation};
 
 /// An operation as it was meant to work, and the cases to test it on.
 ///
@@ -20,7 +20,7 @@ use crate::{Context, Float, Format, Operation};
 /// let report = checker.check(|codes| f32::from_bits(codes[0] as u32) + f32::from_bits(codes[1] as u32));
 /// assert!(report.passed(), "{report}");
 /// ```
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Checker {
     pub(super) signature: Signature,
@@ -32,9 +32,11 @@ pub struct Checker {
 
 impl Checker {
     /// Checks `operation` on operands in `source`, with results as a [`Context`] or a [`Format`] rounds them.
+    ///
+    /// If the context follows a library that has no such cast, every check fails and says so.
     pub fn new(operation: Operation, source: Format, target: impl Into<Context>) -> Self {
         let context = target.into();
-        let signature = Signature { operation, source, target: context.format(), integer_bits: 64 };
+        let signature = Signature { operation, source, addend: source, target: context.format(), integer_bits: 64 };
         Self { signature, context, exact_nan: false, seed: 0, count: None }
     }
 
@@ -48,6 +50,23 @@ impl Checker {
             return Err(Error::new(ErrorKind::Limit, format!("a checked integer has 1 to 128 bits, not {bits}")));
         }
         Ok(Self { signature: Signature { integer_bits: bits, ..self.signature }, ..self })
+    }
+
+    /// Sets the format of the addend of an `fma`, as for an accumulator that is wider than the factors. The default
+    /// is the source.
+    ///
+    /// # Errors
+    ///
+    /// If the operation is another.
+    pub fn with_addend(self, addend: Format) -> Result<Self, Error> {
+        let operation = self.signature.operation;
+        if operation != Operation::Fma {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                format!("only fma takes an addend's format, not {operation}"),
+            ));
+        }
+        Ok(Self { signature: Signature { addend, ..self.signature }, ..self })
     }
 
     /// Sets whether a NaN must have the expected sign and payload. By default any NaN matches any NaN.
@@ -87,7 +106,9 @@ impl Checker {
     /// Calls `function` with the [operands](Case::operands) of each case, and checks its [`Answer`]s.
     pub fn check<A: Into<Answer>>(&self, mut function: impl FnMut(&[u128]) -> A) -> Report {
         let (mut tally, arity) = (Tally::new(*self), self.signature.operands().count());
-        self.inputs().for_each(|operands| tally.add(operands, function(&operands[..arity]).into()));
+        if self.check_profile().is_ok() {
+            self.inputs().for_each(|operands| tally.add(operands, function(&operands[..arity]).into()));
+        }
         tally.report()
     }
 
@@ -109,6 +130,7 @@ impl Checker {
         &self,
         answers: impl IntoIterator<Item = (impl AsRef<[u128]>, impl Into<Answer>)>,
     ) -> Result<Report, Error> {
+        self.check_profile()?;
         let (mut tally, fields) = (Tally::new(*self), self.signature.operands());
         for (codes, answer) in answers {
             let codes = codes.as_ref();
@@ -121,6 +143,18 @@ impl Checker {
             tally.add(core::array::from_fn(|index| codes.get(index).copied().unwrap_or(0)), answer.into());
         }
         tally.report_some()
+    }
+
+    /// An error if the context follows a library, and that has no such operation.
+    pub(super) fn check_profile(&self) -> Result<(), Error> {
+        let Signature { operation, source, .. } = self.signature;
+        match self.context.profile() {
+            Some(profile) if operation != Operation::Convert => Err(Error::new(
+                ErrorKind::Unsupported,
+                format!("{profile} has no {operation}: a profile has casts alone"),
+            )),
+            _ => self.context.check_source(source),
+        }
     }
 
     pub(super) fn inputs(&self) -> Inputs {
@@ -136,10 +170,26 @@ impl Checker {
     }
 
     /// Whether `actual` passes for `expected`. Flags count if it has them.
-    pub(super) fn agrees(&self, expected: &Answer, actual: &Answer) -> bool {
-        (actual.flags.is_none() || actual.flags == expected.flags)
+    pub(super) fn agrees(&self, operands: &Operands, expected: &Answer, actual: &Answer) -> bool {
+        let with_invalid = |answer: &Answer| answer.flags.map(|flags| flags | Flags::INVALID);
+        (actual.flags.is_none()
+            || actual.flags == expected.flags
+            || with_invalid(actual) == with_invalid(expected) && self.invalid_is_optional(operands))
+            && !actual.stray
             && expected.len == actual.len
             && (expected.codes == actual.codes || self.first_difference(expected, actual).is_none())
+    }
+
+    /// IEEE 754 (7.2) leaves it to the implementation whether 0 × infinity + a quiet NaN raises invalid.
+    fn invalid_is_optional(&self, operands: &Operands) -> bool {
+        let signature = self.signature;
+        if signature.operation != Operation::Fma || !signature.target.has_nan() {
+            return false;
+        }
+        let [x, y, z] = [0, 1, 2].map(|index| signature.float(operands, index));
+        let flushes = self.context.subnormals().flushes_inputs();
+        let is_zero = |factor: Float| factor.is_zero() || flushes && factor.class() == Class::Subnormal;
+        z.class() == Class::QuietNan && (is_zero(x) && y.is_infinite() || x.is_infinite() && is_zero(y))
     }
 
     /// The first result that differs, as its field, the expected code and the actual one.

@@ -4,12 +4,12 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use alloc::{format, vec};
 
-use super::case::{describe, readable};
+use super::band::Band;
 use super::signature::{Field, Signature, rank, with_rank};
 use super::symptom::complexity;
 use super::tally::Trial;
-use super::theory::{ALL_FLAGS, Change, Theory, roomy};
-use super::{Answer, Cause, Checker, Diagnosis};
+use super::theory::{ALL_FLAGS, Change, Results, Theory, Zeros, roomy};
+use super::{Cause, Checker, Diagnosis};
 use crate::{Flags, Float, Format, Operation, Overflow, Profile, Round, ScalarKind, Subnormals, Tininess};
 
 /// The most changes in one theory.
@@ -20,8 +20,28 @@ const MOST: usize = 6;
 
 /// The theories with the fewest changes that explain all of `trials`, of which some are mismatches.
 pub(super) fn diagnose(checker: &Checker, mut trials: Vec<Trial>) -> Vec<Diagnosis> {
+    if trials.iter().all(|trial| !trial.answer.stray) {
+        return search(checker, trials);
+    }
+    trials.iter_mut().for_each(|trial| trial.answer.stray = false);
+    let width: u32 = checker.signature.results().map(Field::bits).sum();
+    let stray = format!("sets bits outside the {width} that hold its result");
+    let intended = Theory::intended(checker);
+    if trials.iter().all(|trial| intended.fits(checker, trial)) {
+        return vec![Diagnosis { causes: vec![Cause::StrayBits], context: checker.context, description: stray }];
+    }
+    let mut diagnoses = search(checker, trials);
+    for diagnosis in &mut diagnoses {
+        diagnosis.causes.push(Cause::StrayBits);
+        diagnosis.description += &format!(", and {stray}");
+    }
+    diagnoses
+}
+
+/// The same, for answers without stray bits.
+fn search(checker: &Checker, mut trials: Vec<Trial>) -> Vec<Diagnosis> {
     // Mismatches go first, as they refute most theories, and far exponents last, as they can be slow to compute with.
-    let agrees = |trial: &Trial| checker.agrees(&checker.expected(&trial.operands), &trial.answer);
+    let agrees = |trial: &Trial| checker.agrees(&trial.operands, &checker.expected(&trial.operands), &trial.answer);
     trials.sort_by_cached_key(|trial| (agrees(trial), complexity(checker.signature, &trial.operands)[1] > 1024));
     let mismatches = trials.partition_point(|trial| !agrees(trial));
     let changes =
@@ -34,30 +54,52 @@ pub(super) fn diagnose(checker: &Checker, mut trials: Vec<Trial>) -> Vec<Diagnos
             (*from..changes.len()).filter_map(|index| Some((theory.with(changes[index])?, index + 1))).collect()
         };
         let mut level: Vec<(Theory, usize)> = levels[depth].iter().flat_map(extend).collect();
-        // A profile is many conventions at once, so it is less simple than any other change.
-        level.sort_by_key(|(theory, _)| theory.changes[0].cause() == Cause::Profile);
+        let is_rule = |theory: &&Theory| !theory.changes.iter().any(|change| change.is_weak());
+        // A profile is many conventions at once, so it is less simple than any other rule.
+        level.sort_by_key(|(theory, _)| (!is_rule(&theory), theory.changes[0].cause() == Cause::Profile));
         let theories = level.iter().map(|(theory, _)| theory);
         let mut found: Vec<&Theory> = theories.filter(|theory| evidence.supports(theory)).take(MOST).collect();
-        // A threshold fitted to the answers says less than a rule that gives the same ones.
-        let is_rule = |theory: &&Theory| theory.changes.iter().all(|it| it.cause() != Cause::OverflowThreshold);
         if found.iter().any(is_rule) {
             found.retain(is_rule);
         }
+        // Cutting to 8 bits says nothing new beside rounding toward zero into bf16.
+        let named: Vec<u32> = found
+            .iter()
+            .filter_map(|theory| cut(theory))
+            .filter(|it| it.name().is_some())
+            .map(Format::precision)
+            .collect();
+        found.retain(|theory| cut(theory).is_none_or(|it| it.name().is_some() || !named.contains(&it.precision())));
         if !found.is_empty() {
-            return found.into_iter().map(|theory| evidence.diagnosis(theory, None)).collect();
+            return found.into_iter().map(|theory| diagnosis(theory, None)).collect();
         }
         levels.push(level);
     }
-    let simple = levels.iter().take(2).flatten().filter(|_| checker.signature.takes_one_float());
-    let mut with_band =
-        simple.filter_map(|(theory, _)| evidence.band(theory).map(|it| evidence.diagnosis(theory, Some(it))));
-    with_band.next().into_iter().collect()
+    let intended = Theory::intended(checker);
+    if evidence.trials.iter().all(|trial| intended.fits(checker, trial) || intended.breaks_tie(checker, trial)) {
+        let description = "goes wrong only on exact ties, some of which it breaks the other way".into();
+        return vec![Diagnosis { causes: vec![Cause::TieRule], context: checker.context, description }];
+    }
+    let simple = levels.iter().take(2).flatten().map(|(theory, _)| theory).filter(|theory| {
+        checker.signature.takes_one_float() && theory.changes.iter().all(|it| it.cause() != Cause::Format)
+    });
+    let with_band = |theory| Some(diagnosis(theory, Some(Band::find(checker, theory, &evidence.trials)?)));
+    simple.filter_map(with_band).take(1).collect()
+}
+
+/// The format that `theory` first rounds toward zero into, if it does.
+fn cut(theory: &Theory) -> Option<Format> {
+    theory.changes.iter().find_map(|change| match *change {
+        Change::Through(middle, Some(Round::TowardZero)) => Some(middle),
+        _ => None,
+    })
 }
 
 /// Every setting of a context. Profiles come first, as the others override them.
-fn options(Signature { operation, source, target, .. }: Signature) -> Vec<Change> {
+fn options(signature @ Signature { operation, source, target, .. }: Signature) -> Vec<Change> {
     let profiles = Profile::ALL.iter().filter(|it| operation == Operation::Convert && it.has_cast(source, target));
     let mut changes: Vec<Change> = [None].into_iter().chain(profiles.copied().map(Some)).map(Change::Like).collect();
+    changes.extend(mistaken_formats(signature));
     changes.extend(Round::ALL.iter().copied().map(Change::Mode));
     changes.extend(Overflow::ALL.iter().copied().map(Change::Policy));
     changes.extend(Subnormals::ALL.iter().copied().map(Change::Flush));
@@ -65,21 +107,42 @@ fn options(Signature { operation, source, target, .. }: Signature) -> Vec<Change
     changes
 }
 
+/// For the narrowest format: each other built-in one of its width, and itself with a bias that is off by one.
+fn mistaken_formats(signature: Signature) -> Vec<Change> {
+    let formats = signature.results().chain(signature.operands()).filter_map(|field| Some(field.float(0)?.format()));
+    let Some(meant) = formats.min_by_key(|format| format.bits()) else { return Vec::new() };
+    let builder = Format::builder(meant.exponent_bits(), meant.precision())
+        .infinity(meant.has_infinity())
+        .nan(meant.nan_encoding())
+        .signed(meant.is_signed())
+        .zero(meant.has_zero())
+        .explicit_leading_bit(meant.has_explicit_leading_bit())
+        .parity(meant.parity());
+    let shifted = [-1, 1].into_iter().filter_map(|step| builder.bias(meant.bias() + step).try_build().ok());
+    let built_in = Format::ALL.iter().copied().filter(|&other| other != meant && other.bits() == meant.bits());
+    built_in.chain(shifted.filter(|other| other.name().is_none())).map(|other| Change::Mistakes(meant, other)).collect()
+}
+
 /// The classic faults that the operation could have. Those of the flags come last, as they act last.
 fn faults(signature: Signature) -> Vec<Change> {
     let mut changes = Vec::new();
     if roomy(signature).is_some() {
-        changes.extend([Round::TowardZero, Round::Up, Round::Down, Round::Odd].map(Change::Ties));
+        let rules = [Round::TowardZero, Round::Up, Round::Down, Round::Odd];
+        changes.extend(rules.map(|mode| Change::Ties(mode, Results::All)));
+        for mode in rules.into_iter().chain([Round::NearestAway]) {
+            changes.extend([Results::Normal, Results::Subnormal].map(|results| Change::Ties(mode, results)));
+        }
     }
-    changes.extend((signature.operation == Operation::Fma).then_some(Change::Unfused));
+    if signature.operation == Operation::Fma {
+        changes.push(Change::Unfused { narrow: false });
+        changes.extend((signature.source != signature.target).then_some(Change::Unfused { narrow: true }));
+    }
     if signature.gives_one_float() {
         changes.extend(first_roundings(signature));
     }
-    changes.extend([
-        Change::FlushRounded,
-        Change::PositiveZero { always: true },
-        Change::PositiveZero { always: false },
-    ]);
+    changes.push(Change::FlushRounded);
+    changes.extend([Zeros::All, Zeros::Rounded, Zeros::Exact].map(Change::PositiveZero));
+    changes.extend(signature.gives_one_float().then_some(Change::NanClamped));
     let Signature { operation, source, target, .. } = signature;
     let shortens = source.exponent_bits() == target.exponent_bits() && source.bits() > target.bits();
     changes.extend((operation == Operation::Convert && shortens).then_some(Change::NanAsNumber));
@@ -133,13 +196,6 @@ fn fitted(checker: &Checker, trials: &[Trial], mismatches: usize) -> Vec<Change>
     changes
 }
 
-/// The ranks of the only operand within which each sign has one wrong answer, or none.
-struct Band {
-    least: u128,
-    greatest: u128,
-    answers: [Option<Answer>; 2],
-}
-
 struct Evidence<'a> {
     checker: &'a Checker,
     trials: Vec<Trial>,
@@ -148,12 +204,8 @@ struct Evidence<'a> {
 }
 
 impl Evidence<'_> {
-    fn fits(&self, theory: &Theory, trial: &Trial) -> bool {
-        self.checker.agrees(&theory.predict(&trial.operands), &trial.answer)
-    }
-
     fn supports(&mut self, theory: &Theory) -> bool {
-        let Some(index) = self.trials.iter().position(|trial| !self.fits(theory, trial)) else { return true };
+        let Some(index) = self.trials.iter().position(|trial| !theory.fits(self.checker, trial)) else { return true };
         if index >= self.refuters {
             self.trials.swap(index, self.refuters);
             self.refuters += 1;
@@ -161,53 +213,12 @@ impl Evidence<'_> {
         self.trials[..=index.min(self.refuters - 1)].rotate_right(1);
         false
     }
-
-    /// The band that holds all that `theory` leaves unexplained, if there is one.
-    fn band(&self, theory: &Theory) -> Option<Band> {
-        let place = |trial: &Trial| {
-            let operand = Float::from_code(self.checker.signature.source, trial.operands[0]);
-            (usize::from(operand.is_sign_negative()), rank(operand))
-        };
-        let mut band = Band { least: u128::MAX, greatest: 0, answers: [None; 2] };
-        for trial in self.trials.iter().filter(|trial| !self.fits(theory, trial)) {
-            let (side, rank) = place(trial);
-            (band.least, band.greatest) = (band.least.min(rank), band.greatest.max(rank));
-            if !self.checker.agrees(band.answers[side].get_or_insert(trial.answer), &trial.answer) {
-                return None;
-            }
-        }
-        let holds = |trial: &Trial| {
-            let (side, rank) = place(trial);
-            let answer = band.answers[side].filter(|_| (band.least..=band.greatest).contains(&rank));
-            answer.is_none_or(|answer| self.checker.agrees(&answer, &trial.answer))
-        };
-        self.trials.iter().all(holds).then_some(band)
-    }
-
-    fn diagnosis(&self, theory: &Theory, band: Option<Band>) -> Diagnosis {
-        let signature = self.checker.signature;
-        let changes = theory.changes.iter().map(|change| (change.cause(), change.describe(signature)));
-        let (causes, phrases): (Vec<Cause>, Vec<String>) =
-            changes.chain(band.map(|band| (Cause::Range, band.describe(signature)))).unzip();
-        Diagnosis { causes, context: theory.context, description: phrases.join(", and ") }
-    }
 }
 
-impl Band {
-    fn describe(&self, signature: Signature) -> String {
-        let magnitude =
-            |rank| if rank == u128::MAX { "NaN".into() } else { readable(with_rank(signature.source, rank)) };
-        let range = match self.least == self.greatest {
-            true => magnitude(self.least),
-            false => format!("{} to {}", magnitude(self.least), magnitude(self.greatest)),
-        };
-        let results: Vec<Field> = signature.results().collect();
-        let side = |(answer, sign): (&Option<Answer>, &str)| {
-            let answer = answer.as_ref()?;
-            let flags = answer.flags.map(|flags| format!(" with flags {:02X}", flags.bits())).unwrap_or_default();
-            Some(format!("{}{flags} if {sign}", describe(results.iter().copied(), answer.codes())))
-        };
-        let sides: Vec<String> = self.answers.iter().zip(["positive", "negative"]).filter_map(side).collect();
-        format!("goes wrong for inputs of magnitude {range}, which all give {}", sides.join(" and "))
-    }
+fn diagnosis(theory: &Theory, band: Option<Band>) -> Diagnosis {
+    let signature = theory.signature;
+    let changes = theory.changes.iter().map(|change| (change.cause(), change.describe(signature)));
+    let (causes, phrases): (Vec<Cause>, Vec<String>) =
+        changes.chain(band.map(|band| (band.cause(), band.describe(signature)))).unzip();
+    Diagnosis { causes, context: theory.context, description: phrases.join(", and ") }
 }

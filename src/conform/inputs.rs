@@ -94,20 +94,22 @@ impl Inputs {
     /// Operands on each side of where the result overflows, becomes normal, leaves zero, or steps from
     /// one value to the next. Bisection finds them, so it needs to know nothing of the operation.
     fn thresholds(&mut self) -> Vec<Operands> {
-        let signature @ Signature { source, target, .. } = self.signature;
+        let signature @ Signature { target, .. } = self.signature;
         let floats = signature.operands().filter(|field| matches!(field, Field::Float(_))).count();
         let mut found = Vec::new();
         if floats == 0 || !signature.gives_one_float() {
             return found;
         }
         let beyond = target.largest_magnitude().saturating_add(1);
-        let (one, largest) = (one(source), source.largest_magnitude());
-        let moderate = one.saturating_add(low_bits(source.fraction_bits()).saturating_mul(16)).min(largest);
         for round in 0..32 {
+            let index = round / 4 % floats;
+            let source = signature.format(index);
+            let (one, largest) = (one(source), source.largest_magnitude());
+            let moderate = one.saturating_add(low_bits(source.fraction_bits()).saturating_mul(16)).min(largest);
             let others = self.random();
             let with = |magnitude: u128| {
                 let mut operands = others;
-                operands[round / 4 % floats] = source.encode(round & 1 != 0, magnitude.min(source.largest_magnitude()));
+                operands[index] = source.encode(round & 1 != 0, magnitude.min(source.largest_magnitude()));
                 operands
             };
             let height = |magnitude: u128| {
@@ -136,16 +138,14 @@ impl Inputs {
     }
 
     fn random(&mut self) -> Operands {
-        let Signature { source, target, .. } = self.signature;
-        let exact = Context::new(source);
+        let signature @ Signature { target, .. } = self.signature;
         let mut operands = [0; 4];
         for (index, field) in self.signature.operands().enumerate() {
             operands[index] = self.draw.code(field, target);
-            if index == 0 || field != Field::Float(source) {
-                continue;
-            }
+            let (Field::Float(source), 1..) = (field, index) else { continue };
+            let exact = Context::new(source);
             // Sums tie and cancel only if their terms overlap, and products underflow only in the right binades.
-            let float = |index: usize| Float::from_code(source, operands[index]);
+            let float = |index: usize| signature.float(&operands, index);
             let partner = if index == 2 { exact.mul(float(0), float(1)).value } else { float(index - 1) };
             let Some(binade) = exact.ilogb(partner) else { continue };
             let offset = self.draw.within(source.precision() + 2);

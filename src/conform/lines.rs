@@ -16,8 +16,9 @@ const LONGEST_LINE: usize = 1 << 20;
 impl Checker {
     /// Checks lines that hold operands, results and optionally flags, as [`Case`](super::Case) writes them.
     ///
-    /// Codes are hex in either letter case, with or without `0x`, between spaces, tabs or commas. Blank lines,
-    /// CRLF and comments from `#` on are skipped. Memory does not grow with the input.
+    /// Codes are hex in either letter case, with or without `0x` and `_`, between spaces, tabs or commas. Blank lines,
+    /// CRLF, comments from `#` or `//` on, and a first line of column names are skipped. Memory does not grow with
+    /// the input.
     ///
     /// # Errors
     ///
@@ -31,8 +32,13 @@ impl Checker {
     /// assert!(Checker::new(Operation::Add, Format::F16, Format::F16).check_lines(lines.as_bytes())?.passed());
     /// # Ok::<(), everyfloat::Error>(())
     /// ```
-    pub fn check_lines(&self, mut input: impl BufRead) -> Result<Report, Error> {
-        let (mut tally, mut line) = (Tally::new(*self), Vec::new());
+    pub fn check_lines(&self, input: impl BufRead) -> Result<Report, Error> {
+        self.tally_lines(input)?.report_some()
+    }
+
+    pub(super) fn tally_lines(&self, mut input: impl BufRead) -> Result<Tally, Error> {
+        self.check_profile()?;
+        let (mut tally, mut line, mut is_first) = (Tally::new(*self), Vec::new(), true);
         for number in 1_u64.. {
             let at_line = |kind, cause: String| Error::new(kind, format!("line {number}: {cause}"));
             line.clear();
@@ -43,13 +49,15 @@ impl Checker {
                 _ => {}
             }
             let text = String::from_utf8_lossy(&line);
-            let text = text.trim_start_matches('\u{FEFF}').split('#').next().unwrap_or_default().trim();
-            if !text.is_empty() {
+            let text = text.trim_start_matches('\u{FEFF}').split('#').next().unwrap_or_default();
+            let text = text.split_once("//").map_or(text, |(before, _)| before).trim();
+            let is_skipped = text.is_empty() || std::mem::take(&mut is_first) && is_header(text);
+            if !is_skipped {
                 let (operands, answer) = self.read_case(text).map_err(|cause| at_line(ErrorKind::Syntax, cause))?;
                 tally.add(operands, answer);
             }
         }
-        tally.report_some()
+        Ok(tally)
     }
 
     fn read_case(&self, text: &str) -> Result<(Operands, Answer), String> {
@@ -57,7 +65,7 @@ impl Checker {
         if text.trim_end_matches([',', ' ', '\t']).split(',').any(|column| column.trim().is_empty()) {
             return Err("a field before a comma is empty".into());
         }
-        let words: Vec<&str> = text.split([',', ' ', '\t']).filter(|word| !word.is_empty()).collect();
+        let words: Vec<&str> = words(text).collect();
         let (signature, operation) = (self.signature, self.signature.operation);
         let (arity, results) = (signature.operands().count(), signature.results().count());
         if words.len() != arity + results && words.len() != arity + results + 1 {
@@ -86,20 +94,43 @@ impl Checker {
     }
 }
 
+fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
+    text.split([',', ' ', '\t']).filter(|word| !word.is_empty())
+}
+
+/// Whether a line is plainly the names of columns: words, and perhaps single letters. A code is no word, even with
+/// a simulator's `x` and `z` for digits, and nor is the name of a value.
+fn is_header(text: &str) -> bool {
+    let is_word = |name: &str| {
+        name.starts_with(|first: char| first.is_ascii_alphabetic())
+            && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
+            && name.chars().any(|it| matches!(it.to_ascii_lowercase(), 'g'..='w' | 'y'))
+            && !["nan", "inf", "infinity", NO_RESULT].iter().any(|value| name.eq_ignore_ascii_case(value))
+    };
+    let is_letter = |name: &str| matches!(name.as_bytes(), [letter] if letter.is_ascii_alphabetic());
+    let mut names = words(text).map(|name| name.trim_matches('"'));
+    names.clone().count() > 1 && names.clone().any(is_word) && names.all(|name| is_word(name) || is_letter(name))
+}
+
 fn read_code(word: &str, field: Field, role: &str) -> Result<u128, String> {
     let quoted = || match word.char_indices().nth(48) {
         Some((end, _)) => format!("{:?}...", &word[..end]),
         None => format!("{word:?}"),
     };
     let digits = word.strip_prefix("0x").or_else(|| word.strip_prefix("0X")).unwrap_or(word);
-    if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+    if digits.is_empty()
+        || digits.starts_with('_')
+        || !digits.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'_')
+    {
         return Err(format!("the {role} {} is not a bit pattern in hex", quoted()));
     }
-    u128::from_str_radix(digits, 16).ok().filter(|&code| code <= low_bits(field.bits())).ok_or_else(|| match field {
-        Field::Float(format) => {
+    let mut digits = digits.chars().filter_map(|digit| digit.to_digit(16));
+    let code = digits.try_fold(0_u128, |code, digit| Some(code.checked_mul(16)? | u128::from(digit)));
+    code.filter(|&code| code <= low_bits(field.bits())).ok_or_else(|| match field {
+        Field::Float(format) if format.name().is_some() => {
             format!("the {role} {} does not fit in the {} bits of {format}", quoted(), field.bits())
         }
         Field::Integer { bits: 1, .. } => format!("the {role} {} is neither 0 nor 1", quoted()),
-        Field::Integer { bits, .. } => format!("the {role} {} does not fit in {bits} bits", quoted()),
+        _ => format!("the {role} {} does not fit in {} bits", quoted(), field.bits()),
     })
 }

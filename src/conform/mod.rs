@@ -16,15 +16,18 @@
 
 #[cfg(feature = "arbitrary")]
 mod arbitrary;
+mod band;
 mod boundaries;
 pub(crate) mod case;
 mod checker;
 mod diagnose;
+#[cfg(feature = "std")]
+pub(crate) mod doubt;
 mod draw;
 mod inputs;
 #[cfg(feature = "std")]
 mod lines;
-mod report;
+pub(crate) mod report;
 mod signature;
 mod slices;
 #[cfg(feature = "proptest")]

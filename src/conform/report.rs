@@ -5,13 +5,13 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt::{self, Display};
 
-use super::case::readable;
+use super::case::precise;
 use super::signature::Field;
 use super::{Case, Cause, Checker};
 use crate::{Context, Float};
 
 /// What a [`Checker`] found. `Display` writes all of it for a person to read.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Report {
     pub(super) checker: Checker,
@@ -64,7 +64,7 @@ impl Report {
 }
 
 /// Mismatches that look alike. `Display` says how, as in `NaN in place of infinity, at the top of the range`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Group {
     pub(super) description: String,
     pub(super) count: u64,
@@ -96,7 +96,7 @@ impl Group {
 }
 
 /// What the code under test does in place of what was intended. `Display` says it, as in `rounds twice, through f32`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnosis {
     pub(super) causes: Vec<Cause>,
     pub(super) context: Context,
@@ -129,12 +129,26 @@ impl Display for Diagnosis {
 
 impl Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.write_summary(out)?;
+        let signature = self.checker.signature;
+        self.write(out, &[signature.source, signature.addend, signature.target].map(|format| format.to_string()))
+    }
+}
+
+/// The text of `report`, with these names for the formats of the source, the addend and the target.
+pub fn report_with_names(report: &Report, names: &[String; 3]) -> String {
+    let mut text = String::new();
+    report.write(&mut text, names).expect("a string takes any text");
+    text
+}
+
+impl Report {
+    fn write(&self, out: &mut dyn fmt::Write, names: &[String; 3]) -> fmt::Result {
+        self.write_summary(out, names)?;
         for group in &self.groups {
             let with_flags = group.actual.flags().is_some();
             write!(out, "\n\n{}: {group}", cases(group.count))?;
             if let Some((least, greatest)) = group.magnitudes.filter(|(least, greatest)| least != greatest) {
-                write!(out, "\n  inputs    of magnitude {} to {}", readable(least), readable(greatest))?;
+                write!(out, "\n  inputs    of magnitude {} to {}", precise(least), precise(greatest))?;
             }
             write!(out, "\n  simplest  {}", group.expected.describe_operands())?;
             write!(out, "\n  expected  {}", group.expected.describe_answer(with_flags))?;
@@ -154,22 +168,28 @@ impl Display for Report {
         }
         self.diagnoses.iter().try_for_each(|diagnosis| write!(out, "\n  it {diagnosis}"))
     }
-}
 
-impl Report {
-    fn write_summary(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn write_summary(&self, out: &mut dyn fmt::Write, [source, addend, target]: &[String; 3]) -> fmt::Result {
         let signature = self.checker.signature;
-        let name = |field: Option<Field>| match field {
-            Some(Field::Float(format)) => format.to_string(),
+        let name = |field: Option<Field>, format: &String| match field {
+            Some(Field::Float(_)) => format.clone(),
             Some(Field::Integer { bits, signed }) => format!("{}{bits}", if signed { 'i' } else { 'u' }),
             None => String::new(),
         };
-        let (from, to) = (name(signature.operands().next()), name(signature.results().next()));
+        let (from, to) = (name(signature.operands().next(), source), name(signature.results().next(), target));
         write!(out, "{} {from}", signature.operation)?;
-        if from != to && signature.operation.results() != [crate::ScalarKind::Boolean] {
+        let is_mixed = signature.addend != signature.source;
+        if is_mixed {
+            write!(out, " with addend {addend}")?;
+        }
+        if (from != to || is_mixed) && signature.operation.results() != [crate::ScalarKind::Boolean] {
             write!(out, " to {to}")?;
         }
+        if let Err(error) = self.checker.check_profile() {
+            return write!(out, ": failed, as {error}");
+        }
         match self.mismatches() {
+            0 if self.cases == 0 => return write!(out, ": failed, as there are no cases to check"),
             0 => write!(out, ": no mismatches in {}", cases(self.cases))?,
             1 => write!(out, ": 1 mismatch in {}", cases(self.cases))?,
             count => write!(out, ": {} mismatches in {}", grouped(count), cases(self.cases))?,
@@ -182,7 +202,7 @@ impl Report {
     }
 }
 
-fn grouped(count: u64) -> String {
+pub(super) fn grouped(count: u64) -> String {
     if count < 1000 { count.to_string() } else { format!("{},{:03}", grouped(count / 1000), count % 1000) }
 }
 

@@ -18,6 +18,13 @@ pub(super) enum Field {
 }
 
 impl Field {
+    pub fn float(self, code: u128) -> Option<Float> {
+        match self {
+            Self::Float(format) => Some(Float::from_code(format, code)),
+            Self::Integer { .. } => None,
+        }
+    }
+
     pub fn bits(self) -> u32 {
         match self {
             Self::Float(format) => format.bits(),
@@ -30,13 +37,25 @@ impl Field {
 pub(super) struct Signature {
     pub operation: Operation,
     pub source: Format,
+    /// The format of the third code, which only an `fma` may have in another than the source.
+    pub addend: Format,
     pub target: Format,
     pub integer_bits: u32,
 }
 
 impl Signature {
     pub fn operands(self) -> impl Iterator<Item = Field> + Clone {
-        self.fields(self.operation.operands(), self.source)
+        let fields = self.fields(self.operation.operands(), self.source).enumerate();
+        fields.map(move |(index, field)| if index == 2 { Field::Float(self.addend) } else { field })
+    }
+
+    /// The format of the float operand with this index.
+    pub fn format(self, index: usize) -> Format {
+        if index == 2 { self.addend } else { self.source }
+    }
+
+    pub fn float(self, operands: &Operands, index: usize) -> Float {
+        Float::from_code(self.format(index), operands[index])
     }
 
     pub fn results(self) -> impl Iterator<Item = Field> + Clone {
@@ -72,7 +91,7 @@ impl Signature {
 
     /// The result under `context`, whose format need not be the target.
     pub fn evaluate(self, context: Context, operands: &Operands) -> Answer {
-        let float = |index: usize| Float::from_code(self.source, operands[index]);
+        let float = |index: usize| self.float(operands, index);
         // The common signatures need no allocation.
         match self.operation.function() {
             Function::Unary(f) => return f(context, float(0)).into(),
@@ -80,7 +99,7 @@ impl Signature {
             Function::Ternary(f) => return f(context, float(0), float(1), float(2)).into(),
             _ => {}
         }
-        let scalars = self.scalars(self.operation.operands(), self.source, operands);
+        let scalars = self.scalars(self.operation.operands(), self.operands(), operands);
         let result = self.operation.apply_with_width(context, &scalars, self.integer_bits);
         let result = result.expect("the operands are of the operation's own kinds");
         let code = |words: &[u64]| words.iter().rev().fold(0, |code, &word| code << 64 | u128::from(word));
@@ -100,15 +119,16 @@ impl Signature {
     }
 
     /// The values of `codes`, which hold scalars of these kinds.
-    pub fn scalars(self, kinds: &[ScalarKind], format: Format, codes: &[u128]) -> Vec<Scalar> {
-        let mut codes = codes.iter().copied();
+    pub fn scalars(self, kinds: &[ScalarKind], fields: impl Iterator<Item = Field>, codes: &[u128]) -> Vec<Scalar> {
+        let mut codes = fields.zip(codes.iter().copied());
         let words = |code: u128| vec![code as u64, (code >> 64) as u64];
         let scalar = |kind: &ScalarKind| {
-            let code = codes.next()?;
-            let float = Float::from_code(format, code);
+            let (field, code) = codes.next()?;
             Some(match kind {
-                ScalarKind::Float => float.into(),
-                ScalarKind::Complex => ComplexFloat { re: float, im: Float::from_code(format, codes.next()?) }.into(),
+                ScalarKind::Float => field.float(code)?.into(),
+                ScalarKind::Complex => {
+                    ComplexFloat { re: field.float(code)?, im: field.float(codes.next()?.1)? }.into()
+                }
                 ScalarKind::Boolean => Scalar::Boolean(code != 0),
                 ScalarKind::I32 => Scalar::I32(code as i32),
                 ScalarKind::I64 => Scalar::I64(code as i64),
@@ -119,11 +139,22 @@ impl Signature {
         kinds.iter().map_while(scalar).collect()
     }
 
-    /// `answer` without bits past the width of each result.
-    pub fn fit(self, answer: Answer) -> Answer {
-        let mut codes = answer.codes;
-        codes.iter_mut().zip(self.results()).for_each(|(code, field)| *code &= low_bits(field.bits()));
-        Answer { codes, ..answer }
+    /// `answer` without bits past the width of each result, and marked if it had any.
+    pub fn fit(self, mut answer: Answer) -> Answer {
+        for (code, field) in answer.codes.iter_mut().zip(self.results()) {
+            let (bits, kept) = (field.bits(), *code & low_bits(field.bits()));
+            let may_extend = matches!(field, Field::Integer { .. }) || bits >= 8 && bits.is_power_of_two();
+            answer.stray |= *code != kept && !(may_extend && sign_extend(kept, bits) as u128 == *code);
+            *code = kept;
+        }
+        answer
+    }
+
+    /// The same operation, with `to` wherever it has `from`.
+    pub fn replace(self, from: Format, to: Format) -> Self {
+        let [source, addend, target] =
+            [self.source, self.addend, self.target].map(|it| if it == from { to } else { it });
+        Self { source, addend, target, ..self }
     }
 }
 

@@ -106,6 +106,8 @@ impl Checker {
 struct Lane {
     shift: u32,
     mask: u128,
+    /// The other bits, which must be zero.
+    padding: u128,
 }
 
 impl Lane {
@@ -116,11 +118,18 @@ impl Lane {
             let message = format!("a slice of {name} cannot hold one {format} in each element: use u{stride} codes");
             return Err(Error::new(ErrorKind::Mismatch, message));
         }
-        Ok(Self { shift: packing.shift(), mask: low_bits(format.bits()) })
+        let (shift, mask) = (packing.shift(), low_bits(format.bits()));
+        // C leaves the bytes after an 80-bit long double as it found them.
+        let is_loose = format.bits() > 64 && format.bits().is_multiple_of(8);
+        Ok(Self { shift, mask, padding: if is_loose { 0 } else { !(mask << shift) } })
     }
 
     fn read<T: Element>(self, element: T) -> u128 {
         bits(element) >> self.shift & self.mask
+    }
+
+    fn answer<T: Element>(self, element: T) -> Answer {
+        Answer { stray: bits(element) & self.padding != 0, ..self.read(element).into() }
     }
 }
 
@@ -150,6 +159,7 @@ struct Batch<I, O> {
 
 impl<I: Element, O: Element> Batch<I, O> {
     fn new(checker: Checker) -> Result<Self, Error> {
+        checker.check_profile()?;
         let signature = checker.signature;
         if !matches!(signature.operation.function(), Function::Unary(_)) {
             let message = format!("{} does not take one float to another: use Checker::check", signature.operation);
@@ -176,7 +186,8 @@ impl<I: Element, O: Element> Batch<I, O> {
         }
         // An element that the function leaves unwritten must be a mismatch.
         self.actual.clear();
-        self.actual.extend(self.expected.iter().map(|&expected| element::<O>(!bits(expected))));
+        let code = self.to.mask << self.to.shift;
+        self.actual.extend(self.expected.iter().map(|&expected| element::<O>(bits(expected) ^ code)));
         function(&self.input, &mut self.actual)
     }
 
@@ -193,7 +204,7 @@ impl<I: Element, O: Element> Batch<I, O> {
             self.input.extend(inputs.by_ref().take(BATCH).map(|codes| element::<I>(codes[0] << self.from.shift)));
             self.answer(&mut function)?;
             for (&input, &actual) in self.input.iter().zip(&self.actual) {
-                take(self.from.read(input), self.to.read(actual).into());
+                take(self.from.read(input), self.to.answer(actual));
             }
         }
         Ok(())
@@ -231,9 +242,9 @@ impl<I: Element, O: Element> Batch<I, O> {
         let mut from = 0;
         while from < BATCH {
             let end = self.end_of_run(from);
-            let (expected, actual) = (self.to.read(self.expected[from]), self.to.read(self.actual[from]));
+            let (expected, actual) = (self.to.answer(self.expected[from]), self.to.answer(self.actual[from]));
             if expected != actual {
-                tally.add_run(start + from as u64, start + end as u64 - 1, expected.into(), actual.into());
+                tally.add_run(start + from as u64, start + end as u64 - 1, expected, actual);
             }
             from = end;
         }

@@ -13,6 +13,9 @@ pub(super) struct Symptom {
 
 impl Symptom {
     pub fn of(checker: &Checker, operands: &Operands, expected: &Answer, actual: &Answer) -> Self {
+        if actual.stray {
+            return Self { what: "stray bits outside the result's code", place: "" };
+        }
         let signature = checker.signature;
         let difference = checker.first_difference(expected, actual);
         let what = match difference {
@@ -63,11 +66,8 @@ fn between(expected: Float, actual: Float) -> &'static str {
     }
 }
 
-fn floats(signature: Signature, operands: &Operands) -> impl Iterator<Item = Float> {
-    signature.operands().zip(operands).filter_map(|(field, &code)| match field {
-        Field::Float(format) => Some(Float::from_code(format, code)),
-        Field::Integer { .. } => None,
-    })
+pub(super) fn floats(signature: Signature, operands: &Operands) -> impl Iterator<Item = Float> {
+    signature.operands().zip(operands).filter_map(|(field, &code)| field.float(code))
 }
 
 /// Lower for operands with fewer significant bits, then exponents nearer 0, then fewer minus signs.

@@ -81,10 +81,16 @@ impl Tally {
         self.heaps.is_empty()
     }
 
+    /// How many cases there were, and the first of them in order.
+    #[cfg(feature = "std")]
+    pub fn seen(&self) -> (u64, &[Trial]) {
+        (self.cases, &self.kept)
+    }
+
     pub fn add(&mut self, operands: Operands, answer: Answer) {
         let answer = self.checker.signature.fit(answer);
         let (trial, expected) = (Trial { operands, answer }, self.checker.expected(&operands));
-        let agrees = self.checker.agrees(&expected, &answer);
+        let agrees = self.checker.agrees(&operands, &expected, &answer);
         self.cases += 1;
         self.with_flags += u64::from(answer.flags.is_some());
         if self.kept.len() < KEPT {
@@ -111,7 +117,7 @@ impl Tally {
 
     /// Takes the codes from `first` to `last` of the only operand, which all have the same two answers.
     pub fn add_run(&mut self, first: u64, last: u64, expected: Answer, answer: Answer) {
-        if self.checker.agrees(&expected, &answer) {
+        if self.checker.agrees(&[first.into(), 0, 0, 0], &expected, &answer) {
             return;
         }
         let trial = |code: u64| Trial { operands: [code.into(), 0, 0, 0], answer };
@@ -183,7 +189,9 @@ impl Tally {
         if (kept.len() as u64) < cases {
             kept.extend(right.0.into_values().chain(wrong.0.into_values()));
             kept.extend(heaps.values().flat_map(|heap| [heap.simplest.1, heap.least.1, heap.greatest.1]));
-            let key = |it: &Trial| (it.operands, it.answer.codes, it.answer.len, it.answer.flags.map(Flags::bits));
+            let key = |&Trial { operands, answer }: &Trial| {
+                (operands, answer.codes, answer.len, answer.flags.map(Flags::bits), answer.stray)
+            };
             kept.sort_unstable_by_key(key);
             kept.dedup();
         }

@@ -78,4 +78,51 @@ fn bad_input_is_an_error() {
     sandbox.fails("check add f16 bad.txt", "bad.txt: line 2: the operand \"oops\" is not a bit pattern in hex");
     sandbox.fails("check add f16", "standard input: there are no cases");
     sandbox.fails("check add f16 absent.txt", "cannot open absent.txt");
+    sandbox.fails("check convert f32 e4m3fn", "write --to e4m3fn");
+    sandbox.fails("check add f16 --addend f32", "--addend does not apply to add");
+}
+
+#[test]
+fn an_encoder_that_breaks_down_is_noticed() {
+    let sandbox = Sandbox::new();
+    let run = |options: &str, lines: &str| {
+        let output = sandbox.run(&format!("check convert f32 --to e4m3fn {options}"), lines.as_bytes());
+        (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
+    };
+    let all = sandbox.ok("vectors convert f32 --to e4m3fn").stdout;
+    let start: String = all.split_inclusive('\n').take(1024).collect();
+    for (options, lines) in [("", &all[..]), ("--count 1024", &start), ("--round nearest-away", TIES_AWAY)] {
+        assert_eq!(run(options, lines), (0, String::new()));
+    }
+    for (options, lines, status, message) in [
+        ("", &start, 0, "warning: the input ends after 1,024 of the 24,813 default vectors"),
+        ("", &"0 0\n".repeat(1000), 0, "warning: 1,000 cases have only 1 distinct input"),
+        ("--count 1025", &start, 2, "cases, but --count is 1025"),
+        ("--count 1023", &start, 2, "cases, but --count is 1023"),
+    ] {
+        let (code, stderr) = run(options, lines);
+        assert!(code == status && stderr.contains(message), "{options}: {stderr}");
+    }
+}
+
+#[test]
+fn the_addend_has_its_own_format() {
+    let sandbox = Sandbox::new();
+    // 1.5 × 2 + 2^-22 = 3 + 2^-22
+    let report = sandbox.pipe("check fma e4m3fn --addend f32", b"3C 40 34800000 40400001 00\n");
+    assert_eq!(report, b"fma f8E4M3FN with addend f32 to f32: no mismatches in 1 case, with flags\n");
+    assert_eq!(sandbox.ok("eval fma e4m3fn --addend f32 --hex 1.5 2 0x1p-22").stdout, "40400001 00\n");
+    let line = sandbox.ok("vectors fma e4m3fn --addend f32 --to f16 --count 1").stdout;
+    assert!(line.split_whitespace().map(str::len).eq([2, 2, 8, 4, 2]), "{line}");
+}
+
+#[test]
+fn a_format_from_a_file_keeps_its_name() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "my.toml",
+        "name = 'mine'\nexponent_bits = 3\nprecision = 3\nbias = 4\ninfinity = false\nnan = 'all-ones'",
+    );
+    let report = sandbox.pipe("check convert f32 --to my.toml", b"3F800000 10\n");
+    assert_eq!(report, b"convert f32 to mine: no mismatches in 1 case, without flags\n");
 }

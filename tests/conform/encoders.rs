@@ -1,7 +1,7 @@
 //! An fp8 encoder passes when whole, and each way of breaking it gets its name.
 
 use everyfloat::conform::{Cause, Checker, Diagnosis, Report};
-use everyfloat::{Context, Format, Operation, Round};
+use everyfloat::{Context, Format, Operation, Overflow, Round};
 
 use crate::assert_named;
 
@@ -11,6 +11,11 @@ pub enum Bug {
     TiesAway,
     TiesToZero,
     TiesUp,
+    NormalTiesAway,
+    NormalTiesToZero,
+    SubnormalTiesAway,
+    TiesByWrongBit,
+    LosesSignOfExactZero,
     Saturates,
     FlushesResults,
     FlushesAfterRounding,
@@ -44,6 +49,9 @@ pub fn encode(x: f32, bugs: &[Bug]) -> u8 {
     let steps = magnitude / 2_f64.powi(binade - 3);
     let steps = match steps.fract() {
         _ if has(Bug::Truncates) => steps.floor(),
+        0.5 if has(if steps < 8.0 { Bug::SubnormalTiesAway } else { Bug::NormalTiesAway }) => steps.ceil(),
+        0.5 if has(Bug::NormalTiesToZero) && steps >= 8.0 => steps.floor(),
+        0.5 if has(Bug::TiesByWrongBit) => steps.floor() + f64::from(steps as u8 >> 1 & 1),
         0.5 if has(Bug::TiesAway) || has(Bug::TiesUp) && sign == 0 => steps.ceil(),
         0.5 if has(Bug::TiesToZero) || has(Bug::TiesUp) => steps.floor(),
         _ => steps.round_ties_even(),
@@ -56,6 +64,7 @@ pub fn encode(x: f32, bugs: &[Bug]) -> u8 {
         0x7F.. if clamps => sign | 0x7E,
         0x7F.. => nan,
         0 if has(Bug::LosesSignOfZero) || has(Bug::LosesSignOnUnderflow) && magnitude != 0.0 => 0,
+        0 if has(Bug::LosesSignOfExactZero) && magnitude == 0.0 => 0,
         ..8 if has(Bug::FlushesAfterRounding) => sign,
         code => sign | code,
     }
@@ -82,6 +91,11 @@ fn each_bug_is_named() {
         (Bug::TiesAway, &[Cause::Rounding], "rounds nearest-away"),
         (Bug::TiesToZero, &[Cause::TieRule], "breaks ties toward zero"),
         (Bug::TiesUp, &[Cause::TieRule], "breaks ties toward +infinity"),
+        (Bug::NormalTiesAway, &[Cause::TieRule], "ties away from zero in the normal range"),
+        (Bug::NormalTiesToZero, &[Cause::TieRule], "ties toward zero in the normal range"),
+        (Bug::SubnormalTiesAway, &[Cause::TieRule], "ties away from zero below the normal range"),
+        (Bug::TiesByWrongBit, &[Cause::TieRule], "only on exact ties"),
+        (Bug::LosesSignOfExactZero, &[Cause::SignOfZero], "the sign of an exact zero"),
         (Bug::Saturates, &[Cause::Overflow], "(--overflow saturate)"),
         (Bug::FlushesResults, &[Cause::Subnormals, Cause::Tininess], "flushes subnormal results"),
         (Bug::FlushesAfterRounding, &[Cause::Subnormals], "subnormal once rounded"),
@@ -130,10 +144,16 @@ fn nan_codes_count_only_on_request() {
 #[test]
 fn a_missing_test_for_nan_is_named() {
     let checker = Checker::new(Operation::Convert, Format::F32, Format::BF16).with_count(10_000);
-    let even = checker.check(|codes| (codes[0] + 0x7FFF + (codes[0] >> 16 & 1)) >> 16);
+    let even = checker.check(|codes| ((codes[0] + 0x7FFF + (codes[0] >> 16 & 1)) >> 16) as u16);
     assert_named(&even, &[Cause::Nan], "some do not stay NaN");
     assert_named(&checker.check(|codes| codes[0] >> 16), &[Cause::Rounding, Cause::Nan], "toward-zero");
-    assert_named(&checker.check(|codes| (codes[0] + 0x7FFF) >> 16), &[Cause::TieRule, Cause::Nan], "toward zero");
+    assert_named(
+        &checker.check(|codes| ((codes[0] + 0x7FFF) >> 16) as u16),
+        &[Cause::TieRule, Cause::Nan],
+        "toward zero",
+    );
+    let high_byte = Checker::new(Operation::Convert, Format::F16, Format::F8E5M2).check(|codes| codes[0] >> 8);
+    assert_named(&high_byte, &[Cause::Rounding, Cause::Nan], "rounds toward-zero");
 }
 
 #[test]
@@ -188,4 +208,96 @@ fn a_profile_is_named_and_can_be_intended() {
     assert!(check(intended, &bugs).passed());
     assert_named(&check(intended, &[]), &[Cause::Profile], "follows no profile");
     assert_named(&check(intended, &[Bug::Saturates, Bug::OneNan, Bug::TiesAway]), &[Cause::Rounding], "nearest-away");
+}
+
+#[test]
+fn a_cast_that_the_profile_lacks_is_refused() {
+    let cuda = Context::like("cuda".parse().unwrap(), Format::F16).unwrap();
+    let checker = Checker::new(Operation::Convert, Format::F128, cuda);
+    let report = checker.check(|_| 0);
+    assert!(!report.passed() && report.to_string().contains("failed, as cuda-12.9 has no cast from f128"), "{report}");
+    for result in [
+        checker.check_answers([([0], 0)]),
+        checker.check_lines(&b"0 0"[..]),
+        checker.check_slices(|_: &[u128], _: &mut [u16]| {}),
+        Checker::new(Operation::Sqrt, Format::F16, cuda).check_answers([([0], 0)]),
+    ] {
+        assert!(result.unwrap_err().to_string().starts_with("cuda-12.9 has no "));
+    }
+}
+
+fn on_singles(checker: Checker, encoder: impl Fn(f32) -> u8) -> Report {
+    checker.check(|codes| encoder(f32::from_bits(codes[0] as u32)))
+}
+
+#[test]
+fn a_clamp_that_swallows_nan_is_named() {
+    let clamp = |x: f32| encode(if x.is_nan() { -448.0 } else { x.clamp(-448.0, 448.0) }, &[]);
+    let saturating = Context::new(Format::F8E4M3FN).with_overflow(Overflow::Saturate);
+    let report = on_singles(Checker::new(Operation::Convert, Format::F32, saturating), clamp);
+    assert_named(&report, &[Cause::Nan], "min/max clamp");
+    assert_named(&on_singles(checker(), clamp), &[Cause::Overflow, Cause::Nan], "min/max clamp");
+}
+
+#[test]
+fn another_format_or_bias_is_named() {
+    assert_named(&on_singles(checker(), |x| encode(x * 2.0, &[])), &[Cause::Format], "bias of 8, not 7");
+    for target in [Format::F8E4M3, Format::F8E4M3FNUZ] {
+        let report = check(Checker::new(Operation::Convert, Format::F32, target), &[]);
+        assert_named(&report, &[Cause::Format], "codes to be those of f8E4M3FN");
+    }
+    let decoder = Checker::new(Operation::Convert, Format::BF16, Format::F32);
+    let report = decoder.check(|codes| half::f16::from_bits(codes[0] as u16).to_f32());
+    assert_named(&report, &[Cause::Format], "16-bit codes to be those of f16");
+}
+
+#[test]
+fn a_range_is_described_truly() {
+    // Several NaN codes are not one answer.
+    let lines = "3F800000 79\n40000000 7B\n40400000 7C\n40800000 48\n";
+    let report = Checker::new(Operation::Convert, Format::F32, Format::F8E4M3).check_lines(lines.as_bytes()).unwrap();
+    assert!(report.mismatches() == 3 && report.diagnoses().is_empty(), "{report}");
+
+    let with = |is_wrong: fn(f32) -> bool| on_singles(checker(), |x| if is_wrong(x) { 0x38 } else { encode(x, &[]) });
+    assert_named(&with(f32::is_nan), &[Cause::Nan], "gives 38 (1) for positive NaNs and 38 (1) for negative NaNs");
+    assert_named(&with(|x| x.to_bits() == 1 << 31), &[Cause::Range], "gives 38 (1) for -0");
+    assert_named(&with(|x| x.is_nan() || x.abs() >= 64.0), &[Cause::Range], "magnitude 64 or more and for NaNs, which");
+}
+
+#[test]
+fn stray_bits_are_wrong() {
+    // The ties between the magnitudes of f4E2M1FN. Those after an odd code go up.
+    let fp4 = |x: f32| {
+        let ties = [0.25, 0.75_f32.next_down(), 1.25, 1.75_f32.next_down(), 2.5, 3.5_f32.next_down(), 5.0];
+        let magnitude = ties.iter().filter(|&&tie| x.abs() > tie).count() as u8;
+        if x.is_nan() { 7 } else { u8::from(x.is_sign_negative()) << 3 | magnitude }
+    };
+    let checker = Checker::new(Operation::Convert, Format::F32, Format::F4E2M1FN);
+    assert!(on_singles(checker, fp4).passed());
+    let kernel =
+        |input: &[f32], output: &mut [u8]| output.iter_mut().zip(input).for_each(|(to, &x)| *to = fp4(x) | 0xF0);
+    let report = on_singles(checker, |x| fp4(x) | 0xF0);
+    assert_eq!(report, checker.check_slices(kernel).unwrap());
+    for report in [report, checker.check_answers([([0x3F80_0000], 0xF2)]).unwrap()] {
+        assert_named(&report, &[Cause::StrayBits], "sets bits outside the 4 that hold its result");
+        assert!(report.mismatches() == report.cases() && report.to_string().contains("and stray bits"), "{report}");
+    }
+    let report = on_singles(checker, |x| fp4(x + 0.0) | 0x10);
+    assert_named(&report, &[Cause::SignOfZero, Cause::StrayBits], "exact zero");
+    // A code may fill a signed type.
+    assert!(self::checker().check(|codes| encode(f32::from_bits(codes[0] as u32), &[]) as i8).passed());
+}
+
+#[test]
+fn one_fault_has_one_diagnosis() {
+    let said = |report: Report| Vec::from_iter(report.diagnoses().iter().map(ToString::to_string));
+    assert_eq!(said(check(checker(), &[Bug::ThroughBf16])), ["rounds twice, through bf16"]);
+    let cut = |x: f32| encode(if x.is_nan() { x } else { f32::from_bits(x.to_bits() & !0xFFFF) }, &[]);
+    assert_eq!(said(on_singles(checker(), cut)), ["rounds twice, first toward-zero into bf16"]);
+}
+
+#[test]
+fn a_narrow_result_has_enough_digits() {
+    let report = Checker::new(Operation::Convert, Format::F32, Format::F8E5M2).check_answers([([0x3780_0000], 0)]);
+    assert!(report.unwrap().to_string().contains("expected  01 (1.5258789e-5)"));
 }

@@ -15,12 +15,26 @@ fn every_spelling_is_read() {
 }
 
 #[test]
+fn a_first_line_is_skipped_only_if_it_is_words() {
+    for header in ["", "a b result", "\"op_a\",\"op_b\",\"sum\"", "// x\nA, B, Out0"] {
+        let report = add(format!("{header}\n3c_00 0x3C_00 4000 // two # or so\n")).unwrap();
+        assert!(report.passed() && report.cases() == 1, "{header}");
+    }
+    for line in ["xx", "xxxx xxxx zzzz", "3C00 3C00 xx", "FC00 FC00 oops", "nan nan nan", "error: no device", "oops"] {
+        let message = add(format!("{line}\n3C00 3C00 4000\n")).unwrap_err().to_string();
+        assert!(message.starts_with("line 1: "), "{message}");
+    }
+}
+
+#[test]
 fn an_unreadable_line_is_named() {
     for (line, cause) in [
         ("3C00 3C00", "has 3 fields (2 in, 1 out) and then optional flags, but this line has 2"),
         ("3C00 3C00 4000 00 00", "but this line has 5"),
         ("3C00 3C00 2.0", "the result \"2.0\" is not a bit pattern in hex"),
         ("+3C00 3C00 4000", "the operand \"+3C00\" is not"),
+        ("3C00 _ 4000", "the operand \"_\" is not"),
+        ("in1 in2 out", "the operand \"in1\" is not"),
         ("0x 3C00 4000", "the operand \"0x\" is not"),
         ("3C00 3C00 none", "the result \"none\" is not"),
         ("3C00 13C00 4000", "the operand \"13C00\" does not fit in the 16 bits of f16"),

@@ -94,5 +94,41 @@ fn bad_requests_are_errors() {
     assert!(checker.check_answers([([0], 0)]).unwrap_err().to_string().contains("takes codes of [32, 32] bits"));
     assert!(checker.check_answers([([0, 1 << 32], 0)]).is_err());
     assert!(checker.check_answers(Vec::<([u128; 2], u32)>::new()).is_err());
-    assert!(!checker.with_count(0).check(|_| 0).passed());
+    assert!(checker.with_addend(Format::F16).is_err());
+    let empty = checker.with_count(0).check(|_| 0);
+    assert!(!empty.passed());
+    assert_eq!(empty.to_string(), "add f32: failed, as there are no cases to check");
+}
+
+#[test]
+fn invalid_is_optional_only_for_zero_times_infinity_plus_a_quiet_nan() {
+    let (zero, one, infinity, quiet, signalling) = (0, 0x3F80_0000, 0x7F80_0000, 0x7FC0_0000, 0x7FA0_0000);
+    let passes = |operands: [u128; 3], flags| {
+        single(Operation::Fma).check_answers([(operands, (quiet, flags))]).unwrap().passed()
+    };
+    for (operands, without, with) in [
+        ([zero, infinity, quiet], true, true),
+        ([infinity, zero, quiet], true, true),
+        ([zero, infinity, signalling], false, true),
+        ([zero, infinity, one], false, true),
+        ([one, infinity, quiet], true, false),
+    ] {
+        assert_eq!((passes(operands, Flags::NONE), passes(operands, Flags::INVALID)), (without, with), "{operands:X?}");
+    }
+    assert!(!passes([zero, infinity, quiet], Flags::INEXACT));
+}
+
+#[test]
+fn an_accumulator_can_be_wider_than_its_factors() {
+    let checker = Checker::new(Operation::Fma, Format::F16, Format::F32).with_addend(Format::F32).unwrap();
+    // The product of two halves is exact in an f32.
+    let product =
+        |codes: &[u128]| codes[..2].iter().map(|&it| half::f16::from_bits(it as u16).to_f32()).product::<f32>();
+    let addend = |codes: &[u128]| f32::from_bits(codes[2] as u32);
+    let report = checker.check(|codes| product(codes) + addend(codes));
+    assert!(report.passed() && report.to_string().starts_with("fma f16 with addend f32 to f32: "), "{report}");
+    let report = checker.with_count(5000).check(|codes| half::f16::from_f32(product(codes)).to_f32() + addend(codes));
+    assert_named(&report, &[Cause::DoubleRounding], "the product into its factors' format");
+    let cancels = |codes: &[u128]| addend(codes).is_normal() && (product(codes) / addend(codes) + 1.0).abs() < 1e-6;
+    assert!(checker.cases().filter(|case| cancels(case.operands())).count() > 300);
 }

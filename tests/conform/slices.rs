@@ -35,7 +35,7 @@ fn a_sweep_finds_one_wrong_input() {
     });
     let report = report.unwrap();
     assert_eq!((report.cases(), report.mismatches()), (1 << 22, 1));
-    assert_named(&report, &[Cause::Range], "which all give 38 (1) if positive");
+    assert_named(&report, &[Cause::Range], "gives 38 (1) for 3.1413574");
     assert!(report.diagnosed_cases() < report.cases() && report.to_string().contains("a sample of"));
 }
 
@@ -82,4 +82,24 @@ fn errors_end_a_check() {
     assert!(
         Checker::new(Operation::Add, Format::F32, Format::F32).check_slices(|_: &[f32], _: &mut [f32]| {}).is_err()
     );
+}
+
+#[test]
+fn a_sweep_finds_stray_bits() {
+    let source = Format::builder(8, 12).build();
+    let report = Checker::new(Operation::Convert, source, Format::TF32).sweep(|input: &[u32], output: &mut [u32]| {
+        // This rounds well, and leaves the bit that it should have cut.
+        let round = |x: u32| if x << 1 > 0xFF00_0000 { 0x7FC0_0000 } else { x + (x >> 1 & 0x1000) };
+        output.iter_mut().zip(input).for_each(|(to, &x)| *to = round(x));
+    });
+    assert_named(&report.unwrap(), &[Cause::StrayBits], "outside the 19");
+}
+
+#[test]
+fn the_padding_of_a_long_double_may_hold_anything() {
+    let copy = |input: &[u128], output: &mut [u128]| {
+        output.iter_mut().zip(input).for_each(|(to, x)| *to = x & !(1 << 79) | 0xABC << 80);
+    };
+    let report = Checker::new(Operation::Abs, Format::F80, Format::F80).with_count(100).check_slices(copy).unwrap();
+    assert!(report.groups().iter().all(|group| !group.to_string().contains("stray")), "{report}");
 }

@@ -1,11 +1,14 @@
 //! `everyfloat check`: someone else's answers, their mismatches, and what explains those.
 
 use std::fs::File;
-use std::io::{self, BufReader, Write};
-use std::path::PathBuf;
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
 
 use clap::Args;
+use everyfloat::NamedFormat;
 use everyfloat::conform::{Case, Diagnosis, Group, Report};
+use everyfloat::unstable::files::printable;
+use everyfloat::unstable::{check_lines_with_doubt, report_with_names};
 use serde_json::{Value, json};
 
 use crate::failure::{Failure, Result};
@@ -14,6 +17,7 @@ use crate::operand::flag_names;
 use crate::options::{Json, ScalarRounding};
 use crate::part::{Part, parts};
 use crate::subject::Subject;
+use crate::terminal;
 
 const HELP: &str = "\
 Each line has the operands, the results and optionally the flags in hex, as `everyfloat vectors` prints them.
@@ -35,6 +39,10 @@ pub struct Arguments {
     #[arg(value_name = "FILE")]
     file: Option<PathBuf>,
 
+    /// How many cases there must be, so that an encoder which stops early cannot pass
+    #[arg(long, value_name = "N")]
+    count: Option<u64>,
+
     /// Compare the sign and payload of NaNs; otherwise any NaN matches any NaN
     #[arg(long)]
     exact_nan: bool,
@@ -48,19 +56,42 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result {
     let checker = arguments.subject.checker(&arguments.rounding)?.with_exact_nan(arguments.exact_nan);
-    let report = match arguments.file.as_ref().filter(|path| path.as_os_str() != "-") {
-        Some(path) => {
-            let file = File::open(path).map_err(|error| format!("cannot open {}: {error}", path.display()))?;
-            checker.check_lines(BufReader::new(file)).map_err(|error| format!("{}: {error}", path.display()))?
-        }
-        None => checker.check_lines(io::stdin().lock()).map_err(|error| format!("standard input: {error}"))?,
+    let path = arguments.file.as_deref().filter(|path| path.as_os_str() != "-");
+    let name = path.map_or("standard input".into(), |path| path.display().to_string());
+    let hint = path.and_then(hint).unwrap_or_default();
+    let input: Box<dyn BufRead> = match path.map(File::open) {
+        Some(file) => Box::new(BufReader::new(file.map_err(|error| format!("cannot open {name}: {error}{hint}"))?)),
+        None => Box::new(io::stdin().lock()),
     };
-    let text = if arguments.json.json { to_json(&report, &arguments.subject).to_string() } else { report.to_string() };
+    let checked = match arguments.count {
+        Some(_) => checker.check_lines(input).map(|report| (report, None)),
+        None => check_lines_with_doubt(&checker, input),
+    };
+    let (report, doubt) = checked.map_err(|error| format!("{name}: {error}{hint}"))?;
+    if let Some(count) = arguments.count.filter(|&count| count != report.cases()) {
+        return Err(format!("{name} has {}, but --count is {count}", terminal::counted(report.cases(), "case")).into());
+    }
+    if let Some(doubt) = doubt {
+        terminal::warning(format!(
+            "{doubt}: did the encoder fail? If that is intended, give --count {}",
+            report.cases()
+        ));
+    }
+    let text = match arguments.json.json {
+        true => to_json(&report, &arguments.subject).to_string(),
+        false => report_with_names(&report, &arguments.subject.formats().map(printable)),
+    };
     match writeln!(io::stdout(), "{text}").map_err(Failure::from) {
         // A reader that stops early must not turn a failed check into a pass.
         Ok(()) | Err(Failure::ClosedPipe) if !report.passed() => Err(Failure::Mismatches),
         printed => printed,
     }
+}
+
+/// The remedy for a format in the place of the file.
+fn hint(path: &Path) -> Option<String> {
+    let is_format = path.extension().is_some_and(|it| it == "toml") || path.to_str()?.parse::<NamedFormat>().is_ok();
+    is_format.then(|| format!("; to name the format of the result, write --to {}", path.display()))
 }
 
 fn to_json(report: &Report, subject: &Subject) -> Value {

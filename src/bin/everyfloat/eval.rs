@@ -54,7 +54,11 @@ pub struct Arguments {
     #[arg(value_name = "ARG")]
     operands: Vec<String>,
 
-    /// The format of the result [default: F]
+    /// The format of the addend of fma [default: F]
+    #[arg(long, value_name = "F", value_parser = options::format)]
+    addend: Option<NamedFormat>,
+
+    /// The format of the result [default: that of the addend, else F]
     #[arg(long, value_name = "F", value_parser = options::format)]
     to: Option<NamedFormat>,
 
@@ -121,9 +125,10 @@ struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     fn new(arguments: &'a Arguments) -> Result<Self> {
-        let Arguments { operation, format, to, bits, rounding, .. } = arguments;
-        options_apply(*operation, to.is_some(), bits.is_some())?;
-        let context = rounding.context_for(*operation, format.format(), to.as_ref().unwrap_or(format).format())?;
+        let Arguments { operation, format, addend, to, bits, rounding, .. } = arguments;
+        options_apply(*operation, to.is_some(), bits.is_some(), addend.is_some())?;
+        let target = to.as_ref().or(addend.as_ref()).unwrap_or(format);
+        let context = rounding.context_for(*operation, format.format(), target.format())?;
         Ok(Self { arguments, context, bits: bits.unwrap_or(64), operands: Vec::new(), warned: false })
     }
 
@@ -163,7 +168,8 @@ impl<'a> Evaluator<'a> {
     }
 
     fn float(&mut self, text: &str) -> std::result::Result<Float, String> {
-        let format = &self.arguments.format;
+        let addend = self.arguments.addend.as_ref().filter(|_| self.operands.len() == 2);
+        let format = addend.unwrap_or(&self.arguments.format);
         let Rounded { value, flags } = operand::float(text, Context::new(format.format()))?;
         if (flags.contains(Flags::OVERFLOW) || flags.contains(Flags::INVALID)) && !self.warned {
             self.warned = true;

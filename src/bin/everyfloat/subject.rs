@@ -17,7 +17,11 @@ pub struct Subject {
     #[arg(value_name = "F", value_parser = options::format)]
     format: NamedFormat,
 
-    /// The format of the result [default: F]
+    /// The format of the addend of fma [default: F]
+    #[arg(long, value_name = "F", value_parser = options::format)]
+    addend: Option<NamedFormat>,
+
+    /// The format of the result [default: that of the addend, else F]
     #[arg(long, value_name = "F", value_parser = options::format)]
     to: Option<NamedFormat>,
 
@@ -31,16 +35,26 @@ impl Subject {
         self.bits.unwrap_or(64)
     }
 
+    /// The source, the addend and the target.
+    pub fn formats(&self) -> [&NamedFormat; 3] {
+        let addend = self.addend.as_ref().unwrap_or(&self.format);
+        [&self.format, addend, self.to.as_ref().unwrap_or(addend)]
+    }
+
     pub fn checker(&self, rounding: &ScalarRounding) -> Result<Checker> {
-        let Self { operation, format, to, bits } = self;
-        options_apply(*operation, to.is_some(), bits.is_some())?;
-        let context = rounding.context_for(*operation, format.format(), to.as_ref().unwrap_or(format).format())?;
-        Ok(Checker::new(*operation, format.format(), context).with_integer_bits(self.integer_bits())?)
+        options_apply(self.operation, self.to.is_some(), self.bits.is_some(), self.addend.is_some())?;
+        let [source, addend, target] = self.formats().map(NamedFormat::format);
+        let context = rounding.context_for(self.operation, source, target)?;
+        let checker = Checker::new(self.operation, source, context).with_integer_bits(self.integer_bits())?;
+        Ok(if self.addend.is_some() { checker.with_addend(addend)? } else { checker })
     }
 }
 
-/// Refuses `--to` and `--bits`, if they were given, where they would do nothing.
-pub fn options_apply(operation: Operation, to: bool, bits: bool) -> Result {
+/// Refuses `--to`, `--bits` and `--addend`, if they were given, where they would do nothing.
+pub fn options_apply(operation: Operation, to: bool, bits: bool, addend: bool) -> Result {
+    if addend && operation != Operation::Fma {
+        return Err(format!("--addend does not apply to {operation}, only to fma").into());
+    }
     let mut kinds = operation.operands().iter().chain(operation.results());
     if bits && !kinds.any(|kind| matches!(kind, ScalarKind::Signed | ScalarKind::Unsigned)) {
         return Err(format!("--bits does not apply to {operation}, which converts no integer").into());

@@ -1,0 +1,72 @@
+//! The last resort of a diagnosis: a range of the only operand within which each sign has one wrong answer, or none.
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use super::case::{describe, precise};
+use super::signature::{Signature, rank, with_rank};
+use super::tally::Trial;
+use super::theory::Theory;
+use super::{Answer, Cause, Checker};
+
+/// The rank of every NaN.
+const NAN: u128 = u128::MAX;
+
+pub(super) struct Band {
+    least: u128,
+    greatest: u128,
+    /// For positive operands, and for negative ones.
+    answers: [Option<Answer>; 2],
+}
+
+impl Band {
+    /// The band that holds all that `theory` leaves unexplained, if there is one.
+    pub fn find(checker: &Checker, theory: &Theory, trials: &[Trial]) -> Option<Self> {
+        let place = |trial: &Trial| {
+            let operand = checker.signature.float(&trial.operands, 0);
+            (usize::from(operand.is_sign_negative()), rank(operand))
+        };
+        // The description quotes a code, so here one NaN does not pass for another.
+        let mut band = Self { least: u128::MAX, greatest: 0, answers: [None; 2] };
+        for trial in trials.iter().filter(|trial| !theory.fits(checker, trial)) {
+            let (side, rank) = place(trial);
+            (band.least, band.greatest) = (band.least.min(rank), band.greatest.max(rank));
+            if *band.answers[side].get_or_insert(trial.answer) != trial.answer {
+                return None;
+            }
+        }
+        let holds = |trial: &Trial| {
+            let (side, rank) = place(trial);
+            !(band.least..=band.greatest).contains(&rank) || band.answers[side].is_none_or(|it| it == trial.answer)
+        };
+        trials.iter().all(holds).then_some(band)
+    }
+
+    pub fn cause(&self) -> Cause {
+        if self.least == NAN { Cause::Nan } else { Cause::Range }
+    }
+
+    pub fn describe(&self, signature: Signature) -> String {
+        let magnitude = |rank| precise(with_rank(signature.source, rank));
+        let sides = |inputs: [String; 2]| {
+            let side = |(answer, inputs): (&Option<Answer>, String)| {
+                let answer = answer.as_ref()?;
+                let flags = answer.flags.map(|flags| format!(" with flags {:02X}", flags.bits())).unwrap_or_default();
+                Some(format!("{}{flags} {inputs}", describe(signature.results(), answer.codes())))
+            };
+            self.answers.iter().zip(inputs).filter_map(side).collect::<Vec<_>>().join(" and ")
+        };
+        let signs = ["positive", "negative"];
+        let range = match (self.least, self.greatest) {
+            (NAN, _) => return format!("gives {}", sides(signs.map(|sign| format!("for {sign} NaNs")))),
+            (only, greatest) if only == greatest => {
+                return format!("gives {}", sides(["", "-"].map(|sign| format!("for {sign}{}", magnitude(only)))));
+            }
+            (least, NAN) => format!("{} or more and for NaNs", magnitude(least)),
+            (least, greatest) => format!("{} to {}", magnitude(least), magnitude(greatest)),
+        };
+        let answers = sides(signs.map(|sign| format!("if {sign}")));
+        format!("goes wrong for inputs of magnitude {range}, which all give {answers}")
+    }
+}
