@@ -19,7 +19,7 @@ pub(crate) struct Cursor<'a> {
     pub(super) aliases: Option<BTreeMap<&'a str, Type>>,
 }
 
-pub(super) fn too_deep() -> Error {
+pub(crate) fn too_deep() -> Error {
     Error::new(ErrorKind::Limit, format!("this nests more than {MAX_DEPTH} levels deep"))
 }
 

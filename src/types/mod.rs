@@ -12,7 +12,7 @@ mod parse;
 mod print;
 mod size;
 
-pub(crate) use cursor::Cursor;
+pub(crate) use cursor::{Cursor, too_deep};
 pub use data_layout::DataLayout;
 pub use model::{Dimension, MemRefLayout, Signedness, Type, TypeKind};
 pub use size::{Measure, Sizer};

@@ -19,4 +19,5 @@ mod raw;
 mod sandbox;
 mod show;
 mod size;
+mod stored;
 mod vectors;

@@ -265,3 +265,10 @@ fn attributes_that_never_end_are_an_error_at_once() {
     let error = Folder::new().fold_text(&"%c = \"arith.constant\"() <{a = ".repeat(50_000)).unwrap_err();
     assert!(error.kind() == ErrorKind::Syntax && error.to_string().contains("expected `}`"), "{error}");
 }
+
+#[test]
+fn constants_nested_in_attributes_meet_the_limit_on_depth() {
+    let nested = |levels| format!("{}1{}", "%c = arith.constant {a = ".repeat(levels), "} 1.0 : f32".repeat(levels));
+    assert!(Folder::new().fold_text(&nested(200)).is_ok());
+    assert_eq!(Folder::new().fold_text(&nested(50_000)).unwrap_err().kind(), ErrorKind::Limit);
+}

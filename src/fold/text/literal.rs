@@ -7,7 +7,7 @@ use alloc::boxed::Box;
 use super::source::Source;
 use super::token;
 use crate::error::{ErrorKind, Result};
-use crate::types::Cursor;
+use crate::types::{Cursor, MAX_DEPTH, too_deep};
 use crate::{ComplexFloat, Constant, Dimension, Type, TypeKind};
 
 pub(super) const ARITH: &str = "arith.constant";
@@ -99,7 +99,11 @@ fn value_attributes(cursor: &mut Cursor) -> Result<Values> {
                 _ if name == "value" || name.contains('\\') => Values::Doubtful,
                 values => values,
             };
-            token::skip_value(cursor)?;
+            // The scanner reads the value again, and the constants within it, so only a limit keeps that linear.
+            let start = cursor.position();
+            if token::skip_value(cursor)? > MAX_DEPTH && cursor.peek().is_some() {
+                return Err(too_deep().at(start));
+            }
             cursor.eat(",");
         }
         if cursor.peek().is_none() {

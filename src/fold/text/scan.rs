@@ -310,7 +310,7 @@ impl<'a> Scanner<'_, 'a> {
                     Some(name) => self.names.push((name, 1)),
                     None if cursor.eat(",") => {}
                     None if cursor.peek().is_none_or(|byte| b")]}>".contains(&byte)) => break,
-                    None => token::skip_value(cursor)?,
+                    None => _ = token::skip_value(cursor)?,
                 }
             }
             cursor.eat(")");

@@ -27,13 +27,15 @@ pub(super) fn skip(cursor: &mut Cursor) -> Result<()> {
     Ok(())
 }
 
-/// Takes an attribute's value, up to the comma or the bracket that follows it.
-pub(super) fn skip_value(cursor: &mut Cursor) -> Result<()> {
+/// Takes an attribute's value, up to the comma or the bracket that follows it. Returns how deep it nests.
+pub(super) fn skip_value(cursor: &mut Cursor) -> Result<usize> {
     // An integer set's `>=` is no bracket, but it always stands within others.
     let (mut angles, mut others) = (0_usize, 0_usize);
+    let mut deepest = 0;
     loop {
+        deepest = others.max(deepest);
         match (cursor.peek(), angles, others) {
-            (None, ..) | (Some(b')' | b']' | b'}'), _, 0) | (Some(b',' | b'>'), 0, 0) => return Ok(()),
+            (None, ..) | (Some(b')' | b']' | b'}'), _, 0) | (Some(b',' | b'>'), 0, 0) => return Ok(deepest),
             (Some(b'(' | b'[' | b'{'), ..) => others += 1,
             (Some(b')' | b']' | b'}'), ..) => others -= 1,
             (Some(b'<'), _, 0) => angles += 1,
