@@ -1,6 +1,6 @@
 //! Single values: the class `Float`, the options of rounding, and the table of operations.
 
-use everyfloat::unstable::check_source;
+use everyfloat::unstable::{check_source, readable};
 use everyfloat::{ComplexFloat, Context, Float, Format, Operation, Rounded, Scalar, ScalarKind};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
@@ -80,9 +80,7 @@ impl PyFloat {
     }
 
     fn __repr__(&self) -> String {
-        // The shortest digits alone would call the largest f8E4M3FN 450.
-        let digits = Some(self.0.to_exact_decimal()).filter(|exact| exact.len() <= 12);
-        format!("<Float {:?} = {}>", self.0, digits.unwrap_or_else(|| self.0.to_string()))
+        format!("<Float {:?} = {}>", self.0, readable(self.0))
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (PyFormat, u128))> {
