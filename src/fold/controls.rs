@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::dialects::Known;
+use super::dialects::{Field, Known, Rule};
 use super::folder::Folded;
 use super::{Attributes, Constant, Declined, DeclinedKind, Folder};
 use crate::format::{Format, Overflow, Round};
@@ -43,12 +43,20 @@ impl FloatControls {
     }
 
     /// An operation's attributes under these controls. A rounding mode of its own wins.
-    fn apply(self, attributes: Attributes, operands: &[Constant], result: &Type) -> Result<Attributes, Declined> {
+    fn apply(
+        self,
+        rule: Rule,
+        attributes: Attributes,
+        operands: &[Constant],
+        result: &Type,
+    ) -> Result<Attributes, Declined> {
         let width = |ty: &Type| {
             let format = ty.element_type().unwrap_or(ty).format().filter(|format| FORMATS.contains(format));
             format.map_or(0, |format| format.bits() as u8)
         };
-        let (input, output) = (operands.iter().fold(0, |all, it| all | width(it.ty())), width(result));
+        // The operand of `UnpackHalf2x16` has the type of an integer, but Vulkan flushes the two f16 that it holds.
+        let packed = if matches!(rule, Rule::Unpack(_, Field::Half)) { 16 } else { 0 };
+        let (input, output) = (operands.iter().fold(packed, |all, it| all | width(it.ty())), width(result));
         if self.unknown & (input | output) != 0 {
             return Err(Declined::new(DeclinedKind::Unsupported, "a vendor's execution mode bears on it".into()));
         }
@@ -76,8 +84,9 @@ impl Folder {
         let ([first, others @ ..], [result, ..], true) = (controls, results, known.dialect.has_execution_modes) else {
             return self.fold_known(known, attributes, operands, results);
         };
-        let fold =
-            |it: &FloatControls| self.fold_known(known, it.apply(attributes, operands, result)?, operands, results);
+        let fold = |it: &FloatControls| {
+            self.fold_known(known, it.apply(known.row.rule, attributes, operands, result)?, operands, results)
+        };
         let folded = fold(first)?;
         // An fp8 result that is out of range is NaN or infinite, but it is not said what is out of range in these modes.
         let is_directed =

@@ -113,6 +113,31 @@ fn execution_modes_follow_the_calls() {
     assert_eq!(result(&[entry(MAIN), op![EXECUTION_MODE, MAIN, 4460, 32]], &tiny, &product), Some(0));
 }
 
+/// Vulkan lists both instructions among those that must obey `DenormFlushToZero`.
+#[test]
+fn unpacking_flushes_by_the_width_of_the_packed_floats() {
+    let (word, double, pair) = (30, 31, 32);
+    let constants = [
+        op![21, word, 32, 0],
+        op![22, double, 64],
+        op![23, pair, word, 2],
+        // The halves are -2^-24 and 2^-14, which is normal. The double is -(2^32 + 1) × 2^-1074.
+        op![CONSTANT, word, 20, 0x0400_8001],
+        op![CONSTANT, double, 21, 1, 0x8000_0001_u32],
+    ];
+    let parts = |width: u32, unpack: Instruction, part: u32| {
+        let modes = [op![ENTRY_POINT, 5, MAIN, 0], op![EXECUTION_MODE, MAIN, 4460, width]];
+        let body = |index: u32| function(MAIN, &[unpack.clone(), op![81, part, 50, 40, index]]);
+        [0, 1].map(|index| result(&modes, &constants, &body(index)).unwrap())
+    };
+    let halves = |width| parts(width, op![12, VEC2, 40, GLSL, 62, 20], F32);
+    assert_eq!([halves(16), halves(32)], [[0x8000_0000, 0x3880_0000], [0xB380_0000, 0x3880_0000]]);
+    let words = |width| parts(width, op![12, pair, 40, GLSL, 65, 21], word);
+    assert_eq!([words(64), words(32)], [[0, 0x8000_0000], [1, 0x8000_0001]]);
+    let bitcast = parts(64, op![124, pair, 40, 21], word);
+    assert_eq!(bitcast, [1, 0x8000_0001]);
+}
+
 #[test]
 fn decorations_and_capabilities() {
     let constants =

@@ -31,6 +31,8 @@ pub(in crate::fold) struct Row {
     pub undefined: Option<Undefined>,
     /// Whether a choice between two zeros gives the first, whatever their signs.
     pub keeps_first_zero: bool,
+    /// Whether a bitcast obeys the flushing of subnormal operands, which most do not.
+    pub flushes_operand: bool,
 }
 
 /// A test of one element's operands, in which a complex number is two floats, and why it then has no value.
@@ -136,7 +138,16 @@ pub(super) const fn row(name: &'static str, rule: Rule) -> Row {
         Rule::ComplexPart(_) => Spelling::Part,
         _ => Spelling::Same,
     };
-    Row { name, rule, spelling, widths: Widths::Same, scalars: 0, undefined: None, keeps_first_zero: false }
+    Row {
+        name,
+        rule,
+        spelling,
+        widths: Widths::Same,
+        scalars: 0,
+        undefined: None,
+        keeps_first_zero: false,
+        flushes_operand: false,
+    }
 }
 
 /// A dialect's name for an operation of the table.
@@ -159,6 +170,10 @@ impl Row {
 
     pub(super) const fn keeps_first_zero(self) -> Self {
         Self { keeps_first_zero: true, ..self }
+    }
+
+    pub(super) const fn flushes_operand(self) -> Self {
+        Self { flushes_operand: true, ..self }
     }
 
     pub(super) const fn unless(self, undefined: Undefined) -> Self {

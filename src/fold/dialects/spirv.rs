@@ -118,7 +118,7 @@ const ROWS: &[Row] = &[
     row("spirv.GL.UnpackSnorm2x16", Rule::Unpack(2, Field::SignedNormalized)),
     row("spirv.GL.UnpackUnorm2x16", Rule::Unpack(2, Field::Normalized)),
     row("spirv.GL.UnpackHalf2x16", Rule::Unpack(2, Field::Half)),
-    row("spirv.GL.UnpackDouble2x32", Rule::Bitcast).casts(Widths::Different),
+    row("spirv.GL.UnpackDouble2x32", Rule::Bitcast).casts(Widths::Different).flushes_operand(),
     row("spirv.GL.Length", Rule::Vectors(1, geometry::length)).unless(NOT_FINITE),
     row("spirv.GL.Distance", Rule::Vectors(2, geometry::distance)).unless(NOT_FINITE),
     row("spirv.GL.Cross", Rule::Vectors(2, geometry::cross)).unless(NOT_FINITE),

@@ -11,7 +11,7 @@ use crate::fold::dialects::{Field, OnVectors, Rule};
 use crate::fold::steps::{Step, Steps};
 use crate::fold::{Constant, Declined, DeclinedKind};
 use crate::format::low_bits;
-use crate::scalar::{Flags, Float, Rounded};
+use crate::scalar::{Class, Flags, Float, Rounded};
 
 /// The most elements that a fold makes from fewer. A larger result is cheaper to compute than to store.
 const MOST_MADE: u64 = 1 << 16;
@@ -88,7 +88,13 @@ impl Call<'_> {
     pub(super) fn bitcast(&self) -> Folded {
         let operand = &self.operands[0];
         let (from, to) = (operand.form().part.width() as usize, self.form.part.width() as usize);
-        let bits = |index| operand.code(index, 0).low_bits();
+        let flushes = self.row.flushes_operand && self.attributes.subnormals.flushes_inputs();
+        let bits = |index| match operand.form().part.format().map(|format| operand.float(format, index, 0)) {
+            Some(value) if flushes && value.class() == Class::Subnormal => {
+                value.format().encode(value.is_sign_negative(), 0)
+            }
+            _ => operand.code(index, 0).low_bits(),
+        };
         let element = |_: &mut Steps, index: usize| {
             let code = match from > to {
                 true => bits(index / (from / to)) >> (index % (from / to) * to) & low_bits(to as u32),
