@@ -49,7 +49,8 @@ impl Context {
             }
             Body::Hex(number) => self.round_hex(negative, &number),
             Body::Infinity => self.infinity(negative),
-            Body::Nan => self.nan(negative, 0),
+            // A literal is no operation, so it keeps its sign where an instruction set would give its default NaN.
+            Body::Nan => self.with_profile(None).nan(negative, 0),
         })
     }
 

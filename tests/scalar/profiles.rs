@@ -73,3 +73,14 @@ fn arithmetic_keeps_our_nans() {
     let (nan, one) = (Float::from_bits(Format::F16, 0xFE01), Float::from(1.0_f32));
     assert_eq!([cuda.add(nan, one), cuda.minimum(nan, one), cuda.minnum(nan, nan)].map(|it| it.value), [nan; 3]);
 }
+
+/// WebAssembly's own tests of literals want these bits, and C compilers give them on each of these machines.
+#[test]
+fn a_nan_literal_keeps_its_sign_on_every_instruction_set() {
+    for name in ["x86-sse", "aarch64", "aarch64-dn", "riscv", "wasm"] {
+        let read = |format, text| Context::like(name.parse().unwrap(), format).unwrap().parse(text).unwrap().value;
+        let codes =
+            [read(Format::F32, "nan"), read(Format::F32, "-nan"), read(Format::F64, "-nan")].map(Float::to_bits);
+        assert_eq!(codes, [0x7FC0_0000, 0xFFC0_0000, 0xFFF8 << 48], "{name}");
+    }
+}
