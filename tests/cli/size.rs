@@ -14,6 +14,8 @@ fn the_json_line() {
     let layout = json!({ "bits": 193, "bytes": 25, "abi_align": 4, "preferred_align": 16 });
     assert_eq!(sandbox.json("size complex<i65>")["layout"], layout);
     assert_eq!(sandbox.json("size memref<2x3xf32,strided<[8,1]>>")["span_bytes"], 44);
+    assert_eq!(sandbox.json("size memref<5xi24>")["span_bytes"], 20);
+    assert_eq!(sandbox.json("size memref<?xbf16>").get("span_bytes"), Some(&json!(null)));
     assert_eq!(sandbox.json(r#"size !a<"\\">"#)["type"], r#"!a<"\\">"#);
     let huge = sandbox.ok("size tensor<4294967296x4294967296xi8> --json").stdout;
     assert!(huge.contains("\"bits\": 147573952589676412928,"), "{huge}");

@@ -45,7 +45,7 @@ struct Figures {
     dense_bytes: Option<u128>,
     span_bytes: Option<u128>,
     layout: Option<DataLayout>,
-    /// Why the bits, or a strided memref's span, are unknown.
+    /// Why the bits, or a memref's span, are unknown.
     reason: Option<String>,
 }
 
@@ -58,7 +58,7 @@ pub fn run(arguments: &Arguments) -> Result {
     }
     let (bits, span) = (sizer.size(&of, Measure::Bits), sizer.span_bytes(&of));
     let figures = Figures {
-        reason: bits.as_ref().err().or(span.as_ref().err().filter(|_| is_strided(&of))).map(Error::to_string),
+        reason: bits.as_ref().err().or(span.as_ref().err().filter(|_| has_span(&of))).map(Error::to_string),
         bits: applicable(bits)?,
         packed_bytes: applicable(sizer.size(&of, Measure::PackedBytes))?,
         dense_bytes: applicable(sizer.size(&of, Measure::DenseBytes))?,
@@ -80,8 +80,8 @@ fn applicable<T>(figure: std::result::Result<T, Error>) -> Result<Option<T>> {
     }
 }
 
-fn is_strided(of: &Type) -> bool {
-    matches!(of.kind(), TypeKind::MemRef { layout: MemRefLayout::Strided { .. }, .. })
+fn has_span(of: &Type) -> bool {
+    matches!(of.kind(), TypeKind::MemRef { layout: MemRefLayout::Identity | MemRefLayout::Strided { .. }, .. })
 }
 
 impl Figures {
@@ -102,7 +102,7 @@ impl Figures {
             ("dense_bytes", or_null(self.dense_bytes)),
             ("layout", or_null(layout)),
         ];
-        fields.extend(is_strided(&self.of).then(|| ("span_bytes", or_null(self.span_bytes))));
+        fields.extend(has_span(&self.of).then(|| ("span_bytes", or_null(self.span_bytes))));
         fields.extend(self.reason.as_ref().map(|reason| ("reason", json!(reason).to_string())));
         writeln!(out, "{}", object(fields))
     }
