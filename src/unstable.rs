@@ -11,7 +11,6 @@ pub mod request {
     pub use crate::conform::scoreboard::Scoreboard;
     pub use crate::conform::{lines::LogOptions, words::Padding};
     pub use crate::request::*;
-    pub use crate::text::lines::Lines;
 }
 
 /// Safetensors files, model folders, npy and raw data.

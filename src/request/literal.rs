@@ -9,9 +9,6 @@ use crate::scalar::{Context, Flags, Float, Rounded};
 #[derive(Clone, Copy, Debug)]
 pub struct Literal<'a>(pub &'a str);
 
-/// A result of a cast, and the profiles that give it.
-pub type ProfileResult = (Float, Vec<Profile>);
-
 impl<'a> Literal<'a> {
     /// The digits, if this is a bit pattern.
     pub fn bit_pattern(self) -> Option<&'a str> {
@@ -44,10 +41,10 @@ impl<'a> Literal<'a> {
         })
     }
 
-    /// Each result of casting this number into `target`, if the profiles disagree.
-    pub fn disagreement(self, target: Format) -> Option<Vec<ProfileResult>> {
+    /// Each result of casting this number into `target`, with the profiles that give it, if they disagree.
+    pub fn disagreement(self, target: Format) -> Option<Vec<(Float, Vec<Profile>)>> {
         let value = self.bit_pattern().is_none().then(|| self.as_native_float().ok())??.value;
-        let mut groups = Vec::<ProfileResult>::new();
+        let mut groups = Vec::<(Float, Vec<Profile>)>::new();
         for &profile in
             Profile::ALL.iter().filter(|profile| !profile.has_arithmetic() && profile.has_cast(value.format(), target))
         {

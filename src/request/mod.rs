@@ -13,11 +13,9 @@ mod scaled;
 mod scaler;
 
 pub use like::{Like, definition_file, is_path};
-pub use literal::{Literal, ProfileResult};
-pub use operand::{LONGEST_LINE, OperandReader, exact_float};
-pub use operation::{
-    MOST_TERMS, OperationOptions, WIDEST_INTEGER, apply, apply_like, check_unit, integer_bits, map, named,
-};
+pub use literal::Literal;
+pub use operand::{OperandReader, exact_float};
+pub use operation::{OperationOptions, WIDEST_INTEGER, apply, apply_like, check_unit, integer_bits, map, named};
 pub use repeated::Repeated;
 pub use rounding::{Mode, Rounding};
 pub use scaled::{ScaledShape, reshaped, scaled_format};

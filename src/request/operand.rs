@@ -1,46 +1,44 @@
 //! An operation's operands, from words or from a line of them.
 
+use std::io::BufRead;
+
+use dashu_int::ops::BitTest;
 use dashu_int::{IBig, UBig};
 
 use super::literal::{Literal, is_hex};
 use super::operation::OperationOptions;
-use crate::conform::case::readable;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Format;
 use crate::math::ComplexFloat;
-use crate::message::{counted, quoted};
+use crate::message::{Mention, Message, counted, quoted};
 use crate::ops::{Scalar, ScalarKind};
 use crate::scalar::{Context, Flags, Float, Rounded};
-use crate::text::lines::fields;
+use crate::text::lines::{Lines, fields};
 
 /// The most characters in an operand.
 const LONGEST_OPERAND: usize = 1_000_000;
 
-/// The most bytes in a line, which has room for four of the longest operands.
-pub const LONGEST_LINE: usize = 5 * LONGEST_OPERAND;
+/// The most bytes in a line, beside those for the terms of a sum. It has room for four of the longest operands.
+const LONGEST_LINE: usize = 5 * LONGEST_OPERAND;
 
-/// Reads the operands of one case after another, and warns of the first that may not be what the user meant.
+/// Reads the operands of one case after another. It refuses one that it could misread, or that its format cannot hold.
 #[derive(Debug)]
 pub struct OperandReader<'a> {
     options: &'a OperationOptions,
     operands: Vec<Scalar>,
     addend_index: usize,
-    warn: fn(String),
-    warns_of_range: bool,
-    warns_of_hex: bool,
+    answers_in_hex: bool,
 }
 
 impl<'a> OperandReader<'a> {
-    /// With `answers_in_hex`, a decimal that has the digits of a bit pattern gets a warning.
-    pub fn new(options: &'a OperationOptions, answers_in_hex: bool, warn: fn(String)) -> Self {
-        Self {
-            options,
-            operands: Vec::new(),
-            addend_index: 0,
-            warn,
-            warns_of_range: true,
-            warns_of_hex: answers_in_hex,
-        }
+    /// With `answers_in_hex`, a decimal that has the digits of a bit pattern is an error.
+    pub fn new(options: &'a OperationOptions, answers_in_hex: bool) -> Self {
+        Self { options, operands: Vec::new(), addend_index: 0, answers_in_hex }
+    }
+
+    /// The lines of `input`, with a limit on their length that suits the operation.
+    pub fn lines<R: BufRead>(&self, input: R) -> Lines<R> {
+        Lines::new(input, LONGEST_LINE.saturating_add(128 * self.options.terms.unwrap_or(0) as usize))
     }
 
     /// The operands on a line, unless it has none.
@@ -101,20 +99,21 @@ impl<'a> OperandReader<'a> {
         self.options.operation.operands().iter().map(|&kind| 1 + usize::from(kind == ScalarKind::Complex)).sum()
     }
 
-    fn float(&mut self, text: &str) -> Result<Float> {
+    fn float(&self, text: &str) -> Result<Float> {
         let [source, addend, _] = self.options.formats();
         let format = if self.operands.len() == self.addend_index { addend } else { source };
         let Rounded { value, flags } = Literal(text).read(Context::new(format.format()))?;
-        self.warn_of_hex(text, value.format().bits(), |code| code == value.to_bits());
-        if (flags.contains(Flags::OVERFLOW) || flags.contains(Flags::INVALID)) && self.warns_of_range {
-            self.warns_of_range = false;
-            (self.warn)(format!("the operand {} is outside {format}, and reads as {}", quoted(text), readable(value)));
+        self.check_unambiguous(text, value.format().bits(), |code| code == value.to_bits())?;
+        if flags.intersects(Flags::OVERFLOW | Flags::INVALID) {
+            let message = format!("the operand {} is outside {format}: give the operands a format that ", quoted(text));
+            let remedy = Message::from(message) + "holds it, and the result's with " + Mention::Option("to");
+            return Err(Error::new(ErrorKind::Mismatch, remedy));
         }
         Ok(value)
     }
 
     /// A decimal or a bit pattern that fits in `bits` bits, as little-endian words in two's complement.
-    fn integer(&mut self, text: &str, bits: u32, signed: bool) -> Result<Vec<u64>> {
+    fn integer(&self, text: &str, bits: u32, signed: bool) -> Result<Vec<u64>> {
         let refuse = |kind, cause: &str| Error::new(kind, format!("{} {cause}", quoted(text)));
         if text.len() > LONGEST_OPERAND {
             return Err(refuse(ErrorKind::Limit, &format!("is longer than {LONGEST_OPERAND} characters")));
@@ -132,7 +131,7 @@ impl<'a> OperandReader<'a> {
             let kind = if signed { "a signed" } else { "an unsigned" };
             return Err(refuse(ErrorKind::Mismatch, &format!("does not fit in {kind} integer of {bits} bits")));
         }
-        self.warn_of_hex(text, bits, |code| value == code.into());
+        self.check_unambiguous(text, bits, |code| value == code.into())?;
         let words = bits.div_ceil(64) as usize;
         let mut bytes = (value & IBig::from(UBig::ones(64 * words))).into_parts().1.to_le_bytes().into_vec();
         bytes.resize(8 * words, 0);
@@ -140,14 +139,16 @@ impl<'a> OperandReader<'a> {
     }
 
     /// Test vectors have each code in full and without `0x`. One that has no letter but `E` is also a decimal.
-    fn warn_of_hex(&mut self, text: &str, bits: u32, means_the_same: impl FnOnce(u128) -> bool) {
-        if self.warns_of_hex && text.len() == bits.div_ceil(4) as usize && is_hex(text) {
-            let code = u128::from_str_radix(text, 16).ok().filter(|code| 128 - code.leading_zeros() <= bits);
-            if code.is_some_and(|code| !means_the_same(code)) {
-                self.warns_of_hex = false;
-                (self.warn)(format!("the operand {text} is read as a decimal; for a bit pattern, write 0x{text}"));
-            }
+    fn check_unambiguous(&self, text: &str, bits: u32, means_the_same: impl FnOnce(u128) -> bool) -> Result<()> {
+        if !self.answers_in_hex || text.len() != bits.div_ceil(4) as usize || !is_hex(text) {
+            return Ok(());
         }
+        let code = UBig::from_str_radix(text, 16).expect("these are hex digits");
+        if code.bit_len() > bits as usize || u128::try_from(code).is_ok_and(means_the_same) {
+            return Ok(());
+        }
+        let message = format!("the operand {} may be a bit pattern or a decimal: ", quoted(text));
+        Err(Error::new(ErrorKind::Syntax, message + "put 0x before a bit pattern, or + before a decimal"))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::scalar::{Context, Flags, Rounded, Subnormals};
 pub const WIDEST_INTEGER: u32 = 1 << 20;
 
 /// The most terms in a test vector or on a line, which is held whole.
-pub const MOST_TERMS: u32 = 1 << 24;
+const MOST_TERMS: u32 = 1 << 24;
 
 /// The bits of an integer whose width was not given.
 const USUAL_INTEGER: u32 = 64;

@@ -125,9 +125,17 @@ fn options_round_the_result_and_not_the_operands() {
         ("div f16 --subnormals flush-results 0x0400 2", "0000 03"),
     ];
     expect("--hex", &cases);
-    let printed = Sandbox::new().ok("eval neg f16 1e9 --hex");
-    assert_eq!(printed.stdout, "FC00 00\n");
-    assert!(printed.stderr.contains("\"1e9\" is outside f16, and reads as inf"), "{}", printed.stderr);
+}
+
+#[test]
+fn an_operand_that_its_format_cannot_hold_is_an_error() {
+    let sandbox = Sandbox::new();
+    for arguments in ["neg f16 65520", "add f8E4M3FN 1 500", "abs f8E4M3FN inf", "abs f4E2M1FN nan", "abs f8E8M0FNU -1"]
+    {
+        sandbox.fails(&format!("eval {arguments}"), "is outside");
+    }
+    sandbox.fails("eval fma f32 --addend f16 1e9 1 1e9", "\"1e9\" is outside f16");
+    expect("--hex", &[("neg f16 65519", "FBFF 00"), ("neg f32 --to f16 1e9", "FC00 05")]);
 }
 
 #[test]
@@ -159,8 +167,8 @@ fn standard_input_has_a_case_on_each_line() {
         b"4200 00\n0000 00\n3C00 01\n"
     );
     assert_eq!(sandbox.pipe("eval add f16", b""), b"");
-    let long = format!("1e999999999999\n0.{}\n", "9".repeat(999_990));
-    assert_eq!(sandbox.pipe("eval abs f16 --hex", long.as_bytes()), b"7C00 00\n3C00 00\n");
+    let long = format!("1e-999999999999\n0.{}\n", "9".repeat(999_990));
+    assert_eq!(sandbox.pipe("eval abs f16 --hex", long.as_bytes()), b"0000 00\n3C00 00\n");
 }
 
 #[test]
@@ -249,17 +257,15 @@ fn standard_input_may_come_from_an_editor_or_a_spreadsheet() {
 }
 
 #[test]
-fn a_bit_pattern_that_reads_as_a_decimal_gets_one_warning() {
+fn an_operand_that_may_be_a_code_or_a_decimal_is_refused() {
     let sandbox = Sandbox::new();
-    for (arguments, word, result) in [
-        ("add f32 40000000 40000000", "40000000", "4C989680 00\n"),
-        ("abs f16 1E01", "1E01", "4900 00\n"),
-        ("from_signed f16 --bits 16 0010", "0010", "4900 00\n"),
-    ] {
-        let printed = sandbox.ok(&format!("eval {arguments} --hex"));
-        let warning = format!("warning: the operand {word} is read as a decimal; for a bit pattern, write 0x{word}\n");
-        assert_eq!((&printed.stdout[..], printed.stderr), (result, warning));
+    let wide = format!("from_unsigned f32 --bits 160 1{}", "0".repeat(39));
+    for arguments in ["add f32 1 40000000", "abs f16 1E01", "abs f4E2M1FN 2", "from_signed f16 --bits 16 0010", &wide] {
+        sandbox.fails(&format!("eval {arguments} --hex"), "may be a bit pattern or a decimal");
     }
+    let output = sandbox.run("eval add f32 --hex", b"2 3\n40000000 40400000\n");
+    assert_eq!((output.status.code(), &output.stdout[..]), (Some(2), &b"40A00000 00\n"[..]));
+    expect("--hex", &[("abs f16 +1000", "63D0 00"), ("from_signed f16 --bits 16 +0010", "4900 00")]);
     expect("--hex", &[("add f16 0000 1000.0", "63D0 00"), ("abs f32 1000", "447A0000 00")]);
     expect("", &[("abs f16 1000", "1000 (0x63D0)")]);
     sandbox.fails("eval abs f16 3C00", "a bit pattern starts with 0x");

@@ -3,14 +3,13 @@
 use std::io::{self, BufReader, BufWriter, Write};
 
 use clap::Args;
-use everyfloat::unstable::request::{self, LONGEST_LINE, Lines, OperandReader, WIDEST_INTEGER};
+use everyfloat::unstable::request::{self, OperandReader, WIDEST_INTEGER};
 use everyfloat::{Error, Operation, Predicate, Rounded, Scalar};
 use serde_json::{Value, json};
 
 use crate::failure::Result;
 use crate::operand::{Number, flag_names, numbers, write_hex};
 use crate::options::{Json, OperationArguments, ScalarRounding};
-use crate::terminal;
 
 const NOTES: &str = "\
 The flags say what was lost. In hex they are the sum of 01 inexact, 02 underflow, 04 overflow,
@@ -67,15 +66,14 @@ pub fn run(arguments: &Arguments) -> Result {
 fn evaluate(arguments: &Arguments, out: &mut impl Write) -> Result {
     let options = arguments.operation.options(&arguments.rounding);
     let (context, bits) = (options.context(arguments.rounding.rounding())?, options.integer_bits());
-    let mut reader = OperandReader::new(&options, arguments.hex, terminal::warning);
+    let mut reader = OperandReader::new(&options, arguments.hex);
     let apply =
         |operands: &[Scalar]| request::apply_like(options.unit.as_ref(), options.operation, context, operands, bits);
     if !arguments.operands.is_empty() {
         let words = Vec::from_iter(arguments.operands.iter().map(|text| text.trim()));
         return Ok(print(out, arguments, apply(reader.read(&words)?)?, bits)?);
     }
-    let longest = LONGEST_LINE.saturating_add(128 * options.terms.unwrap_or(0) as usize);
-    let mut lines = Lines::new(BufReader::with_capacity(1 << 16, io::stdin().lock()), longest);
+    let mut lines = reader.lines(BufReader::with_capacity(1 << 16, io::stdin().lock()));
     for number in 1_u64.. {
         // Whoever feeds the lines may be waiting for the answers so far.
         if !lines.is_ready() {

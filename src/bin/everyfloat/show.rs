@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use clap::Args;
 use clap::builder::styling::{AnsiColor, Style};
-use everyfloat::unstable::request::{Literal, ProfileResult};
+use everyfloat::unstable::request::Literal;
 use everyfloat::unstable::{printable, readable};
-use everyfloat::{Float, Format, NamedFormat, Rounded};
+use everyfloat::{Float, Format, NamedFormat, Profile, Rounded};
 use serde_json::{Value, json};
 
 use crate::deviation::{Deviation, Fraction};
@@ -45,7 +45,7 @@ struct Reading {
     rounded: Rounded,
     deviation: Option<Deviation>,
     /// The results under the profiles, if they differ.
-    disagreement: Option<Vec<ProfileResult>>,
+    disagreement: Option<Vec<(Float, Vec<Profile>)>>,
 }
 
 pub fn run(arguments: &Arguments) -> Result {
@@ -166,7 +166,7 @@ fn print_in_full(out: &mut dyn Write, Reading { format, rounded, deviation, disa
 
 fn to_json(Reading { format, rounded: Rounded { value, flags }, deviation, disagreement }: Reading) -> Value {
     let fields: Value = fields(value).into_iter().map(|field| (field.name, field.digits)).collect();
-    let group = |(result, profiles): ProfileResult| {
+    let group = |(result, profiles): (Float, Vec<Profile>)| {
         let names: Value = profiles.iter().map(|profile| profile.name()).collect();
         json!({ "result": value_to_json(result), "profiles": names })
     };
