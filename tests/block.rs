@@ -9,8 +9,10 @@ use everyfloat::{
     BlockShape, ErrorKind, Format, Layout, Overflow, PackedVec, Quantizer, Round, ScaleRule, ScaledFormat, TensorScale,
     VectorLevel,
 };
+use proptest::prelude::*;
+use proptest::sample::select;
 use reference::arithmetic::{add, div, ilogb, mul, sub};
-use reference::cases::Random;
+use reference::cases::{Random, check, user_format};
 use reference::{Model, Settings, Value, while_flushing_subnormals};
 
 fn times(a: &Value, b: &Value) -> Value {
@@ -134,7 +136,7 @@ impl Case {
             (None, most @ Value::Finite { .. }) => {
                 let top = if format.rule() == ScaleRule::Search { single(256.0) } else { largest(format.scale()) };
                 let range = times(&largest(element), &top);
-                let divisor = f32::from_bits(saturated(Format::F32, &over(&range, &most)) as u32);
+                let divisor = f32::from_bits(saturated(Format::F32, &over(&range, &most)).max(1) as u32);
                 (Some(TensorScale::Divisor(divisor)), over(&single(1.0), &single(divisor)))
             }
             _ => (Some(TensorScale::Divisor(1.0)), single(1.0)),
@@ -182,6 +184,31 @@ impl Case {
             scales: scales.as_slice().iter().collect(),
             tensor_scale,
             back,
+        }
+    }
+
+    /// Compares each level with the reference on a random input, and the best one while the host flushes subnormals.
+    fn check(&self, parallel: bool, random: &mut Random) {
+        let input = self.input(random);
+        let expected = self.expected(&input);
+        let check = |actual: Codes, how: &str| {
+            assert_eq!(
+                (actual.tensor_scale, &actual.scales),
+                (expected.tensor_scale, &expected.scales),
+                "{how} {self:?}"
+            );
+            for (index, code) in input.iter().enumerate() {
+                let at = |codes: &Codes| (codes.elements[index], codes.back[index]);
+                assert_eq!(at(&actual), at(&expected), "{how} {self:?}: element {index}, {code:#X}");
+            }
+        };
+        for level in VectorLevel::available() {
+            check(self.actual(&input, random.pick(Layout::ALL), level, parallel), level.name());
+        }
+        if let Some(actual) =
+            while_flushing_subnormals(|| self.actual(&input, Layout::Packed, VectorLevel::best(), false))
+        {
+            check(actual, "flushing");
         }
     }
 
@@ -233,33 +260,32 @@ fn every_level_and_thread_mode_gives_the_references_codes() {
                 if round < 5 { large } else { (1 + random.below(9), random.pick(&[1, 7, 16, 32, 33, 64, 150])) };
             let plain = random.pick(&[Format::F32, Format::F32, Format::BF16, Format::BF16, Format::F16]);
             let multiplier = random.pick(&[None, None, Some(0.25), Some(0.001_3)]);
-            let case = Case { plain, format, rows, columns, multiplier };
-            let input = case.input(&mut random);
-            let expected = case.expected(&input);
-            let check = |actual: Codes, how: &str| {
-                assert_eq!(
-                    (actual.tensor_scale, &actual.scales),
-                    (expected.tensor_scale, &expected.scales),
-                    "{how} {case:?}"
-                );
-                for (index, code) in input.iter().enumerate() {
-                    let at = |codes: &Codes| (codes.elements[index], codes.back[index]);
-                    assert_eq!(at(&actual), at(&expected), "{how} {case:?}: element {index}, {code:#X}");
-                }
-            };
-            for level in VectorLevel::available() {
-                check(case.actual(&input, random.pick(Layout::ALL), level, round % 2 == 0), level.name());
-            }
-            if let Some(actual) =
-                while_flushing_subnormals(|| case.actual(&input, Layout::Packed, VectorLevel::best(), false))
-            {
-                check(actual, "flushing");
-            }
+            Case { plain, format, rows, columns, multiplier }.check(round % 2 == 0, &mut random);
         }
     }
 }
 
-/// The scalar level, which the reference checks above, takes none of the vector loops' short cuts.
+#[test]
+fn any_element_scale_and_block() {
+    let element = prop_oneof![user_format(8), user_format(16)];
+    let scale = prop_oneof![user_format(8), select(&[Format::F32, Format::BF16, Format::F8E8M0FNU][..])];
+    let blocks = [(1, 16), (1, 32), (2, 48), (3, 5)].map(|(rows, columns)| BlockShape::Tile { rows, columns });
+    let block = select([&blocks[..], &[BlockShape::Row, BlockShape::Tensor]].concat());
+    let rule = select(Vec::from_iter(ScaleRule::ALL.iter().copied().filter(|&rule| rule != ScaleRule::Search)));
+    let format =
+        (element, scale, block, rule).prop_filter_map("it is a scaled format", |(element, scale, block, rule)| {
+            let format = ScaledFormat::new(element, scale, block, ScaleRule::Nearest).ok()?;
+            Some(format.with_rule(rule).unwrap_or(format))
+        });
+    check(400, (format, any::<u64>()), |(format, seed)| {
+        let mut random = Random::new(seed);
+        let format = format.with_tensor_scale().ok().filter(|_| random.below(3) == 0).unwrap_or(format);
+        let (rows, columns) = (1 + random.below(3), random.pick(&[33, 64, 96]));
+        let plain = random.pick(&[Format::F32, Format::BF16, Format::F16]);
+        Case { plain, format, rows, columns, multiplier: None }.check(false, &mut random);
+    });
+}
+
 #[test]
 fn every_code_dequantizes_alike_with_any_scale() {
     let mut random = Random::new(7);

@@ -256,7 +256,8 @@ impl ScaledFormat {
         }
         let range = Context::new(Format::F64).mul(self.element.largest(), top).value;
         let divisor = if amax.is_finite() && !amax.is_zero() { single.div(range, amax).value.to_f32() } else { 1.0 };
-        self.tensor_scale.then_some(TensorScale::Divisor(divisor))
+        // Scales with a tiny range can make the quotient underflow, and a divisor may not be zero.
+        self.tensor_scale.then_some(TensorScale::Divisor(f32::from_bits(divisor.to_bits().max(1))))
     }
 }
 

@@ -70,6 +70,8 @@ impl Arithmetic {
     pub fn run<S: Simd>(self, simd: S, tile: Tile) -> bool {
         let (target, arity, mut inexact) = (self.target, self.operation.arity(), tile.known.contains(Flags::INEXACT));
         let ordinary = target.ordinary(tile.known);
+        // The whole of the target's range may lie below the stage's normal values, and then no size is just tiny.
+        let tiny = [target.reach[0], target.normal[0].min(target.normal[1])];
         for first in (0..tile.len).step_by(LANES) {
             let (a, mut taken) = tile.operands[0].load(simd, first);
             let mut others = [a; 2];
@@ -90,7 +92,7 @@ impl Arithmetic {
             let mut sure = (taken & within(size, ordinary)).to_bitmask();
             if sure != ALL {
                 let on_grid = (size + self.subnormal_anchor - self.subnormal_anchor).simd_eq(size);
-                let mut exact = on_grid & within(size, [target.reach[0], target.normal[0]]);
+                let mut exact = on_grid & within(size, tiny);
                 if !self.doubts_zero {
                     exact |= size.simd_eq(0.0);
                 }

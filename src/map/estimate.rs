@@ -77,7 +77,7 @@ impl Estimate {
                     sure |= taken & within(size, ordinary) & !is_near(estimate, 0, self.half);
                     inexact |= sure.any_true();
                     let x = tile.operands[0].load(simd, first).0;
-                    let ([positive, negative], is_exact) = (self.exact_results, x.simd_eq(self.exact_at));
+                    let ([positive, negative], is_exact) = (self.exact_results, taken & x.simd_eq(self.exact_at));
                     let exact = x.is_sign_negative().select(f64x8::splat(simd, negative), f64x8::splat(simd, positive));
                     (estimate, sure) = (is_exact.select(exact, estimate), sure | is_exact);
                     if tile.known.contains(Flags::INVALID) {

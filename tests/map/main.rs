@@ -2,6 +2,9 @@
 
 #![cfg(feature = "math")]
 
+#[path = "../reference/mod.rs"]
+mod reference;
+
 mod exhaustive;
 mod harness;
 mod interface;

@@ -4,7 +4,10 @@ use everyfloat::{
     Context, Float, Format, Layout, Operation, Overflow, Profile, Round, ScalarKind, Subnormals, Tininess,
 };
 
+use proptest::prelude::*;
+
 use crate::harness::{Case, parts};
+use crate::reference::cases::{check, user_format};
 
 struct Noise(u64);
 
@@ -26,6 +29,7 @@ impl Noise {
     fn float(&mut self, format: Format, target: Format) -> u128 {
         let (word, context, other) = (self.word(), Context::new(format), self.pick(&[format, target]));
         let limits = [other.largest(), other.smallest_normal(), other.smallest_positive(), f64::INFINITY.into()];
+        let limits = [&limits[..], &[f32::MIN_POSITIVE.into(), f32::MAX.into()]].concat();
         let value = match self.below(6) {
             0 => return Float::from_bits(format, u128::from(word) << 64 | u128::from(self.word())).to_bits(),
             1 => context.scalbn(Float::from(word as i64 as f64), -55 - (word % 12) as i32).value,
@@ -140,6 +144,32 @@ fn every_operation_in_every_kind_of_format() {
             }
         }
     }
+}
+
+/// One element fills the whole array, so that the array's flags are its own.
+#[test]
+fn any_formats_with_any_options() {
+    let format = || prop_oneof![user_format(8), user_format(16), user_format(32), user_format(64), Just(Format::F32)];
+    let functions = [Operation::Exp, Operation::Log, Operation::Log2, Operation::Cos, Operation::Rsqrt];
+    check(3000, ([format(), format(), format()], any::<u64>()), |([target, first, second], seed)| {
+        let mut noise = Noise(seed);
+        let family = noise.pick(&[Operation::ALL, &ARITHMETIC, &functions]);
+        let (operation, len) = (noise.pick(family), 33 + noise.below(40));
+        let mut case = noise.case(operation, &[target]);
+        case.formats.iter_mut().for_each(|format| *format = noise.pick(&[target, first, first, second]));
+        case.context = Context::new(target)
+            .with_rounding(noise.pick(Round::ALL))
+            .with_overflow(noise.pick(Overflow::ALL))
+            .with_tininess(noise.pick(Tininess::ALL))
+            .with_subnormals(noise.pick(Subnormals::ALL));
+        let maps = case.maps();
+        for _ in 0..6 {
+            let columns = noise.columns(&case, len, 1);
+            let (codes, flags) = case.expected(&columns, 1);
+            let expected = (codes.iter().map(|it| it.repeat(len)).collect(), flags.repeat(len));
+            case.check_with(&maps[1..], &columns, &expected);
+        }
+    });
 }
 
 #[test]
