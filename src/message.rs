@@ -25,6 +25,7 @@ impl Display for Mention {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Option(name) | Self::Switch(name) => write!(formatter, "--{name}"),
+            Self::Value(name, glob) if glob.contains('*') => write!(formatter, "--{name} '{glob}'"),
             Self::Value(name, value) => write!(formatter, "--{name} {value}"),
             Self::Command(name) => write!(formatter, "`everyfloat {name}`"),
         }

@@ -45,6 +45,7 @@ def cast_file(
     source_layout: str | None = None,
     layout: str | None = None,
     count: int | None = None,
+    allow_underflow: bool = False,
     force: bool = False,
     threads: int | None = None,
 ) -> dict[str, Any]:
@@ -54,11 +55,14 @@ def cast_file(
     `store` is a wider format in which to write the rounded values. `include` and `exclude` are globs of tensors' names.
     `source`, `source_layout` and `count` describe raw input, and `layout` raw output. Give the layout to
     have a file taken as raw whatever its first bytes or its name suggest.
+
+    A checkpoint is refused if a value would become NaN or infinite, unless `overflow` or `like` is given, and if most
+    of its nonzero values would become zero, unless `allow_underflow` is set.
     """
     rounding, layouts = (round, overflow, subnormals, like), (source_layout, layout)
     formats = [None if format is None else Format(format) for format in (source, store)]
-    globs = _globs(include, exclude)
-    return _run(_native.cast_file((input, output), to, rounding, seed, formats, layouts, count, globs, force, threads))
+    paths, globs, switches = (input, output), _globs(include, exclude), (allow_underflow, force)
+    return _run(_native.cast_file(paths, to, rounding, seed, formats, layouts, count, globs, switches, threads))
 
 
 def quantize_file(
@@ -68,6 +72,7 @@ def quantize_file(
     *,
     scale_rule: str | None = None,
     dialect: str = "compressed-tensors",
+    loader: str = "transformers",
     activations: str | None = None,
     include: _Globs = (),
     exclude: _Globs = (),
@@ -78,9 +83,10 @@ def quantize_file(
 
     `scheme` and `scale_rule` are as in `quantize`, and the other options as in `cast_file`. Without `include`, it
     leaves out embeddings, the output head and expert routers. `dialect` may also be "deepseek", "gpt-oss" or "comfyui".
+    `loader` may also be "vllm" or "none"; a result that it would misread is refused.
     `activations="dynamic"` has the config declare that a server quantizes activations as it runs.
     """
-    words, globs = (scale_rule, dialect, activations), _globs(include, exclude)
+    words, globs = (scale_rule, dialect, activations, loader), _globs(include, exclude)
     return _run(_native.quantize_file((input, output), scheme, words, globs, force, threads))
 
 

@@ -371,7 +371,7 @@ def cast_file(
     layouts: _Words,
     count: int | None,
     globs: _Globs,
-    force: bool,
+    switches: Sequence[bool],
     threads: int | None,
 ) -> str: ...
 def quantize_file(

@@ -40,7 +40,7 @@ pub fn cast_file(
     layouts: [Option<String>; 2],
     count: Option<Int<u64>>,
     globs: Globs,
-    force: bool,
+    switches: [bool; 2],
     threads: Option<Int<i64>>,
 ) -> PyResult<String> {
     let [round, overflow, subnormals, like] = rounding.each_ref().map(Option::as_deref);
@@ -52,7 +52,8 @@ pub fn cast_file(
     options.layout = word(layouts[1].as_deref())?;
     options.count = count.map(|count| count.0);
     options.selection = Selection::new(&globs.0, &globs.1).raise()?;
-    options.replace = force;
+    [options.allow_underflow, options.replace] = switches;
+    options.allow_overflow = overflow.is_some();
     let [from, store] = formats.map(|format| Some(format?.get().name()));
     let name = to.cast::<PyFormat>().map_or_else(|_| context.format().to_string(), |to| to.get().name());
     run(to.py(), threads, move |interrupted, start| {
@@ -67,16 +68,17 @@ pub fn quantize_file(
     py: Python<'_>,
     paths: (PathBuf, PathBuf),
     scheme: &str,
-    words: [Option<String>; 3],
+    words: [Option<String>; 4],
     globs: Globs,
     force: bool,
     threads: Option<Int<i64>>,
 ) -> PyResult<String> {
-    let [rule, dialect, activations] = words.each_ref().map(Option::as_deref);
+    let [rule, dialect, activations, loader] = words.each_ref().map(Option::as_deref);
     let mut options = QuantizeOptions::new(scaled_format(scheme, None)?);
     options.rule = word(rule)?;
     options.dialect = word(dialect)?.unwrap_or(options.dialect);
-    options.activations = word(activations)?.unwrap_or(options.activations);
+    options.activations = word(activations)?;
+    options.loader = word(loader)?.unwrap_or_default();
     options.selection = Selection::new(&globs.0, &globs.1).raise()?;
     options.replace = force;
     run(py, threads, move |interrupted, start| {

@@ -5,15 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::chunks::{self, Progress};
 use super::failure::{FileError, Result};
-use super::index::{Index, is_index};
+use super::index::{self, Index, is_index};
 use super::input::{Input, Stamp};
 use super::listing::{self, is_shard};
 use super::output::{self, OutputFile, Sink};
 use super::output_folder::OutputFolder;
 use super::safetensors::{Shard, ShardPlan};
 use super::signature::FileKind;
-use super::staging;
-use crate::message::Message;
 
 /// A checkpoint whose headers and indexes have all been read and checked.
 #[derive(Debug)]
@@ -66,6 +64,9 @@ impl Checkpoint {
             let instead = this.other_container().unwrap_or_default();
             return Err(FileError::unsupported(path, format!("the folder holds no .safetensors file{instead}")));
         }
+        let is_unlisted = |&(number, _): &(usize, _)| !this.indexes.iter().any(|index| index.lists(number));
+        let unlisted = this.shards.iter().enumerate().filter(is_unlisted).map(|(_, shard)| shard.path());
+        listing::check_whole(unlisted, this.other_files().map(|name| path.join(name)))?;
         Ok(this)
     }
 
@@ -84,12 +85,15 @@ impl Checkpoint {
         &self.path
     }
 
-    /// Signs that a folder lacks a shard, where no index says what it should hold.
-    pub fn warnings(&self) -> Vec<Message> {
-        let is_unlisted = |number| self.is_folder && !self.indexes.iter().any(|index| index.lists(number));
-        let unlisted = self.shards.iter().enumerate().filter(|&(number, _)| is_unlisted(number));
-        let others = self.other_files().map(|name| self.path.join(name));
-        listing::missing_shards(unlisted.map(|(_, shard)| shard.path()), others)
+    /// Leaves some shards out of a folder, with the indexes that list them.
+    pub(super) fn leave_out(&mut self, is_left_out: impl Fn(&Path) -> bool) -> Result<()> {
+        let goes =
+            |index: &Index| (self.shards.iter().zip(0..)).any(|(it, n)| is_left_out(it.path()) && index.lists(n));
+        let names = Vec::from_iter(self.indexes.drain(..).filter(|index| !goes(index)).map(|index| index.name));
+        self.shards.retain(|shard| !is_left_out(shard.path()));
+        self.indexes =
+            names.into_iter().map(|name| Index::read(&self.path, name, &self.shards)).collect::<Result<_>>()?;
+        Ok(())
     }
 
     pub(super) fn shards_mut(&mut self) -> &mut [Shard] {
@@ -121,7 +125,8 @@ impl Checkpoint {
     ///
     /// `plans` has one plan for each shard. `fill` gets each shard's number and its new file,
     /// whose header is written. It writes the tensors and reports the bytes of the old ones to
-    /// `progress`. Indexes are rewritten to match and other files are copied.
+    /// `progress`. Indexes are rewritten to match and other files are copied. Before the result gets its name,
+    /// `accept` may refuse it. That is given its temporary path, unless it went to a stream.
     pub fn write(
         &self,
         path: &Path,
@@ -129,6 +134,7 @@ impl Checkpoint {
         plans: &[ShardPlan],
         progress: &dyn Progress,
         mut fill: impl FnMut(usize, &Sink) -> Result<()>,
+        accept: impl FnOnce(Option<&Path>) -> Result<()>,
     ) -> Result<()> {
         assert_eq!(plans.len(), self.shards.len(), "each shard needs a plan");
         let tensors = self.shards.iter().flat_map(Shard::tensors).map(|tensor| tensor.byte_len);
@@ -143,10 +149,11 @@ impl Checkpoint {
             let output = OutputFile::create(path, &self.path, replace)?;
             progress.start(Some(total));
             write_shard(0, output.sink())?;
+            accept(output.staged_path())?;
             return output.finish();
         }
 
-        let output = self.create_folder(path, replace, plans)?;
+        let output = self.create_folder(path, replace)?;
         progress.start(Some(total));
         // The copies come first: an unreadable one is then found before the long work.
         for (name, stamp) in &self.others {
@@ -164,37 +171,26 @@ impl Checkpoint {
         for (number, shard) in self.shards.iter().enumerate() {
             write_shard(number, &output.create_file(self.name(shard))?)?;
         }
+        accept(Some(output.staged_path()))?;
         output.finish()
     }
 
-    fn create_folder(&self, path: &Path, replace: bool, plans: &[ShardPlan]) -> Result<OutputFolder> {
-        let others: HashSet<&Path> = self.other_files().chain(self.replaced.iter().map(|(name, _)| &**name)).collect();
-        let inputs = (others.iter().map(|name| self.path.join(name)))
-            .chain(self.indexes.iter().map(|index| self.path.join(&index.name)))
-            .chain(self.shards.iter().map(|shard| shard.path().into()));
-        // Beside what this run writes again, only the shards and indexes next to its own may go. Within the input they
-        // may be a part of the model, so there they must be these very shards, converted.
-        let is_within =
-            self.path.canonicalize().is_ok_and(|top| staging::resolve(path).is_ok_and(|it| it.starts_with(top)));
-        let homes: HashSet<_> = self.shards.iter().map(|shard| self.name(shard).parent()).collect();
-        let is_own = |name: &Path| self.shards.iter().any(|shard| self.name(shard) == name);
-        let is_earlier_result = !is_within
-            || (self.shards.iter().zip(plans))
-                .all(|(shard, plan)| is_made_from(&path.join(self.name(shard)), shard, plan));
-        OutputFolder::create(path, (&self.path, inputs), replace, |name| {
-            let is_weights = is_index(name) || is_shard(name) && (!is_within || is_own(name));
-            is_earlier_result && (others.contains(name) || is_weights && homes.contains(&name.parent()))
+    /// Starts the output folder. Of what is there, only the files that this run writes again may go, and the shards and
+    /// indexes of the same models.
+    fn create_folder(&self, path: &Path, replace: bool) -> Result<OutputFolder> {
+        let indexes = self.indexes.iter().map(|index| index.name.as_path());
+        let weights = Vec::from_iter(self.shards.iter().map(|shard| self.name(shard)).chain(indexes));
+        let read = self.other_files().chain(self.replaced.iter().map(|(name, _)| name.as_path()));
+        let inputs = read.chain(weights.iter().copied()).map(|name| self.path.join(name));
+        let rewritten = self.replaced.iter().filter(|(_, text)| text.is_some()).map(|(name, _)| name.as_path());
+        let written: HashSet<&Path> = self.other_files().chain(rewritten).collect();
+        let models: HashSet<_> = weights.iter().copied().map(listing::unsharded).collect();
+        let is_own = |name: &Path| (is_shard(name) || is_index(name)) && models.contains(&listing::unsharded(name));
+        OutputFolder::create(path, (&self.path, inputs), replace, |old| {
+            let indexes = old.iter().filter(|name| is_index(name) && is_own(name));
+            let listed: HashSet<_> = indexes.flat_map(|name| index::listed_shards(path, name)).collect();
+            old.iter()
+                .position(|&name| !(written.contains(name) || is_own(name) || is_shard(name) && listed.contains(name)))
         })
     }
-}
-
-/// Whether the file `path` could be an earlier conversion of `shard`: each of its tensors has a name and shape that the
-/// shard or its `plan` has, or is named after one.
-fn is_made_from(path: &Path, shard: &Shard, plan: &ShardPlan) -> bool {
-    let known = || shard.tensors().iter().chain(plan.tensors());
-    let shapes: HashSet<_> = known().map(|tensor| (&tensor.name, &tensor.shape)).collect();
-    let names: HashSet<_> = known().map(|tensor| tensor.name.as_str()).collect();
-    let is_part = |name: &str| name.rmatch_indices('_').take(2).any(|(at, _)| names.contains(&name[..at]));
-    Shard::read(path)
-        .is_ok_and(|old| old.tensors().iter().all(|it| shapes.contains(&(&it.name, &it.shape)) || is_part(&it.name)))
 }

@@ -97,6 +97,12 @@ pub(super) fn other_tensors(shard: &Path) -> BTreeMap<String, String> {
     maps.filter(|map| map.values().any(is_own)).flatten().filter(|(_, file)| !is_own(file)).collect()
 }
 
+/// The shards that the index `name` in `folder` lists, by their paths within the folder. An unsound index lists none.
+pub(super) fn listed_shards(folder: &Path, name: &Path) -> Vec<PathBuf> {
+    let files = parse(&folder.join(name)).unwrap_or_default().1.into_values();
+    files.map(|file| without_dots(&name.with_file_name(file))).collect()
+}
+
 fn without_dots(path: &Path) -> PathBuf {
     path.components().filter(|part| *part != Component::CurDir).collect()
 }

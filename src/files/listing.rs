@@ -10,7 +10,6 @@ use super::failure::{FileError, Result};
 use super::input::Stamp;
 use super::signature::has_extension;
 use super::staging;
-use crate::message::Message;
 
 /// Records of where a folder came from. They describe the old weights, and Git's hold a copy.
 const BOOKKEEPING: [&str; 2] = [".git", ".cache"];
@@ -77,29 +76,44 @@ pub(super) fn list(folder: &Path, output: Option<&Path>) -> Result<Vec<(PathBuf,
     Ok(files)
 }
 
-/// Warns of each series of `shards`, named as `model-00001-of-00003.safetensors` is, that has a gap, and of unfinished
-/// downloads among the `others`.
-pub(super) fn missing_shards<'a>(
+/// Checks that no series of `shards`, named as `model-00001-of-00003.safetensors` is, has a gap, and that no shard's
+/// download is unfinished among the `others`.
+pub(super) fn check_whole<'a>(
     shards: impl Iterator<Item = &'a Path>,
-    others: impl Iterator<Item = PathBuf>,
-) -> Vec<Message> {
+    mut others: impl Iterator<Item = PathBuf>,
+) -> Result<()> {
     let mut series = BTreeMap::<_, (&Path, BTreeSet<u64>)>::new();
     for path in shards {
         if let Some((before, number, total, after)) = path.file_name().and_then(|name| numbered(name.to_str()?)) {
             series.entry((path.parent(), before, total, after)).or_insert((path, BTreeSet::new())).1.insert(number);
         }
     }
-    let gaps = series.into_iter().filter_map(|((_, _, total, _), (path, held))| {
+    for ((_, _, total, _), (path, held)) in series {
         // Some writers count from 0.
         let first = u64::from(!held.contains(&0));
-        let missing = (0..total).map(|place| first + place).find(|number| !held.contains(number))?;
-        Some(format!("shard {missing} of {total} is missing beside {}, so the model is not whole", path.display()))
-    });
+        if let Some(missing) = (0..total).map(|place| first + place).find(|number| !held.contains(number)) {
+            let why = format!("shard {missing} of {total} is missing beside it; download it, or name a single file");
+            return Err(FileError::invalid(path, why));
+        }
+    }
     let is_unfinished = |path: &PathBuf| {
         UNFINISHED.iter().any(|extension| has_extension(path, extension)) && is_shard(&path.with_extension(""))
     };
-    let unfinished = others.filter(is_unfinished).map(|path| format!("{} is an unfinished download", path.display()));
-    gaps.chain(unfinished).map(Message::from).collect()
+    others.find(is_unfinished).map_or(Ok(()), |path| {
+        Err(FileError::invalid(&path, "this is an unfinished download; finish it, or delete it if the model is whole"))
+    })
+}
+
+/// The path that a shard would have if its model were one file: `model-00001-of-00003.safetensors` and
+/// `model.safetensors.index.json` both belong to `model.safetensors`.
+pub(super) fn unsharded(path: &Path) -> PathBuf {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    path.with_file_name(match (name.split_once(".safetensors.index."), numbered(&name)) {
+        // The index of a variant such as `fp16` has that word after its own.
+        (Some((model, rest)), _) => format!("{model}.{}safetensors", rest.trim_end_matches("json")),
+        (_, Some((before, _, _, after))) => format!("{}{after}", before.trim_end_matches(['-', '_', '.'])),
+        _ => return path.into(),
+    })
 }
 
 /// Splits a name around its `-NUMBER-of-TOTAL`.

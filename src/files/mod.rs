@@ -32,7 +32,7 @@ pub use self::output::{OutputFile, Sink, is_standard_output};
 pub use self::report::CastAccount;
 pub use self::safetensors::{Dtype, Shard, ShardPlan, Tensor};
 pub use self::scaled::{
-    Activations, DequantizeOptions, Dialect, Fate, QuantizeOptions, ReadBuffers, ScaledReport, Skip, Weight,
+    Activations, DequantizeOptions, Dialect, Fate, Loader, QuantizeOptions, ReadBuffers, ScaledReport, Skip, Weight,
     WeightReader, WeightReport, Weights, dequantize_file, quantize_file,
 };
 pub use self::select::Selection;

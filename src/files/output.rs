@@ -31,7 +31,7 @@ impl Sink {
         Self { path: path.into(), target: Target::File(file) }
     }
 
-    fn stream(stream: impl Write + Send + 'static, path: &Path) -> Self {
+    pub(super) fn stream(stream: impl Write + Send + 'static, path: &Path) -> Self {
         Self { path: path.into(), target: Target::Stream(Mutex::new(Box::new(stream))) }
     }
 
@@ -143,6 +143,11 @@ impl OutputFile {
     /// Where the contents go.
     pub fn sink(&self) -> &Sink {
         &self.sink
+    }
+
+    /// Where the file is until it is finished, unless it is a stream.
+    pub(super) fn staged_path(&self) -> Option<&Path> {
+        self.pending.as_ref().map(|pending| pending.staged.path())
     }
 
     /// Gives the finished file its name.

@@ -29,13 +29,13 @@ pub(super) struct OutputFolder {
 impl OutputFolder {
     /// Starts the folder `path`, made from the files `inputs` of the folder `source`, none of which may lie in it.
     ///
-    /// A folder that holds anything is an error unless `replace` is set. Even then it must be an
-    /// earlier result: `expendable` is asked about each of its files, by relative path.
+    /// A folder that holds anything is an error unless `replace` is set. Even then it must lie outside the source, and
+    /// be an earlier result: `find_foreign` is given the relative paths of its files, and finds one that may not go.
     pub(super) fn create(
         path: &Path,
         (source, inputs): (&Path, impl IntoIterator<Item = PathBuf>),
         replace: bool,
-        expendable: impl Fn(&Path) -> bool,
+        find_foreign: impl FnOnce(&[&Path]) -> Option<usize>,
     ) -> Result<Self> {
         let names_file = has_extension(path, "safetensors") || has_extension(path, "npy");
         if is_stream(path) || path.is_file() || !path.is_dir() && (names_file || foreign_extension(path).is_some()) {
@@ -52,11 +52,17 @@ impl OutputFolder {
             return Err(FileError::unsupported(path, message));
         }
         let is_occupied = fs::read_dir(&destination).is_ok_and(|mut list| list.next().is_some());
+        if is_occupied && source.canonicalize().is_ok_and(|source| destination.starts_with(source)) {
+            let message = "this folder lies inside the input, so what it holds may be a part of the model, and is \
+                           never replaced; choose another folder, or delete this one yourself";
+            return Err(FileError::unsupported(path, message));
+        }
         if is_occupied && !replace {
             return Err(staging::already_exists(path));
         }
         let old = is_occupied.then(|| contents(&destination)).transpose()?;
-        if let Some(name) = old.iter().flat_map(Contents::keys).find(|name| !expendable(name)) {
+        let names = Vec::from_iter(old.iter().flat_map(Contents::keys).map(PathBuf::as_path));
+        if let Some(name) = find_foreign(&names).map(|position| names[position]) {
             let message = format!(
                 "replacing this folder would lose {}, which is no part of an earlier result; \
                  move it away or choose another folder",
@@ -81,6 +87,11 @@ impl OutputFolder {
             staging::copy_permissions(&self.source.join(made), &self.staged.path().join(made));
         }
         Ok(Sink::file(file.map_err(FileError::io("write", &shown))?, &shown))
+    }
+
+    /// Where the folder is until it is finished.
+    pub(super) fn staged_path(&self) -> &Path {
+        self.staged.path()
     }
 
     /// Gives the finished folder its name. Every [`Sink`] in it must have been dropped.

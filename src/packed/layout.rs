@@ -92,6 +92,27 @@ impl Packing {
         })
     }
 
+    /// Whether any element of `bytes` has a bit set above its code, as it would if the bytes held packed codes or
+    /// something else. An element of more than 64 bits never counts, since C leaves anything in a long double's padding.
+    ///
+    /// ```
+    /// use everyfloat::{Format, Layout};
+    ///
+    /// let packing = Layout::Native.of(Format::F4E2M1FN);
+    /// assert!(!packing.has_stray_bits(&[0x01, 0x07]) && packing.has_stray_bits(&[0x71]));
+    /// ```
+    pub fn has_stray_bits(self, bytes: &[u8]) -> bool {
+        let (used, size) = (self.width + self.shift, usize::from(self.stride / 8));
+        if used == self.stride || self.stride > 64 {
+            return false;
+        }
+        // Merging groups of elements, and not single ones, lets the compiler use vector instructions.
+        let mut merged = [0_u8; 64 * 8];
+        bytes.chunks(64 * size).for_each(|bytes| merged.iter_mut().zip(bytes).for_each(|(all, byte)| *all |= byte));
+        let stray = (u64::MAX << used).to_le_bytes();
+        merged.iter().zip(stray[..size].iter().cycle()).any(|(all, stray)| all & stray != 0)
+    }
+
     /// The bytes that `len` elements take, where they are known to be in memory.
     #[inline]
     pub(crate) const fn span(self, len: usize) -> usize {

@@ -93,9 +93,10 @@ fn names_cannot_steer_the_terminal() {
     let sandbox = Sandbox::new();
     let name = "a\u{1B}[2J\n\"é";
     sandbox.write("in.safetensors", checkpoint(&[(name, "F32", &[1], &f32s(&[1e9]))]));
-    assert!(sandbox.ok(&format!("{CAST} --to f16")).stderr.contains("'a\\u{1b}[2J\\n\"é'"));
+    sandbox.fails(&format!("{CAST} --to f16"), "'a\\u{1b}[2J\\n\"é'");
+    assert!(sandbox.ok(&format!("{CAST} --to f16 --overflow ieee")).stderr.contains("'a\\u{1b}[2J\\n\"é'"));
     assert_eq!(sandbox.tensor(OUT, name).2, [0x00, 0x7C]);
-    assert_eq!(sandbox.json(&format!("{CAST} --to f16 --force"))["tensors"][0]["name"], name);
+    assert_eq!(sandbox.json(&format!("{CAST} --to f16 --saturate --force"))["tensors"][0]["name"], name);
 }
 
 #[test]
@@ -153,10 +154,57 @@ fn the_sample_casts_without_warnings() {
 }
 
 #[test]
-fn a_cast_that_zeroes_most_weights_points_to_quantize() {
+fn a_value_leaves_or_enters_the_finite_ones_only_if_asked() {
+    for (value, to, cause) in [
+        (792.0, "f8E4M3FN", "1 value would become NaN in f8E4M3FN in 'w'"),
+        (f32::NEG_INFINITY, "f8E4M3FNUZ", "would become NaN"),
+        (-1.0, "f8E8M0FNU", "would become NaN"),
+        (1e5, "f16", "1 value would overflow in f16"),
+        (1e5, "f8E5M2 --store f32", "would overflow"),
+        (-1e5, "f16 --round down", "would overflow"),
+        (1e5, "f16 --round stochastic", "would overflow"),
+        (f32::NAN, "f4E2M1FN", "would become finite"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("in.safetensors", checkpoint(&[("w", "F32", &[2], &f32s(&[1.0, value]))]));
+        sandbox.fails(&format!("{CAST} --to {to}"), cause);
+        assert_eq!(sandbox.run(&format!("cast in.safetensors - --to {to}"), &[]).stdout, b"");
+        for leave in ["--saturate", "--overflow ieee", "--like ml_dtypes"] {
+            sandbox.ok(&format!("{CAST} --to {to} {leave} --force"));
+        }
+    }
     let sandbox = Sandbox::new();
-    sandbox.write("in.safetensors", checkpoint(&[("w", "F32", &[3], &f32s(&[0.01, -0.02, 1.0]))]));
-    let stderr = sandbox.ok(&format!("{CAST} --to bf16")).stderr
-        + &sandbox.ok(&format!("{CAST} --to fp4 --store f16 --force")).stderr;
-    assert!(stderr.starts_with("warning: most values became zero in 'w'") && stderr.contains("quantize"), "{stderr}");
+    sandbox.write("in.safetensors", checkpoint(&[("w", "F32", &[4], &f32s(&[1e5, f32::INFINITY, f32::NAN, 0.0]))]));
+    sandbox.ok(&format!("{CAST} --to f16 --round toward-zero"));
+    assert_eq!(sandbox.tensor(OUT, "w").2, [0xFF, 0x7B, 0x00, 0x7C, 0x00, 0x7E, 0, 0]);
+}
+
+#[test]
+fn a_cast_that_erases_most_nonzero_values_points_to_quantize() {
+    for to in ["f4E2M1FN", "f6E2M3FN", "f8E4M3FNUZ", "f16", "f4E2M1FN --store f32", "f16 --store f64"] {
+        // Zeros do not count, however many there are. Of the other values, half may go.
+        for erased in [22, 23] {
+            let sandbox = Sandbox::new();
+            let mut values = [[-0.0, 0.0]; 100].concat();
+            (0..45).for_each(|index| values[155 + index] = if index < erased { -1e-9 } else { [0.5, -6.0][index % 2] });
+            sandbox.write("in.safetensors", checkpoint(&[("w", "F32", &[200], &f32s(&values))]));
+            if erased == 23 {
+                sandbox.fails(&format!("{CAST} --to {to}"), "51% of the nonzero values are too small");
+                sandbox.fails(&format!("cast in.safetensors - --to {to}"), "`everyfloat quantize`");
+                sandbox.ok(&format!("{CAST} --to {to} --allow-underflow"));
+            } else {
+                assert_eq!(sandbox.ok(&format!("{CAST} --to {to}")).stderr, "");
+            }
+        }
+    }
+}
+
+#[test]
+fn an_erased_tensor_is_named() {
+    let sandbox = Sandbox::new();
+    let (large, small, zeros) = (f32s(&[0.1; 8]), f32s(&[1e-4; 2]), f32s(&[0.0; 2]));
+    let tensors = [("a", "F32", &[8][..], &large[..]), ("lora_B", "F32", &[2], &small), ("bias", "F32", &[2], &zeros)];
+    sandbox.write("in.safetensors", checkpoint(&tensors));
+    let stderr = sandbox.ok(&format!("{CAST} --to f8E4M3FN")).stderr;
+    assert!(stderr.starts_with("warning: most values of 'lora_B' became zero"), "{stderr}");
 }

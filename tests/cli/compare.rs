@@ -105,11 +105,24 @@ fn reports_what_has_no_finite_ratio() {
 fn lists_what_it_cannot_compare_in_natural_order() {
     let two = &f32s(&[1.0, 2.0])[..];
     let sandbox = sandbox(
-        &[("x.10", "F32", &[2], two), ("x.9", "F32", &[2], two), ("x.100", "F32", &[1], &two[..4])],
-        &[("x.10", "F32", &[1, 2], two), ("x.2", "F32", &[2], two), ("x.100", "C64", &[1], two)],
+        &[
+            ("x.10", "F32", &[2], two),
+            ("x.9", "F32", &[2], two),
+            ("x.100", "F32", &[1], &two[..4]),
+            ("z", "F32", &[2], two),
+        ],
+        &[
+            ("x.10", "F32", &[1, 2], two),
+            ("x.2", "F32", &[2], two),
+            ("x.100", "C64", &[1], two),
+            ("z", "F32", &[2], two),
+        ],
     );
     let report = sandbox.json(COMPARE);
-    assert_eq!(column(&report, "status"), json!(["only-in-b", "only-in-a", "shapes-differ", "real-and-complex"]));
+    assert_eq!(
+        column(&report, "status"),
+        json!(["only-in-b", "only-in-a", "shapes-differ", "real-and-complex", "identical"])
+    );
     assert!(sandbox.ok(COMPARE).stderr.contains("could not compare 4 tensors"));
     sandbox.fails(&format!("{COMPARE} --include y --plot p.svg"), "matches no tensor");
 }
@@ -149,4 +162,25 @@ fn names_stay_text_and_the_plot_replaces_nothing_unasked() {
     sandbox.fails(&format!("{COMPARE} --plot p.png"), "must end in .svg");
     sandbox.write("model", sandbox.read("a.safetensors"));
     sandbox.fails("compare model b --plot model --force", "would replace the input");
+}
+
+#[test]
+fn a_tensor_that_became_nan_has_no_ratio() {
+    let (three, two) = (&[3][..], &[2][..]);
+    let (a, b) = (f32s(&[1.0, 2.0, 3.0]), f32s(&[1.5, f32::NAN, 3.0]));
+    let (mask, clamped) = (f32s(&[1.0, f32::NEG_INFINITY]), f32s(&[1.0, -448.0]));
+    let sandbox = sandbox(
+        &[("exact", "F32", two, &a[..8]), ("mask", "F32", two, &mask), ("noisy", "F32", three, &a)],
+        &[("exact", "F32", two, &f32s(&[1.0, f32::NAN])), ("mask", "F32", two, &clamped), ("noisy", "F32", three, &b)],
+    );
+    let report = sandbox.json(COMPARE);
+    assert_eq!((column(&report, "snr_db"), &report["overall"]["snr_db"]), (json!([null, null, null]), &Value::Null));
+}
+
+#[test]
+fn comparing_nothing_is_an_error() {
+    let one = &f32s(&[1.0])[..];
+    let sandbox = sandbox(&[("w", "F32", &[1], one)], &[("model.w", "F32", &[1], one)]);
+    sandbox.fails(COMPARE, "The first in A is 'w' [1], and in B 'model.w' [1]");
+    sandbox.fails("compare a.safetensors a.safetensors --exclude w", "nothing to compare");
 }

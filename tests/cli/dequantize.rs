@@ -120,15 +120,17 @@ fn the_config_tells_a_lost_scale_from_none_and_four_bits_from_six() {
     sandbox.fails("cast in out --to bf16", "missing its scale");
     sandbox.write("in/model-00001-of-00002.safetensors", checkpoint(&[FP8]));
     sandbox.fails("cast in/model-00001-of-00002.safetensors out.safetensors --to bf16", "missing its scale");
+    std::fs::remove_file(sandbox.path("in/model-00001-of-00002.safetensors")).unwrap();
     sandbox.write("in/model.safetensors", checkpoint(&[("m.weight_packed", "U8", &[2, 24], &[0; 48]), MX]));
     sandbox.fails("dequantize in out", "misshapen scale");
 }
 
 #[test]
-fn values_that_are_not_finite_get_a_warning() {
+fn an_overflow_is_an_error_and_a_stored_nan_gets_a_warning() {
     let sandbox = Sandbox::new();
     sandbox.write("in.safetensors", checkpoint(&[FP8, ("m.weight_scale", "U8", &[2, 1], &[127, 150])]));
     assert_eq!(sandbox.ok("dequantize in.safetensors a.safetensors --to bf16").stderr, "");
-    let warning = sandbox.ok("dequantize in.safetensors b.safetensors --to f16").stderr;
-    assert!(warning.contains("'m.weight'") && warning.contains("overflowed f16"), "{warning}");
+    sandbox.fails("dequantize in.safetensors b.safetensors --to f16", "'m.weight' would overflow f16");
+    sandbox.write("in.safetensors", checkpoint(&[FP8, ("m.weight_scale", "U8", &[2, 1], &[127, 255])]));
+    assert!(sandbox.ok("dequantize in.safetensors b.safetensors").stderr.contains("'m.weight'"));
 }

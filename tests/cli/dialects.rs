@@ -192,6 +192,20 @@ fn matrices_are_read_and_nothing_else_is_left() {
 }
 
 #[test]
+fn scales_that_may_be_in_tiles_need_a_dialect() {
+    let (sandbox, shape) = (Sandbox::new(), (128, 128));
+    let elements = part("m.weight", "U8", &[128, 64], pack_nibbles(&grid(shape, code)));
+    let values = [part("m.weight", "F32", &[128, 128], f32s(&grid(shape, |row, column| value(row, column, 32))))];
+    for (scales, dialect) in [(tiled((128, 4), e8m0), "lightx2v"), (grid((128, 4), e8m0), "quark")] {
+        sandbox
+            .write("in.safetensors", file(&[elements.clone(), part("m.weight_scale", "F8_E8M0", &[128, 4], scales)]));
+        sandbox.fails("dequantize in.safetensors out.safetensors --force", "--dialect");
+        sandbox.ok(&format!("dequantize in.safetensors out.safetensors --force --to f32 --dialect {dialect}"));
+        assert_holds(&sandbox, "out.safetensors", &values);
+    }
+}
+
+#[test]
 fn stacks_are_read_down_their_columns() {
     // Two matrices of 32 inputs by 3 outputs, in which an output is what `value` calls a row.
     let each = |down| grid((2 * down, 3), move |line, output| (3 * (line / down) + output, line % down));
@@ -340,7 +354,7 @@ fn deepseek_v4_no_longer_declares_four_bits_for_experts_that_have_eight() {
     let old = json!({ "model_type": "deepseek_v4", "expert_dtype": "fp4", "quantization_config": declaration });
     sandbox.write("in/config.json", old.to_string());
     for selection in ["", "--include experts.*"] {
-        sandbox.ok(&format!("quantize in out --force --scheme fp8-block --dialect deepseek {selection}"));
+        sandbox.ok(&format!("quantize in out --force --scheme fp8-block --dialect deepseek --loader vllm {selection}"));
         let new = config(&sandbox, "out");
         assert_eq!((&new["expert_dtype"], new["quantization_config"].get("expert_dtype")), (&json!("fp8"), None));
     }

@@ -48,9 +48,12 @@ fn stacks_become_modules_and_then_stacks_again() {
             modules.push(part(&format!("{name}_scale"), "U8", &[rows, columns / 32], scales));
         }
     }
-    for (model_type, transposed, warns) in [("qwen3_moe", false, false), ("llama4", true, false), ("new", true, true)] {
+    model(&stacks(true), "new").fails("quantize in out --scheme mxfp4", "not known to load this family's stacks");
+    for (model_type, transposed, loader) in
+        [("qwen3_moe", false, "transformers"), ("llama4", true, "transformers"), ("new", true, "none")]
+    {
         let sandbox = model(&stacks(transposed), model_type);
-        assert_eq!(sandbox.ok("quantize in out --scheme mxfp4").stderr.contains("were split"), warns);
+        sandbox.ok(&format!("quantize in out --scheme mxfp4 --loader {loader}"));
         assert_holds(&sandbox, "out/model.safetensors", &modules);
         for line in ["compare in out", "compare out in"] {
             let report = sandbox.json(line);
@@ -62,10 +65,12 @@ fn stacks_become_modules_and_then_stacks_again() {
         sandbox.ok("dequantize out back --to f32");
         assert_holds(&sandbox, "back/model.safetensors", &stacks(transposed));
     }
-    // Other tools split Llama 4 too, and leave no record of it.
-    let sandbox = model(&modules, "llama4");
-    sandbox.ok("dequantize in back --to f32");
-    assert_holds(&sandbox, "back/model.safetensors", &stacks(true));
+    // Other tools split stacks too, and leave no record of it.
+    for (model_type, transposed) in [("llama4", true), ("gemma4_text", false), ("qwen3_vl_moe", false)] {
+        let sandbox = model(&modules, model_type);
+        sandbox.ok("dequantize in back --to f32");
+        assert_holds(&sandbox, "back/model.safetensors", &stacks(transposed));
+    }
 }
 
 #[test]
@@ -157,7 +162,7 @@ fn a_config_for_transformers_survives_renaming() {
         "text.model.layers.0.gate",
     ];
     let sandbox = model(&names.map(|name| part(&format!("{name}.weight"), "F32", &[1, 32], [0; 128])), "");
-    sandbox.write("in/config.json", r#"{"architectures": ["A"], "model_type": "a", "torch_dtype": "float32"}"#);
+    sandbox.write("in/config.json", r#"{"architectures": ["A"], "model_type": "llava", "torch_dtype": "float32"}"#);
     sandbox.ok("quantize in out --scheme mxfp4 --exclude eye.*");
     let (new, wrappers) = (config(&sandbox, "out"), r"(?:(?:model|vision_model|text_model)\.)*");
     assert_eq!(new["quantization_config"]["config_groups"]["group_0"]["targets"], json!(["Linear"]));
@@ -166,31 +171,6 @@ fn a_config_for_transformers_survives_renaming() {
         assert!(ignore.contains(&json!(format!(r"re:(?:.*\.)?{end}$"))), "{end} in {ignore:?}");
     }
     assert_eq!(new["torch_dtype"], "bfloat16");
-}
-
-#[test]
-fn experts_that_transformers_misreads_get_a_warning() {
-    let sandbox = model(&[part("l.experts.0.w1.weight", "F32", &[1, 32], [0; 128])], "mixtral");
-    for (options, warns) in
-        [("nvfp4", true), ("fp8-block", true), ("mxfp4", false), ("fp8-block --dialect deepseek", false)]
-    {
-        let stderr = sandbox.ok(&format!("quantize in out --force --scheme {options}")).stderr;
-        assert_eq!(stderr.contains("misreads this model's experts"), warns, "{options}");
-    }
-    sandbox.write("in/config.json", r#"{"_diffusers_version": "0.30.0"}"#);
-    assert!(sandbox.ok("quantize in out --force --scheme mxfp4").stderr.contains("diffusers does not read"));
-}
-
-#[test]
-fn plain_experts_beside_packed_weights_get_a_warning() {
-    let names = ["0.experts.0.w1.weight", "1.experts.0.w1.weight", "0.q_proj.weight"];
-    let sandbox = model(&names.map(|name| part(name, "F32", &[1, 32], [0; 128])), "mixtral");
-    for (options, warns) in
-        [("nvfp4 --exclude *experts*", true), ("mxfp4 --exclude 1.*", true), ("fp8-channel --exclude 1.*", false)]
-    {
-        let stderr = sandbox.ok(&format!("quantize in out --force --scheme {options}")).stderr;
-        assert_eq!(stderr.contains("cannot load plain experts"), warns, "{options}");
-    }
 }
 
 #[test]

@@ -18,6 +18,7 @@ mod formats;
 mod globs;
 mod help;
 mod like;
+mod loaders;
 mod manual;
 mod npy;
 mod output;

@@ -108,3 +108,20 @@ fn bad_input() {
         sandbox.fails(&format!("cast in.npy out.npy --to f32 {options}"), cause);
     }
 }
+
+#[test]
+fn bits_above_a_code_are_an_error() {
+    let sandbox = Sandbox::new();
+    let mut codes = vec![0x07; 1000];
+    for (code, from, stray) in [("|u1", "f4E2M1FN", 0x17), ("|i1", "f4E2M1FN", 0xFF), ("|V1", "f6E2M3FN", 0x40)] {
+        codes[999] = 0x0F;
+        assert_eq!(cast(&npy(code, "False", "(1000,)", &codes), &format!("--from {from} --to f32")).len(), 4128);
+        codes[999] = stray;
+        sandbox.write("in.npy", npy(code, "False", "(1000,)", &codes));
+        sandbox.fails(&format!("cast in.npy out.npy --from {from} --to f32"), "bits set above");
+        sandbox.write("in.bin", &codes);
+        sandbox.fails(&format!("cast in.bin out.npy --from {from} --from-layout bytes --to f32"), "bits set above");
+    }
+    sandbox.write("in.npy", flat(">u2", &[0x10, 0x00]));
+    sandbox.fails("cast in.npy out.npy --from binary12p6se --to f32", "bits set above the 12");
+}

@@ -89,23 +89,56 @@ fn force_spares_a_part_of_the_input() {
     let sandbox = model();
     sandbox.write("m/dense/model.safetensors", shard("linear.weight", 2.0));
     sandbox.write("m/pooling/config.json", "{}");
-    sandbox.fails("cast m m/dense --to bf16 --force", "would lose model.safetensors");
-    sandbox.fails("cast m m/pooling --to bf16 --force", "would lose config.json");
-    for job in ["quantize m m/small --scheme nvfp4", "quantize m m/small --scheme mxfp8", "cast m m/small --to f16"] {
-        sandbox.ok(&format!("{job} --force"));
+    // A copy such as an EMA has the very names and shapes of an earlier result.
+    sandbox.write("m/ema/model.safetensors", shard("a.weight", 7.0));
+    for folder in ["dense", "pooling", "ema"] {
+        sandbox.fails(&format!("cast m m/{folder} --to bf16 --force"), "is never replaced");
+        sandbox.fails(&format!("quantize m m/{folder} --scheme mxfp4"), "is never replaced");
     }
 }
 
 #[test]
-fn a_missing_shard_gets_a_warning() {
+fn force_removes_only_the_shards_of_the_same_model() {
+    let sandbox = model();
+    let index = r#"{"weight_map": {"a.weight": "part.safetensors"}}"#;
+    for (name, is_own) in [
+        ("model-00001-of-00002.safetensors", true),
+        ("finetune.safetensors", false),
+        ("model.fp16.safetensors", false),
+        ("adapter-00001-of-00001.safetensors", false),
+        ("adapter.safetensors.index.json", false),
+        ("vae/model.safetensors", false),
+        ("part.safetensors", false),
+    ] {
+        sandbox.write(&format!("out/{name}"), index);
+        if is_own {
+            sandbox.ok("cast m out --to f16 --force");
+        } else {
+            sandbox.fails("cast m out --to f16 --force", &format!("would lose {name}"));
+            fs::remove_file(sandbox.path("out").join(name)).unwrap();
+        }
+        assert!(!sandbox.path("out").join(name).exists());
+    }
+    sandbox.write("out/part.safetensors", "");
+    sandbox.write("out/model.safetensors.index.json", index);
+    sandbox.ok("cast m out --to f16 --force");
+    assert_eq!(fs::read_dir(sandbox.path("out")).unwrap().count(), 2);
+}
+
+#[test]
+fn a_missing_shard_is_an_error() {
     let sandbox = Sandbox::new();
     sandbox.write("m/model-00001-of-00003.safetensors", shard("a.weight", 1.0));
     sandbox.write("m/model-00003-of-00003.safetensors", shard("c.weight", 1.0));
+    let all_fail = |cause| {
+        for line in ["cast m a --to f16", "quantize m b --scheme mxfp4", "dequantize m c", "compare m m"] {
+            sandbox.fails(line, cause);
+        }
+    };
+    all_fail("shard 2 of 3 is missing");
+    sandbox.write("m/model-00002-of-00003.safetensors", shard("b.weight", 1.0));
     sandbox.write("m/extra.safetensors.crdownload", "");
-    for line in ["cast m a --to f16", "quantize m b --scheme mxfp4", "dequantize b c", "compare m m"] {
-        let stderr = sandbox.ok(line).stderr;
-        assert!(stderr.contains("shard 2 of 3 is missing") && stderr.contains("unfinished download"), "{stderr}");
-    }
+    all_fail("unfinished download");
     sandbox.write("zero/model-00000-of-00002.safetensors", shard("a.weight", 1.0));
     sandbox.write("zero/model-00001-of-00002.safetensors", shard("b.weight", 1.0));
     assert_eq!(sandbox.ok("cast zero d --to f16").stderr, "");

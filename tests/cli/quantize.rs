@@ -180,27 +180,18 @@ fn a_round_trip_gives_the_config_back() {
 }
 
 #[test]
-fn what_a_loader_will_not_take_gets_a_warning() {
-    let sandbox = Sandbox::new();
-    sandbox.write("in/config.json", r#"{"model_type": "gpt2", "tie_word_embeddings": true}"#);
-    sandbox.write("in/model.safetensors", matrices(&[("wte.weight", 1.0), ("c_fc.weight", 1.0), ("table", 1.0)]));
-    let warnings = sandbox.ok("quantize in out --scheme mxfp4 --include *").stderr;
-    for expected in ["Conv1D", "'wte', but this model's embedding and output head share", "'table', but a config"] {
-        assert!(warnings.contains(expected), "{warnings}");
-    }
-}
-
-#[test]
-fn a_result_that_would_not_read_back_gets_a_warning() {
+fn a_result_that_would_not_read_back_is_refused() {
     let (sandbox, values) = (Sandbox::new(), f32s(&[1.0; 32]));
-    for (name, dtype, warns) in
+    for (name, dtype, is_refused) in
         [("a.scale", "U8", true), ("b_scales", "U8", true), ("b.weight", "F8_E4M3", true), ("b.weight", "U8", false)]
     {
         let tensors = [("a.weight", "F32", &[1, 32][..], &values[..]), (name, dtype, &[1, 1], &[0])];
         sandbox.write("in.safetensors", checkpoint(&tensors));
-        let stderr = sandbox.ok("quantize in.safetensors out.safetensors --scheme mxfp4 --force").stderr;
-        let warning = stderr.split_once("will refuse the result").map(|(_, cause)| cause.contains(name));
-        assert_eq!(warning, warns.then_some(true), "{stderr}");
+        let line = "quantize in.safetensors out.safetensors --scheme mxfp4 --force";
+        if is_refused {
+            sandbox.fails(line, "could not read the result: out.safetensors: ");
+        }
+        assert_eq!(sandbox.ok(&format!("{line} --loader none")).stderr.contains(name), is_refused, "{name}");
     }
 }
 

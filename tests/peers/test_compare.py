@@ -41,7 +41,8 @@ def check(figures, a, b, limit):
     finite = np.isfinite(a) & np.isfinite(b)
     error = a[finite] - b[finite]
     snr = 10 * np.log10(np.sum(a[finite] ** 2) / np.sum(error**2))
-    assert figures["snr_db"] == pytest.approx(snr, abs=1e-9)
+    is_ruined = np.any(np.isfinite(a) & ~finite)
+    assert figures["snr_db"] == (None if is_ruined else pytest.approx(snr, abs=1e-9))
     assert figures["largest_error"] == np.abs(error).max()
     assert figures["flushed_to_zero"] == np.sum((a != 0) & (b == 0))
     assert figures["saturated"] == np.sum(np.abs(a) > limit)

@@ -1,14 +1,18 @@
-"""Small random models against schemes: what `quantize` writes loads in transformers, or it warns and the remedy works.
+"""Small random models against schemes: what `quantize` writes loads in transformers, or is refused with a remedy.
 
 `test_the_manual_has_this_table` makes the table of docs/dialects.md. With EVERYFLOAT_BLESS=1 it writes it there.
 """
 
+import collections
 import functools
+import itertools
 import json
 import os
 import re
 import shlex
+import shutil
 import tempfile
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -46,6 +50,12 @@ SCHEMES = [
     "fp8-block --dialect deepseek",
     "mxfp4 --dialect gpt-oss",
 ]
+
+LISTS = tomllib.loads((ROOT / "profiles/loaders/families.toml").read_text())
+# Families that need a safe config or a refusal, and that are in none of those lists.
+UNLISTED = """albert bart beit bigbird_pegasus blenderbot cohere convbert deit electra ernie gpt2 gpt_bigcode gptj granite
+granitemoe helium hubert m2m_100 marian mbart mt5 nomic_bert olmo olmo2 opt pegasus phi roberta rwkv smollm3 stablelm
+starcoder2 switch_transformers t5 vit wav2vec2 wavlm whisper xglm xlm-roberta""".split()
 
 
 def describe(name):
@@ -119,10 +129,13 @@ def describe(name):
             return seeing, kind(text_config=sizes | rope, vision_config=eye), text
         case "ragged Llama":
             return causal, t.LlamaConfig(**TEXT | {"intermediate_size": 320}), text
-    raise KeyError(name)
+    import families
+
+    return families.describe(name)
 
 
 SCRATCH = tempfile.TemporaryDirectory()
+KEPT = set()
 
 
 def new_folder():
@@ -137,6 +150,7 @@ def original(name, dtype="bfloat16"):
     torch.manual_seed(0)
     folder, layout = new_folder(), {"save_original_format": not name.startswith("stacked")}
     auto.from_config(config).to(getattr(torch, dtype)).save_pretrained(folder, max_shard_size="700KB", **layout)
+    KEPT.add(folder)
     return folder, logits(name, folder)
 
 
@@ -146,6 +160,7 @@ def logits(name, folder, **options):
     auto, _, inputs = describe(name)
     model, problems = auto.from_pretrained(folder, output_loading_info=True, **options)
     assert not problems["missing_keys"], problems
+    inputs = {key: it.to(model.dtype) if it.is_floating_point() else it for key, it in inputs.items()}
     with torch.no_grad():
         return model(**inputs).logits.double()
 
@@ -169,53 +184,61 @@ def assert_loads(name, folder, *, dtype="bfloat16", margin=1.0, **options):
     return loaded
 
 
-def loads(name, folder):
-    try:
-        assert_loads(name, folder)
-    except Exception:
-        return False
-    return True
-
-
-def try_remedy(name, folder, options, warning):
-    import transformers
-
-    advice = warning.rpartition("; ")[2]
-    if "dequantize=True" in advice:
-        assert_loads(name, folder, quantization_config=transformers.CompressedTensorsConfig(dequantize=True))
-    elif "everyfloat dequantize" in advice:
-        run("dequantize", folder, plain := new_folder())
-        assert decibels(original(name)[1], logits(name, plain)) > 4
-    else:
-        schemes = [
-            found.replace(" with ", " ") for found in re.findall(r"--scheme ([\w-]+(?: with \S+ [\w-]+)?)", advice)
-        ]
-        excluded = "".join(re.findall(r" --exclude \S+", options + " " + advice))
+def try_remedy(name, options, error):
+    """Checks that an error's advice leads to a model that loads."""
+    advice = error.partition(". To write it all the same")[0].rpartition("; ")[2]
+    schemes = [found.replace(" with ", " ") for found in re.findall(r"--scheme ([\w-]+(?: with \S+ [\w-]+)?)", advice)]
+    excluded = "".join(re.findall(r" --exclude \S+", options + " " + advice))
+    if schemes or "--exclude" in advice:
+        # Another refusal passes only once its own advice has worked.
         others = [scheme + excluded for scheme in schemes or [options]]
-        assert all(cell(name, other) == "loads" for other in others), warning
+        assert all(cell(name, other) != "-" for other in others), error
+    else:
+        run("dequantize", quantize(original(name)[0], options + " --loader none")[0], plain := new_folder())
+        assert decibels(original(name)[1], logits(name, plain)) > 4
 
 
 @functools.cache
 def cell(name, options):
-    """`loads`, `warns`, or a dash if there is nothing to quantize."""
-    source = original(name)[0]
+    """`loads`, `in part`, `refused`, or a dash if there is nothing to quantize."""
     try:
-        folder, report = quantize(source, options)
+        folder, report = quantize(original(name)[0], options)
     except AssertionError as error:
-        assert "nothing to quantize" in str(error)
-        return "-"
-    warnings = [warning for warning in report["warnings"] if "left as they were" not in warning]
-    for warning in warnings:
-        try_remedy(name, folder, options, warning)
-        # The kernels that one warning speaks of are not here.
-        assert re.search("are not quantized|has kernels", warning) or not loads(name, folder), f"needless: {warning}"
-    if warnings:
-        return "warns"
+        if "nothing to quantize" in str(error):
+            return "-"
+        assert "--loader none" in str(error)
+        try_remedy(name, options, str(error))
+        return "refused"
     assert_loads(name, folder)
-    if "--exclude" not in options:
-        experts = [it for it in report["tensors"] if ".experts." in it["name"] and "bias" not in it["name"]]
-        assert all(it["scheme"] for it in experts)
-    return "loads"
+    experts = [it for it in report["tensors"] if ".experts." in it["name"] and "bias" not in it["name"]]
+    if "--exclude" in options or all(it["scheme"] for it in experts):
+        return "loads"
+    assert report["warnings"]
+    return "in part"
+
+
+def test_the_list_of_families_that_rewrite_weights_is_that_of_transformers():
+    import families
+
+    assert families.rewriting() == set(LISTS["rewrites_weights"])
+
+
+def test_every_family_loads_or_is_refused():
+    import families
+
+    listed = {family for name, words in LISTS.items() if name != "rewrites_weights" for family in words}
+    names, cells = sorted(listed & set(families.heads()) | set(UNLISTED)), {}
+    for name, scheme in itertools.product(names, ["fp8-channel", "nvfp4"]):
+        try:
+            cells[name, scheme] = cell(name, scheme)
+        except Exception as error:
+            cells[name, scheme] = f"FAILED {error!r:.300}"
+        for folder in set(Path(SCRATCH.name).iterdir()) - KEPT:
+            shutil.rmtree(folder)
+    print(len(names), "families:", collections.Counter((scheme, it) for (_, scheme), it in cells.items()))
+    print("refused:", [key for key, it in cells.items() if it == "refused"])
+    assert not {key: it for key, it in cells.items() if it not in ("loads", "in part", "refused")}
+    assert all(cells[name, "fp8-channel"] != "refused" for name in set(names) & set(LISTS["loads_as_written"]))
 
 
 def test_the_manual_has_this_table():
@@ -245,28 +268,28 @@ def test_the_manual_has_this_table():
         ("Llama", "fp8-block --scale-rule rceil", "loads"),
         ("Llama", "fp8-block --scale-rule rceil --dialect deepseek", "loads"),
         ("ViT", "nvfp4", "loads"),
-        ("ViT", "nvfp4 --exclude '*query*'", "warns"),
-        ("DINOv2", "fp8-channel", "warns"),
+        ("ViT", "nvfp4 --exclude '*query*'", "loads"),
+        ("DINOv2", "fp8-channel", "refused"),
         ("DistilBERT", "mxfp4", "loads"),
         ("Qwen3-MoE", "fp8-channel --exclude '*experts*'", "loads"),
         ("Qwen3-MoE", "fp8-channel --exclude '*1.mlp.experts*'", "loads"),
-        ("Qwen3-MoE", "nvfp4 --exclude '*experts*'", "warns"),
+        ("Qwen3-MoE", "nvfp4 --exclude '*experts*'", "refused"),
         ("Qwen3-MoE", "mxfp8 --exclude '*experts*'", "loads"),
-        ("Qwen3-MoE", "mxfp4 --exclude '*1.mlp.experts*'", "warns"),
+        ("Qwen3-MoE", "mxfp4 --exclude '*1.mlp.experts*'", "refused"),
         ("Qwen3-MoE", "fp8-block --dialect deepseek --exclude '*1.mlp.experts*'", "loads"),
         ("stacked Qwen3-MoE", "nvfp4 --exclude '*experts*'", "loads"),
         # The loader rounds other scales to bf16, which in this model sends a token to another expert.
-        ("Qwen3-VL-MoE", "fp8-channel --scale-rule rceil", "warns"),
-        ("Qwen3-VL-MoE", "mxfp4", "warns"),
+        ("Qwen3-VL-MoE", "fp8-channel --scale-rule rceil", "refused"),
+        ("Qwen3-VL-MoE", "mxfp4", "refused"),
         ("stacked Qwen3.5-MoE", "fp8-channel", "loads"),
         ("Qwen2.5-VL", "nvfp4", "loads"),
-        ("GPT-2", "nvfp4", "warns"),
-        ("GPT-2", "fp8-channel", "warns"),
-        ("Mamba", "mxfp4", "warns"),
+        ("GPT-2", "nvfp4", "loads"),
+        ("GPT-2", "fp8-channel", "loads"),
+        ("Mamba", "mxfp4", "loads"),
         ("Mamba", "fp8-channel", "loads"),
         ("Gemma 3", "nvfp4 --exclude '*vision_tower*'", "loads"),
-        ("ragged Llama", "fp8-block --dialect deepseek", "warns"),
-        ("Llama", "nvfp4 --dialect comfyui", "warns"),
+        ("ragged Llama", "fp8-block --dialect deepseek", "refused"),
+        ("Llama", "nvfp4 --dialect comfyui", "refused"),
     ],
 )
 def test_one_cell(name, options, expected):

@@ -20,9 +20,9 @@ F is a name from `everyfloat formats` or the path of a TOML file. Raw data is va
 `packed` leaves no gaps, `bytes` gives each value whole bytes, and `native` a power of two of them, as in C.
 
 Examples:
-  everyfloat cast model.safetensors out.safetensors --to f8E4M3FN
+  everyfloat cast model.safetensors out.safetensors --to bf16
   everyfloat cast model/ model-fp8/ --to f8E4M3FN --saturate --exclude '*norm*'
-  everyfloat cast model.safetensors out.safetensors --to f8E3M4 --store f16
+  everyfloat cast model.safetensors out.safetensors --to f8E3M4 --store f16 --saturate
   everyfloat cast codes.npy values.npy --from bf16 --to f32
   everyfloat cast - - --from f32 --to f4E2M1FN < values.bin > packed.bin";
 
@@ -54,6 +54,10 @@ pub struct Arguments {
 
     #[command(flatten)]
     tensors: Tensors,
+
+    /// Cast a checkpoint even if most of its nonzero values become zero
+    #[arg(long, help_heading = "Checkpoints")]
+    allow_underflow: bool,
 
     #[command(flatten)]
     raw: Raw,
@@ -90,6 +94,8 @@ impl Arguments {
         options.layout = self.raw.layout;
         options.count = self.raw.count;
         options.selection = self.tensors.selection()?;
+        options.allow_overflow = self.rounding.names_overflow();
+        options.allow_underflow = self.allow_underflow;
         options.replace = self.job.force;
         Ok(options)
     }

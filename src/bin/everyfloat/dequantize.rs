@@ -14,7 +14,7 @@ use crate::quantize::Summary;
 
 const EXAMPLES: &str = "\
 It reads the fp8, MX and NVFP4 checkpoints of compressed-tensors, DeepSeek, gpt-oss, ComfyUI,
-ModelOpt, Quark, fbgemm, Mistral, MLX and torchao. Tensors without scales are copied.
+ModelOpt, Quark, fbgemm, Mistral, MLX, torchao and LightX2V. Tensors without scales are copied.
 
 Examples:
   everyfloat dequantize DeepSeek-V3/ DeepSeek-V3-bf16/ --to bf16

@@ -79,6 +79,11 @@ impl ArrayRounding {
         let rounding = Rounding { round: self.round, seed: self.seed, ..self.policies.rounding() };
         Ok((rounding.context(format)?, rounding.stochastic().map_err(terminal::warning).unwrap_or_default()))
     }
+
+    /// Whether the user chose what an overflow gives.
+    pub fn names_overflow(&self) -> bool {
+        self.policies.overflow.is_some()
+    }
 }
 
 /// How to round single values.

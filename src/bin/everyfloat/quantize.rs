@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::Args;
 use everyfloat::unstable::files::{
-    Activations, Dialect, Fate, QuantizeOptions, ScaledReport, WeightReport, quantize_file,
+    Activations, Dialect, Fate, Loader, QuantizeOptions, ScaledReport, WeightReport, quantize_file,
 };
 use everyfloat::{ScaleRule, ScaledFormat};
 use indicatif::DecimalBytes;
@@ -25,7 +25,7 @@ names, and what an earlier run quantized stays. The input may be quantized alrea
 Examples:
   everyfloat quantize model/ model-nvfp4/ --scheme nvfp4
   everyfloat quantize model/ model-mxfp4/ --scheme mxfp4 --scale-rule even --exclude '*self_attn*'
-  everyfloat quantize model/ model-fp8/ --scheme fp8-block --dialect deepseek
+  everyfloat quantize model/ model-fp8/ --scheme fp8-block --dialect deepseek --loader vllm
   everyfloat quantize model.safetensors out.safetensors --scheme nvfp4 --dialect comfyui";
 
 /// Quantize a checkpoint to MX, NVFP4 or scaled fp8
@@ -53,9 +53,13 @@ pub struct Arguments {
     #[arg(long, value_name = "D", default_value_t = Dialect::CompressedTensors)]
     dialect: Dialect,
 
-    /// What the config declares of activations: none, or dynamic, which vLLM needs for most fp8
-    #[arg(long, value_name = "KIND", default_value_t = Activations::None)]
-    activations: Activations,
+    /// What must load the result: transformers, vllm or none; what it would misread is refused
+    #[arg(long, value_name = "L", default_value_t)]
+    loader: Loader,
+
+    /// What the config declares of activations: none or dynamic [default: what the loader needs]
+    #[arg(long, value_name = "KIND")]
+    activations: Option<Activations>,
 
     #[command(flatten)]
     job: Job,
@@ -68,6 +72,7 @@ pub fn run(arguments: &Arguments) -> Result {
     let mut options = QuantizeOptions::new(arguments.scheme);
     (options.rule, options.dialect, options.activations) =
         (arguments.scale_rule, arguments.dialect, arguments.activations);
+    options.loader = arguments.loader;
     options.selection = arguments.tensors.selection()?;
     options.replace = arguments.job.force;
     let start = arguments.job.start()?;

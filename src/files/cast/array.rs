@@ -146,7 +146,7 @@ pub(super) fn cast(input: &Path, output: &Path, options: &CastOptions, progress:
     }
     file.finish()?;
     Ok(CastReport {
-        tensors: vec![TensorReport { name: None, outcome: Outcome::Cast(array.format), values, losses }],
+        tensors: vec![TensorReport { name: None, outcome: Outcome::Cast(array.format), values, losses, nonzero: 0 }],
         input_bytes: array.data_start + byte_len(converter.source, values),
         output_bytes: data_start + data_len,
         warnings: Vec::from_iter(
@@ -182,7 +182,7 @@ fn keep(array: &Array, sink: &Sink, progress: &dyn Progress) -> Result<CastRepor
     };
     progress.start(Some(len));
     chunks::copy((&array.input, 0), (sink, 0), len, progress)?;
-    let kept = TensorReport { name: None, outcome: Outcome::Complex, values: 0, losses: Losses::default() };
+    let kept = TensorReport { name: None, outcome: Outcome::Complex, values: 0, losses: Losses::default(), nonzero: 0 };
     Ok(CastReport { tensors: vec![kept], input_bytes: len, output_bytes: len, ..CastReport::default() })
 }
 
@@ -257,6 +257,13 @@ impl Job<'_> {
         let bytes = buffers.input.take(converter.source.byte_len(count)?);
         if array.header.as_ref().is_some_and(|header| header.code.big_endian) {
             bytes.chunks_exact_mut(npy::native_size(array.format)).for_each(<[u8]>::reverse);
+        }
+        if converter.source.has_stray_bits(bytes) {
+            let Array { format, input, .. } = array;
+            let why = format!("an element has bits set above the {} of a code of {format}; ", format.bits());
+            let remedy = "if its bytes hold packed codes, save those as raw data, and read that with ";
+            let layout = Mention::Value("from-layout", Layout::Packed.to_string());
+            return Err(FileError::invalid(input.path(), Message::from(why + remedy) + layout));
         }
         let (result, losses) = converter.convert(bytes, (first, count), &mut buffers.scratch)?;
         self.sink.write_at(self.data_start + byte_len(converter.target, first), result)?;

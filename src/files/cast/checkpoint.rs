@@ -5,12 +5,13 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::converter::{Buffers, Converter, byte_len};
+use super::guard::{check_range, check_underflow, count_nonzero};
 use super::options::{CastOptions, CastReport, Outcome, TensorReport};
 use crate::bulk::Losses;
 use crate::files::checkpoint::Checkpoint;
-use crate::files::chunks::{CHUNK_BYTES, Progress, advance, for_each_chunk, runs};
+use crate::files::chunks::{CHUNK_BYTES, Progress, Silent, advance, for_each_chunk, runs};
 use crate::files::failure::{FileError, Result};
-use crate::files::output::Sink;
+use crate::files::output::{Sink, is_stream};
 use crate::files::safetensors::{Dtype, Shard, ShardPlan, Tensor, dtype_of};
 use crate::files::scaled::{configure_cast, refuse_scaled};
 use crate::format::{Format, NamedFormat};
@@ -29,7 +30,7 @@ pub(super) fn cast(input: &Path, output: &Path, options: &CastOptions, progress:
     let notes = Vec::from_iter(configure_cast(&mut checkpoint, stored));
     let shards = checkpoint.shards();
     let names: Vec<&str> = shards.iter().flat_map(Shard::tensors).map(|t| &*t.name).collect();
-    let warnings = [checkpoint.warnings(), options.selection.check(&names)?].concat();
+    let warnings = options.selection.check(&names)?;
 
     for tensor in shards.iter().flat_map(Shard::tensors) {
         if let Outcome::Cast(from) = outcome(tensor, options) {
@@ -48,11 +49,20 @@ pub(super) fn cast(input: &Path, output: &Path, options: &CastOptions, progress:
     };
     let plans = shards.iter().map(plan).collect::<Result<Vec<_>>>()?;
 
+    // An overflow ends the job after its shard, but only the last shard tells whether most values were erased.
+    let cast_next = |tensors: &mut Vec<_>, number: usize, sink: &Sink, progress: &dyn Progress| {
+        let new = cast_shard(&shards[number], &plans[number], sink, options, progress)?;
+        check_range(input, &new, options)?;
+        tensors.extend(new);
+        if number + 1 == shards.len() { check_underflow(input, tensors, options) } else { Ok(()) }
+    };
+    if is_stream(output) && !checkpoint.path().is_dir() {
+        // What has gone to a stream cannot be taken back, so the cast is tried first.
+        cast_next(&mut Vec::new(), 0, &Sink::stream(std::io::sink(), output), &Silent)?;
+    }
     let mut tensors = Vec::new();
-    checkpoint.write(output, options.replace, &plans, progress, |number, sink| {
-        tensors.extend(cast_shard(&shards[number], &plans[number], sink, options, progress)?);
-        Ok(())
-    })?;
+    let fill = |number, sink: &Sink| cast_next(&mut tensors, number, sink, progress);
+    checkpoint.write(output, options.replace, &plans, progress, fill, |_| Ok(()))?;
     Ok(CastReport {
         tensors,
         input_bytes: shards.iter().map(Shard::byte_len).sum(),
@@ -87,7 +97,8 @@ struct Transfer<'a> {
     old: &'a Tensor,
     new: &'a Tensor,
     outcome: Outcome,
-    losses: Mutex<Losses>,
+    /// What the cast lost, and how many of its results are not zero.
+    tally: Mutex<(Losses, u64)>,
 }
 
 impl Transfer<'_> {
@@ -102,8 +113,8 @@ impl Transfer<'_> {
 
     fn into_report(self) -> TensorReport {
         let (name, values) = (Some(self.old.name.clone()), self.values());
-        let losses = self.losses.into_inner().unwrap_or_else(PoisonError::into_inner);
-        TensorReport { name, outcome: self.outcome, values, losses }
+        let (losses, kept) = self.tally.into_inner().unwrap_or_else(PoisonError::into_inner);
+        TensorReport { name, outcome: self.outcome, values, losses, nonzero: kept + losses.flushed_to_zero() }
     }
 }
 
@@ -137,12 +148,12 @@ fn cast_shard(
     progress: &dyn Progress,
 ) -> Result<Vec<TensorReport>> {
     let input = shard.open()?;
-    let transfer = |(old, new)| Transfer { old, new, outcome: outcome(old, options), losses: Mutex::default() };
+    let transfer = |(old, new)| Transfer { old, new, outcome: outcome(old, options), tally: Mutex::default() };
     let mut transfers: Vec<_> = shard.tensors().iter().zip(plan.tensors()).map(transfer).collect();
     transfers.sort_by_key(|transfer| transfer.new.offset);
 
     for_each_chunk((&input, sink), chunks(&transfers, options), |buffers: &mut Buffers, chunk| {
-        let (Transfer { old, new, losses, .. }, converter, (first, count)) = chunk;
+        let (Transfer { old, new, tally, .. }, converter, (first, count)) = chunk;
         let Some(converter) = converter else {
             let bytes = buffers.input.take(count);
             input.read_exact_at(old.offset + first, bytes)?;
@@ -153,7 +164,10 @@ fn cast_shard(
         input.read_exact_at(old.offset + byte_len(converter.source, first), bytes)?;
         let (result, lost) = converter.convert(bytes, (first, count), &mut buffers.scratch)?;
         sink.write_at(new.offset + byte_len(converter.target, first), result)?;
-        *losses.lock().unwrap_or_else(PoisonError::into_inner) += lost;
+        let kept = count_nonzero(result, converter.target);
+        let mut tally = tally.lock().unwrap_or_else(PoisonError::into_inner);
+        *tally = (tally.0 + lost, tally.1 + kept);
+        drop(tally);
         advance(progress, bytes.len())
     })?;
     Ok(transfers.into_iter().map(Transfer::into_report).collect())

@@ -3,10 +3,12 @@
 mod array;
 mod checkpoint;
 mod converter;
+mod guard;
 mod options;
 
 use std::path::Path;
 
+pub(super) use self::options::worst;
 pub use self::options::{CastOptions, CastReport, Outcome, TensorReport};
 use super::chunks::Progress;
 use super::failure::{FileError, Result};

@@ -27,6 +27,12 @@ pub struct CastOptions {
     pub count: Option<u64>,
     /// Which tensors of a checkpoint to cast.
     pub selection: Selection,
+    /// Whether a checkpoint's values may become NaN or infinite, or stop being so, as the context has it. The command
+    /// sets this if the user names an overflow policy or a profile. A context that has a profile, or that saturates,
+    /// needs no such leave.
+    pub allow_overflow: bool,
+    /// Whether most of a checkpoint's nonzero values may become zero.
+    pub allow_underflow: bool,
     /// Whether an existing output may be replaced.
     pub replace: bool,
 }
@@ -43,6 +49,8 @@ impl CastOptions {
             layout: None,
             count: None,
             selection: Selection::default(),
+            allow_overflow: false,
+            allow_underflow: false,
             replace: false,
         }
     }
@@ -78,6 +86,25 @@ pub struct TensorReport {
     pub values: u64,
     /// What the cast lost.
     pub losses: Losses,
+    /// How many of a checkpoint's values were not zero before the cast.
+    pub(in crate::files) nonzero: u64,
+}
+
+impl TensorReport {
+    /// Whether most of its nonzero values became zero.
+    pub(in crate::files) fn is_erased(&self) -> bool {
+        self.name.is_some() && self.losses.flushed_to_zero() > self.nonzero / 2
+    }
+}
+
+/// Names the tensor that suffered most, as in ` in 3 tensors, most in 'lm_head.weight'`.
+pub(in crate::files) fn worst(tensors: &[TensorReport], measure: fn(Losses) -> u64) -> String {
+    let harmed = || tensors.iter().filter(|tensor| measure(tensor.losses) > 0);
+    match harmed().max_by_key(|tensor| measure(tensor.losses)).and_then(|t| t.name.as_ref()) {
+        Some(name) if harmed().count() == 1 => format!(" in '{name}'"),
+        Some(name) => format!(" in {} tensors, most in '{name}'", harmed().count()),
+        None => String::new(),
+    }
 }
 
 /// What a cast did.

@@ -20,6 +20,8 @@ pub struct Difference {
     /// Places where one is infinite or NaN, and the other is not the same. All NaNs are the same.
     pub not_finite: u64,
     finite: u64,
+    /// Whether a finite value of A is infinite or NaN in B.
+    is_ruined: bool,
     signal: Energy,
     noise: Energy,
 }
@@ -33,14 +35,17 @@ impl Difference {
         saturated: 0,
         not_finite: 0,
         finite: 0,
+        is_ruined: false,
         signal: Energy::ZERO,
         noise: Energy::ZERO,
     };
 
-    /// `10 log10(sum a^2 / sum (a - b)^2)`. It is infinite without noise, and absent without finite values.
+    /// `10 log10(sum a^2 / sum (a - b)^2)`. It is infinite only for identical values. It is absent without finite
+    /// values, if a finite value became infinite or NaN, and if the only differences are in values that are not finite.
     pub fn snr_db(&self) -> Option<f64> {
         let ratio = || if self.noise == Energy::ZERO { f64::INFINITY } else { 10.0 * (self.signal.0 - self.noise.0) };
-        (self.finite > 0).then(|| in_default_state(ratio))
+        let is_misleading = self.is_ruined || self.not_finite > 0 && in_default_state(|| self.noise == Energy::ZERO);
+        (self.finite > 0 && !is_misleading).then(|| in_default_state(ratio))
     }
 
     /// Whether every value is the same. The sign of zero does not count.
@@ -57,6 +62,7 @@ impl Difference {
             saturated: self.saturated + other.saturated,
             not_finite: self.not_finite + other.not_finite,
             finite: self.finite + other.finite,
+            is_ruined: self.is_ruined || other.is_ruined,
             signal: self.signal.and(other.signal),
             noise: self.noise.and(other.noise),
         })
@@ -161,11 +167,12 @@ impl Run {
                 .count(),
         } as u64;
 
-        let (values, mut not_finite) = (a.len() as u64, 0);
+        let (values, mut not_finite, mut is_ruined) = (a.len() as u64, 0, false);
         let finite = pairs().filter(|(a, b)| a.is_finite() & b.is_finite()).count() as u64;
         if finite < values {
             for (a, b) in a.iter_mut().zip(b.iter_mut()).filter(|(a, b)| !(a.is_finite() && b.is_finite())) {
                 not_finite += u64::from(a != b && !(a.is_nan() && b.is_nan()));
+                is_ruined |= a.is_finite();
                 (*a, *b) = (0.0, 0.0);
             }
         }
@@ -180,6 +187,7 @@ impl Run {
             errors.iter_mut().zip(a.iter().zip(b.iter())).for_each(|(error, (a, b))| *error = a / 2.0 - b / 2.0);
             noise = Energy(Energy::of(errors).0.0 + 4_f64.log10());
         }
-        Difference { values, largest_error, flushed, saturated, not_finite, finite, signal: Energy::of(a).0, noise }
+        let signal = Energy::of(a).0;
+        Difference { values, largest_error, flushed, saturated, not_finite, finite, is_ruined, signal, noise }
     }
 }

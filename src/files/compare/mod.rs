@@ -16,9 +16,10 @@ use self::difference::Run;
 pub use self::values::Storage;
 use self::values::{Scratch, Source};
 use super::chunks::{Progress, advance};
-use super::failure::Result;
+use super::failure::{FileError, Result};
 use super::scaled::{Weight, Weights};
 use super::select::Selection;
+use crate::error::ErrorKind;
 use crate::message::Message;
 use crate::vector::in_default_state;
 
@@ -44,7 +45,7 @@ pub struct TensorComparison {
 pub struct Comparison {
     /// The selected tensors by name, with numbers in order of their values.
     pub tensors: Vec<TensorComparison>,
-    /// Globs that matched nothing, and shards that are missing.
+    /// Globs that matched nothing.
     pub warnings: Vec<Message>,
 }
 
@@ -74,9 +75,15 @@ pub fn compare_files(a: &Path, b: &Path, selection: &Selection, progress: &dyn P
     b.split_like(&a);
     let models = [a, b];
     let mut pairs = pairs::pair(&models);
-    let mut warnings = selection.check(&Vec::from_iter(pairs.iter().map(|pair| pair.name)))?;
-    warnings.extend(models.iter().flat_map(|model| model.checkpoint().warnings()));
+    let warnings = selection.check(&Vec::from_iter(pairs.iter().map(|pair| pair.name)))?;
     pairs.retain(|pair| selection.contains(pair.name));
+    if !pairs.iter().filter_map(pairs::Pair::comparable).any(|[a, _]| a.values() > 0) {
+        let first = |side: usize| pairs.iter().find_map(|pair| pair.weights[side]);
+        let [a, b] =
+            [0, 1].map(|side| first(side).map_or("none".into(), |it| format!("'{}' {:?}", it.name(), it.shape())));
+        let why = "there is nothing to compare: no selected tensor with values has one name and shape in both";
+        return Err(FileError::new(ErrorKind::Mismatch, format!("{why}. The first in A is {a}, and in B {b}")));
+    }
 
     progress.start(Some(pairs.iter().filter_map(pairs::Pair::comparable).flatten().map(Weight::stored_bytes).sum()));
     let spare = Mutex::default();

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::bulk::Losses;
-use crate::files::cast::{CastReport, Outcome, TensorReport};
+use crate::files::cast::{CastReport, Outcome, TensorReport, worst};
 use crate::files::words::{some_of, spelt};
 use crate::format::Overflow;
 use crate::message::{Mention, Message, Spelling, counted};
@@ -63,12 +62,12 @@ impl CastAccount<'_> {
         let mut warn = |start: String, rest: Message| warnings.push(Message::from(start) + rest);
         // Under a saturating policy, clamping is what was asked for.
         if losses.overflowed() > 0 && !saturates {
-            let (values, place) = (counted(losses.overflowed(), "value"), worst(report, |l| l.overflowed()));
+            let (values, place) = (counted(losses.overflowed(), "value"), worst(&report.tensors, |l| l.overflowed()));
             let rest = saturate() + " if clamping to its largest value" + otherwise.clone();
             warn(format!("{values} overflowed {to}{place}; pass "), rest);
         }
         if losses.became_nan() > 0 {
-            let (values, place) = (counted(losses.became_nan(), "value"), worst(report, |l| l.became_nan()));
+            let (values, place) = (counted(losses.became_nan(), "value"), worst(&report.tensors, |l| l.became_nan()));
             warn(
                 format!("{values} became NaN{place}; "),
                 saturate() + format!(" gives the nearest value of {to} instead"),
@@ -76,16 +75,17 @@ impl CastAccount<'_> {
         }
         if losses.became_finite() > 0 && !saturates {
             let values = counted(losses.became_finite(), "infinite or NaN value");
-            let place = worst(report, |l| l.became_finite());
+            let place = worst(&report.tensors, |l| l.became_finite());
             warn(
                 format!("{values} became finite{place}, as {to} has no such code; pass "),
                 saturate() + " if that" + otherwise,
             );
         }
-        if report.is_checkpoint() && losses.flushed_to_zero() > report.values() / 2 {
-            let place = worst(report, |l| l.flushed_to_zero());
-            let rest = Mention::Command("quantize") + " gives them scales, or choose a wider format";
-            warn(format!("most values became zero{place}, as they are too small for {to}; "), rest);
+        let erased = report.tensors.iter().filter(|tensor| tensor.is_erased());
+        if let Some(names) = some_of(erased.filter_map(|tensor| tensor.name.as_deref())) {
+            let rest =
+                Mention::Option("exclude") + " keeps a tensor, and " + Mention::Command("quantize") + " scales it";
+            warn(format!("most values of {names} became zero, as they are too small for {to}; "), rest);
         }
         let complex = || report.tensors.iter().filter(|tensor| tensor.outcome == Outcome::Complex);
         if complex().next().is_some() {
@@ -137,15 +137,5 @@ impl CastAccount<'_> {
             "notes": spelt(&report.notes, spelling),
             "tensors": report.tensors.iter().map(describe).collect::<Vec<_>>(),
         })
-    }
-}
-
-/// Names the tensor that suffered most, as in ` in 3 tensors, most in 'lm_head.weight'`.
-fn worst(report: &CastReport, measure: fn(Losses) -> u64) -> String {
-    let harmed = || report.tensors.iter().filter(|tensor| measure(tensor.losses) > 0);
-    match harmed().max_by_key(|tensor| measure(tensor.losses)).and_then(|t| t.name.as_ref()) {
-        Some(name) if harmed().count() == 1 => format!(" in '{name}'"),
-        Some(name) => format!(" in {} tensors, most in '{name}'", harmed().count()),
-        None => String::new(),
     }
 }

@@ -67,7 +67,7 @@ impl Comparison {
         warn(|tensor| tensor.difference.is_none(), "could not compare");
         warn(
             |tensor| tensor.difference.is_some_and(|difference| difference.not_finite > 0),
-            "the signal-to-noise and largest error leave out infinities or NaNs that differ in",
+            "infinities or NaNs differ in",
         );
         warnings
     }

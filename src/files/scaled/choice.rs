@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use super::config::{CONFIG, Config};
 use super::declaration::MODELOPT_CONFIG;
 use super::experts::{self, Stacking};
+use super::families::{self, Trait};
 use super::job::Fate;
 use super::leftovers::leftovers;
-use super::loaders;
 use super::modules::{Skip, role};
 use super::scheme::{Declaration, Scheme, Takes};
 use super::weight::{Weight, group_size, is_narrow_float, module, split};
@@ -126,7 +126,7 @@ pub(super) fn split_stacks(
         let (home, Some(Stacking::Halves { transposed })) = (model.home(weight), stackings[number]) else { continue };
         let splits_all = scheme.writer.declaration == Declaration::Groups
             && homes.contains(home)
-            && configs.get(home).is_some_and(loaders::splits_experts);
+            && configs.get(home).is_some_and(|config| families::any(config, Trait::SplitsExperts));
         let is_wanted = splits_all || parents.contains(&(home, split(weight.name()).0));
         splits.extend((is_wanted && fates[number] != Fate::Kept(Skip::Quantized)).then_some((number, transposed)));
     }

@@ -68,12 +68,16 @@ impl Config {
         self.0.insert(key.into(), word.into());
     }
 
-    /// Replaces every description of a quantization with this one, or with none.
-    pub(super) fn set_quantization(&mut self, declaration: Option<Value>) {
+    /// Removes every description of a quantization.
+    pub(super) fn remove_quantization(&mut self) {
         self.edit(|object| {
             let names_experts = |key: &str, value: &Value| key == EXPERT_FORMAT && (value == "fp4" || value == "fp8");
             object.retain(|key, value| !declares(key, value) && !names_experts(key, value));
         });
+    }
+
+    /// Adds a description of a quantization, if there is one.
+    pub(super) fn declare(&mut self, declaration: Option<Value>) {
         self.0.extend(declaration.map(|declaration| (KEYS[0].into(), declaration)));
     }
 
@@ -98,9 +102,15 @@ impl Config {
         }
     }
 
-    /// The `model_type` of a model of transformers, and that of its language model.
+    /// The `model_type` of a model of transformers, and those of its parts, such as a language model and a vision tower.
     pub(super) fn model_types(&self) -> impl Iterator<Item = &str> {
-        [self.get("model_type"), &self.get("text_config")["model_type"]].into_iter().filter_map(Value::as_str)
+        let mut pending = vec![&self.0];
+        let configs = std::iter::from_fn(move || {
+            let config = pending.pop()?;
+            pending.extend(config.values().filter_map(Value::as_object));
+            Some(config)
+        });
+        configs.filter_map(|config| config.get("model_type")?.as_str()).filter(|name| !name.is_empty())
     }
 
     fn edit(&mut self, change: impl Fn(&mut Map<String, Value>)) {

@@ -61,7 +61,7 @@ impl<'a> Modules<'a> {
         self.groups[index].modules.extend(module);
     }
 
-    pub(super) fn quantized(&self) -> impl Iterator<Item = &'a str> {
+    pub(super) fn quantized(&self) -> impl Iterator<Item = &'a str> + Clone {
         self.groups.iter().flat_map(|group| &group.modules).copied()
     }
 
@@ -75,6 +75,7 @@ impl<'a> Modules<'a> {
         // What an earlier pass declared of activations and of the cache still holds.
         let old = config.declarations().next().map(|(_, old)| old).filter(|_| self.groups.iter().any(|it| !it.is_new));
         let mut declaration = old.and_then(Value::as_object).cloned().unwrap_or_default();
+        declaration.shift_remove("dequantize");
         let is_for_transformers = config.get("architectures").is_array();
         let quantized: Vec<_> = self.quantized().collect();
         let absent = HEADS.into_iter().chain(ABSENT).filter(|_| is_for_transformers);

@@ -9,12 +9,12 @@ use super::dialect::Dialect;
 use super::experts::{self, Stack};
 use super::job::{Fate, ScaledReport};
 use super::leftovers::{leftovers, remove_declarations};
-use super::loaders;
 use super::modules::Skip;
-use super::reader::{ReadBuffers, transpose};
+use super::reader::{ReadBuffers, WeightReader, transpose};
 use super::weight::{BAND, Weight, is_narrow_float};
 use super::weights::Weights;
 use crate::block::Quantizer;
+use crate::bulk::Cast;
 use crate::error::ErrorKind;
 use crate::files::chunks::{Buffer, Progress, advance, copy, for_each_large_chunk, runs};
 use crate::files::failure::{FileError, Result};
@@ -65,7 +65,7 @@ pub fn dequantize_file(
     };
     let mut model = Weights::read_as(input, Some(output), options.dialect)?;
     let fates = choose(&model, input)?;
-    let stacks = experts::restack(&mut model, loaders::splits_experts)?;
+    let stacks = experts::restack(&mut model)?;
     for (name, mut config) in remove_declarations(&mut model, |_| true)? {
         config.set_dtype(torch_name);
         model.checkpoint.replace_file(name, Some(config.to_text()));
@@ -93,7 +93,7 @@ pub fn dequantize_file(
     let plans = plans.collect::<Result<Vec<_>>>()?;
 
     let mut not_finite = Vec::new();
-    model.checkpoint.write(output, options.replace, &plans, progress, |number, sink| {
+    let fill = |number: usize, sink: &Sink| {
         let input = shards[number].open()?;
         let mut pairs: Vec<_> = members[number].iter().zip(plans[number].tensors()).collect();
         pairs.sort_by_key(|(_, new)| new.offset);
@@ -108,16 +108,12 @@ pub fn dequantize_file(
             not_finite.extend((!is_finite?).then_some(new.name.as_str()));
         }
         Ok(())
-    })?;
+    };
+    model.checkpoint.write(output, options.replace, &plans, progress, fill, |_| Ok(()))?;
 
     let mut report = ScaledReport::new(&model, &fates, &plans);
     if let Some(names) = some_of(not_finite.into_iter()) {
-        let mut warning =
-            Message::from(format!("there are infinities or NaNs in {names}: a scale or an element is not finite"));
-        if to.max_exponent() < Format::F32.max_exponent() {
-            warning = warning + format!(", or a value overflowed {to}; try ") + Mention::Value("to", "bf16".into());
-        }
-        report.warnings.push(warning);
+        report.warnings.push(format!("the input has infinities or NaNs in {names}, and so has the result").into());
     }
     Ok(report)
 }
@@ -199,10 +195,32 @@ fn for_each_run(
         reader.read_as(to, start, bytes, &mut buffers.2)?;
         if let Some(from) = weight.scaled_format() {
             let amax = Quantizer::new(to, from, 1, count)?.amax(&PackedSlice::new(bytes, packing, count)?)?;
-            is_finite.fetch_and(amax.is_finite(), Ordering::Relaxed);
+            if !amax.is_finite() {
+                check_overflow((&reader, weight), start, (to, &PackedSlice::new(bytes, packing, count)?))?;
+                is_finite.store(false, Ordering::Relaxed);
+            }
         }
         place(start, bytes, &mut buffers.1)?;
         advance(progress, weight.stored_in(run))
     })?;
     Ok(is_finite.into_inner())
+}
+
+/// Checks that each infinity among the `values` from number `start` comes from an infinite element.
+fn check_overflow(
+    (reader, weight): (&WeightReader, &Weight),
+    start: u64,
+    (to, values): (Format, &PackedSlice),
+) -> Result<()> {
+    let [mut elements, mut singles] = [(); 2].map(|()| vec![0.0_f32; values.len()]);
+    reader.read_elements(start, &mut elements, &mut ReadBuffers::default())?;
+    Cast::new(to, Format::F32).run(values, &mut singles)?;
+    if !elements.iter().zip(singles).any(|(element, value)| element.is_finite() && value.is_infinite()) {
+        return Ok(());
+    }
+    let why = Message::from(format!("a value of '{}' would overflow {to}; ", weight.name()));
+    let is_narrow = to.max_exponent() < Format::F32.max_exponent();
+    let message =
+        if is_narrow { why + "use " + Mention::Value("to", "bf16".into()) } else { why + "its scales are unsound" };
+    Err(FileError::unsupported(reader.input().path(), message))
 }

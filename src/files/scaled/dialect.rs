@@ -33,6 +33,8 @@ keyword_enum! {
         Mlx = "mlx",
         /// That of torchao's safetensors.
         Torchao = "torchao",
+        /// That of LightX2V, whose scales are in tiles.
+        LightX2v = "lightx2v",
     }
 }
 
@@ -43,6 +45,8 @@ pub(super) struct Row {
     pub(super) dialects: &'static [Dialect],
     /// Whether another row has the same tensors, so that a marker, a config or the user must name the dialect.
     pub(super) needs_naming: bool,
+    /// Whether its writer may declare nothing. In a model that declares nothing, such a row casts doubt on any other.
+    pub(super) may_go_undeclared: bool,
     pub(super) elements: Name,
     pub(super) scales: Name,
     /// The tensor scale, of those formats that have one.
@@ -59,8 +63,15 @@ pub(super) struct Row {
     pub(super) high_nibble_first: bool,
     /// The shape that one [tile](TILE) of scales adds to their tensor, if they are in tiles.
     pub(super) tile: Option<(usize, usize)>,
-    /// Whether any scale of 8 bits may be stored as `U8`. Powers of two always may.
-    pub(super) byte_scales: bool,
+    pub(super) byte_scales: ByteScales,
+}
+
+/// Which scales of 8 bits may be stored as `U8`, and not in their own dtype.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum ByteScales {
+    Never,
+    PowersOfTwo,
+    Any,
 }
 
 /// The name of a part within its module. A `*` stands for the weight's own, and without one that must be `weight`.
@@ -91,6 +102,7 @@ pub(super) enum Axes {
 const PLAIN: Row = Row {
     dialects: &[],
     needs_naming: false,
+    may_go_undeclared: false,
     elements: Name("*"),
     scales: Name("*_scale"),
     tensor_scale: None,
@@ -100,7 +112,7 @@ const PLAIN: Row = Row {
     axes: Axes::Rows,
     high_nibble_first: false,
     tile: None,
-    byte_scales: false,
+    byte_scales: ByteScales::PowersOfTwo,
 };
 
 pub(super) static ROWS: &[Row] = {
@@ -113,6 +125,13 @@ pub(super) static ROWS: &[Row] = {
     const NVFP4: Row =
         Row { formats: &[(F::NVFP4, "")], tensor_scale: Some((Name("*_scale_2"), Direction::Multiplies)), ..MXFP4 };
     const COMFY: Row = Row { dialects: &[ComfyUi], needs_naming: true, ..PLAIN };
+    const TILED: Row = Row { needs_naming: true, may_go_undeclared: true, tile: Some(TILE), ..NVFP4 };
+    const LIGHTX2V: Row = Row {
+        dialects: &[LightX2v],
+        tensor_scale: Some((Name("*_global_scale"), Direction::Divides)),
+        byte_scales: ByteScales::Never,
+        ..TILED
+    };
     const MODELOPT: &[Dialect] = &[ModelOpt, ModelOptTiled];
     const STACK: Row = Row {
         dialects: MODELOPT,
@@ -180,12 +199,15 @@ pub(super) static ROWS: &[Row] = {
             formats: &[(F::NVFP4, "nvfp4")],
             high_nibble_first: true,
             tile: Some(TILE),
-            byte_scales: true,
+            byte_scales: ByteScales::Any,
             ..NVFP4
         },
         Row { dialects: &[ComfyUi], scales: OLD_COMFY_SCALE, formats: &[(F::FP8_TENSOR, "")], ..PLAIN },
         Row { dialects: &[ModelOpt, Quark], ..NVFP4 },
-        Row { dialects: &[ModelOptTiled], needs_naming: true, tile: Some(TILE), ..NVFP4 },
+        Row { dialects: &[ModelOptTiled], ..TILED },
+        Row { needs_naming: false, ..LIGHTX2V },
+        Row { formats: MXFP4.formats, ..LIGHTX2V },
+        Row { carrier: None, formats: &[(F::MXFP8, "")], ..LIGHTX2V },
         Row { dialects: &[Quark, ModelOpt, ModelOptTiled], ..MXFP4 },
         // ModelOpt's stacks of experts
         Row { carrier: None, formats: FP8, ..STACK },
@@ -202,7 +224,7 @@ pub(super) static ROWS: &[Row] = {
             may_lack_tensor_scale: true,
             carrier: Some(Dtype::U32),
             formats: &[(F::MXFP4, ""), (F::MXFP8, ""), (F::NVFP4, "")],
-            byte_scales: true,
+            byte_scales: ByteScales::Any,
             ..PLAIN
         },
         Row { carrier: None, formats: FP8, ..TORCHAO },
@@ -248,6 +270,11 @@ impl Row {
             None if self.axes == Axes::Columns => [across, down],
             None => [down, across],
         }
+    }
+
+    /// Whether it may store scales of `format` as `U8`.
+    pub(super) fn takes_bytes(&self, format: Format) -> bool {
+        self.byte_scales == ByteScales::Any || self.byte_scales == ByteScales::PowersOfTwo && is_power_of_two(format)
     }
 
     /// Whether one of its scales may cover a whole tensor.

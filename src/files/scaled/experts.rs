@@ -9,6 +9,7 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use super::config::{CONFIG, Config, DTYPES};
+use super::families::{self, Trait};
 use super::weight::{Weight, module, product, split};
 use super::weights::Weights;
 use crate::files::failure::Result;
@@ -137,9 +138,9 @@ impl Stack {
     }
 }
 
-/// The stacks to make in a folder's models: those that `quantize` split, and, transposed, all of a model whose config
-/// says that it `was_split`. A module whose experts are not all there, or not all alike, stays as it is.
-pub(super) fn restack(model: &mut Weights, was_split: fn(&Config) -> bool) -> Result<Vec<Stack>> {
+/// The stacks to make in a folder's models: those that `quantize` split, and all of a model that transformers loads
+/// only from stacks. A module whose experts are not all there, or not all alike, stays as it is.
+pub(super) fn restack(model: &mut Weights) -> Result<Vec<Stack>> {
     let mut modules = BTreeMap::<(&Path, &str), HashMap<_, _>>::new();
     for (number, weight) in model.weights.iter().enumerate() {
         if let Some((parent, expert, last)) = module(weight.name()).and_then(expert_of) {
@@ -155,7 +156,9 @@ pub(super) fn restack(model: &mut Weights, was_split: fn(&Config) -> bool) -> Re
     for ((home, parent), members) in modules {
         if !by_config.contains_key(home) {
             let config = if model.checkpoint.path().is_dir() { Config::read(&home.join(CONFIG))? } else { None };
-            by_config.insert(home, config.as_ref().is_some_and(was_split).then_some(true));
+            let has = |wanted| config.as_ref().is_some_and(|config| families::any(config, wanted));
+            let is_transposed = has(Trait::NeedsTransposedStacks);
+            by_config.insert(home, (is_transposed || has(Trait::NeedsStacks)).then_some(is_transposed));
         }
         let recorded = records[&Some(home)].get(parent).and_then(|entry| entry["transposed"].as_bool());
         let Some(is_transposed) = recorded.or(by_config[home]) else { continue };

@@ -66,7 +66,6 @@ impl ScaledReport {
             weights: model.weights.iter().zip(fates).map(describe).collect(),
             input_bytes: model.checkpoint.shards().iter().map(Shard::byte_len).sum(),
             output_bytes: plans.iter().map(ShardPlan::byte_len).sum(),
-            warnings: model.checkpoint.warnings(),
             ..Self::default()
         }
     }

@@ -55,11 +55,11 @@ pub(super) fn remove_declarations(model: &mut Weights, goes: impl Fn(usize) -> b
         let Ok(name) = home.strip_prefix(model.checkpoint.path()) else { continue };
         model.checkpoint.replace_file(name.join(MODELOPT_CONFIG), None);
         if let Some(mut config) = Config::read(&home.join(MISTRAL_CONFIG))?.filter(|it| it.declarations().count() > 0) {
-            config.set_quantization(None);
+            config.remove_quantization();
             model.checkpoint.replace_file(name.join(MISTRAL_CONFIG), Some(config.to_text()));
         }
         if let Some(mut config) = Config::read(&home.join(CONFIG))? {
-            config.set_quantization(None);
+            config.remove_quantization();
             configs.push((name.join(CONFIG), config));
         }
     }

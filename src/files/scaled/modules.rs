@@ -64,6 +64,27 @@ const FUSED: &[&[&str]] = &[
     &["wi_0", "wi_1"],
 ];
 
+/// Pieces of the names of matrices that hold several projections, which a loader may cut apart.
+const JOINED: [&str; 11] = [
+    "qkv",
+    "query_key_value",
+    "in_proj",
+    "att_proj",
+    "gate_up",
+    "up_gate",
+    "w12",
+    "w13",
+    "weights_in",
+    "ff_proj",
+    "shard_",
+];
+
+/// Whether the name of `module` says that it holds several projections, or a piece of a larger matrix.
+pub(super) fn is_joined(module: &str) -> bool {
+    let last = split(module).1.to_ascii_lowercase();
+    JOINED.iter().any(|piece| last.contains(piece))
+}
+
 /// Why a module is not quantized by default, if it is not.
 pub(super) fn role(module: &str) -> Option<Skip> {
     let module = module.to_ascii_lowercase();

@@ -14,15 +14,16 @@ use super::experts;
 use super::job::{Fate, ScaledReport};
 use super::keys::check_no_transforms;
 use super::leftovers::remove_declarations;
-use super::loaders::{self, Outcome};
+use super::loaders::{self, Loader, Obstacle, Outcome};
 use super::modules::Skip;
 use super::scheme::{Activations, Declaration, Scheme};
 use super::weight::{Part, Weight, module, split};
 use super::weights::Weights;
 use crate::block::{ScaleRule, ScaledFormat};
+use crate::files::checkpoint::Checkpoint;
 use crate::files::chunks::{Progress, copy};
 use crate::files::failure::{FileError, Result};
-use crate::files::output;
+use crate::files::output::{self, Sink};
 use crate::files::safetensors::{Dtype, ShardPlan};
 use crate::files::select::{Selection, leave_out};
 use crate::message::Mention;
@@ -37,8 +38,10 @@ pub struct QuantizeOptions {
     pub rule: Option<ScaleRule>,
     /// How the output stores and declares it.
     pub dialect: Dialect,
-    /// What the config declares of activations.
-    pub activations: Activations,
+    /// What the config declares of activations. By default, that is what the loader needs.
+    pub activations: Option<Activations>,
+    /// The program that must load the result. What it would misread is refused.
+    pub loader: Loader,
     /// Which matrices to quantize. With no `include` glob, their names decide.
     pub selection: Selection,
     /// Whether an existing output may be replaced.
@@ -48,8 +51,8 @@ pub struct QuantizeOptions {
 impl QuantizeOptions {
     /// Options that quantize the usual matrices to `scheme`, as compressed-tensors stores it.
     pub fn new(scheme: ScaledFormat) -> Self {
-        let (dialect, activations) = (Dialect::CompressedTensors, Activations::None);
-        Self { scheme, rule: None, dialect, activations, selection: Selection::default(), replace: false }
+        let (dialect, loader, selection) = (Dialect::CompressedTensors, Loader::default(), Selection::default());
+        Self { scheme, rule: None, dialect, activations: None, loader, selection, replace: false }
     }
 }
 
@@ -69,26 +72,31 @@ pub fn quantize_file(
     options: &QuantizeOptions,
     progress: &dyn Progress,
 ) -> Result<ScaledReport> {
-    let scheme = Scheme::new(options.scheme, options.rule, options.dialect, options.activations)?;
+    let scheme =
+        Scheme::new(options.scheme, options.rule, options.dialect, options.activations.unwrap_or(Activations::None))?;
     if output::is_stream(output) {
         let message = "elements and scales are written side by side, so the output cannot be a pipe or a device";
         return Err(FileError::unsupported(output, message));
     }
-    let mut model = Weights::read_as(input, Some(output), None)?;
-    let warnings = options.selection.check(&model.weights.iter().map(Weight::name).collect::<Vec<_>>())?;
-    let mut report = ScaledReport { warnings, ..ScaledReport::default() };
+    let (mut checkpoint, mut report) = (Checkpoint::read(input, Some(output))?, ScaledReport::default());
+    if options.loader == Loader::Vllm && loaders::drop_mistrals_copy(&mut checkpoint)? {
+        report.notes.push("consolidated.safetensors and params.json are left out, since vLLM would prefer them".into());
+    }
+    let mut model = Weights::of(checkpoint, None)?;
+    report.warnings = options.selection.check(&model.weights.iter().map(Weight::name).collect::<Vec<_>>())?;
     let (stackings, configs) = (experts::stackings(&model), read_configs(&model)?);
     let fates = choose(&model, (&stackings, &configs), scheme, &options.selection)?;
     let pieces = split_stacks(&mut model, (&stackings, &configs), scheme, &fates);
     remove_declarations(&mut model, |number| fates[number] != Fate::Kept(Skip::Quantized))?;
-    configure(&mut model, (&fates, &pieces), configs, scheme, &mut report)?;
-    loaders::advise_on_whole(&model, &fates, &stackings, &mut report);
+    configure(&mut model, (&fates, &pieces), configs, (scheme, options), &mut report)?;
+    loaders::advise_on_whole((&model, options.loader), &fates, &stackings, &mut report)
+        .map_err(|why| refusal(input, why))?;
 
     let outputs = Vec::from_iter(outputs(&model, &fates, &pieces));
     let (steps, plans) = plan(&model, scheme, &outputs)?;
     let encoded = outputs.iter().filter(|(_, fate)| matches!(fate, Fate::Converted(_))).map(|&(weight, _)| weight);
     let mut encoder = Encoder::new(&model, scheme, encoded, progress);
-    model.checkpoint.write(output, options.replace, &plans, progress, |number, sink| {
+    let fill = |number: usize, sink: &Sink| {
         let (input, mut rest) = (model.checkpoint.shards()[number].open()?, plans[number].tensors());
         steps[number].iter().try_for_each(|(step, count)| {
             let parts = rest.split_off(..*count).expect("each step has its tensors");
@@ -101,18 +109,28 @@ pub fn quantize_file(
                 Step::Encode(weight) => encoder.write(weight, sink, parts),
             }
         })
-    })?;
-    let whole = ScaledReport::new(&model, &fates, &plans);
-    // The result's headers take as much memory again.
-    drop((encoder, steps, outputs, plans));
-    drop((model, pieces));
+    };
     // Beside scales, a tensor that was copied can look like a part of another dialect.
-    if let Err(error) = Weights::read(output) {
-        let readers = Mention::Command("dequantize") + " and " + Mention::Command("compare");
-        report.warnings.push(readers + " will refuse the result: " + error.message());
-    }
+    let read_back = |staged: Option<&Path>| {
+        let Some((staged, Err(error))) = staged.map(|it| (it, Weights::read(it))) else { return Ok(()) };
+        let cause = error.to_string().replace(&*staged.to_string_lossy(), &output.to_string_lossy());
+        let why = Mention::Command("dequantize") + " could not read the result: " + cause;
+        if options.loader == Loader::None {
+            report.warnings.push(why);
+            return Ok(());
+        }
+        Err(refusal(input, why))
+    };
+    model.checkpoint.write(output, options.replace, &plans, progress, fill, read_back)?;
     let ScaledReport { quantization_config, warnings, notes, .. } = report;
-    Ok(ScaledReport { quantization_config, notes, warnings: [whole.warnings.clone(), warnings].concat(), ..whole })
+    Ok(ScaledReport { quantization_config, notes, warnings, ..ScaledReport::new(&model, &fates, &plans) })
+}
+
+fn refusal(path: &Path, why: Obstacle) -> FileError {
+    FileError::unsupported(
+        path,
+        why + ". To write it all the same, pass " + Mention::Value("loader", Loader::None.to_string()),
+    )
 }
 
 /// The weights of the result, each with the fate of what it comes from.
@@ -123,12 +141,12 @@ fn outputs<'a>(model: &'a Weights, fates: &'a [Fate], pieces: &'a Pieces) -> imp
     })
 }
 
-/// Declares what is quantized in each folder that changes, and warns of what a loader will not take.
+/// Declares what is quantized in each folder that changes, and refuses what the loader will not take.
 fn configure(
     model: &mut Weights,
     (fates, pieces): (&[Fate], &Pieces),
     mut configs: Configs,
-    scheme: Scheme,
+    (scheme, options): (Scheme, &QuantizeOptions),
     report: &mut ScaledReport,
 ) -> Result<()> {
     let (root, mut homes) = (model.checkpoint.path(), BTreeMap::<_, Vec<_>>::new());
@@ -151,11 +169,18 @@ fn configure(
         let (path, old) = (home.join(CONFIG), configs.remove(home));
         let (had_config, mut config) = (old.is_some(), old.unwrap_or_default());
         config.declarations().try_for_each(|(key, old)| check_no_transforms(&path, key, old))?;
-        let declaration = if modules.groups.is_empty() { None } else { modules.declare(scheme, &path, &config)? };
-        report.quantization_config = report.quantization_config.take().or(declaration.clone());
+        let mut outcome = Outcome { scheme, modules, weights };
+        if options.loader == Loader::Vllm && options.activations.is_none() && outcome.needs_activations() {
+            outcome.scheme.activations = Activations::Dynamic;
+        }
+        let is_quantized = !outcome.modules.groups.is_empty();
+        let mut declaration =
+            if is_quantized { outcome.modules.declare(outcome.scheme, &path, &config)? } else { None };
         let is_written = root.is_dir() && (had_config || declaration.is_some());
-        config.set_quantization(declaration);
-        loaders::advise(&Outcome { scheme, modules, weights }, &mut config, report);
+        config.remove_quantization();
+        outcome.suit(options.loader, (&mut config, &mut declaration), report).map_err(|why| refusal(home, why))?;
+        report.quantization_config = report.quantization_config.take().or(declaration.clone());
+        config.declare(declaration);
         texts.extend(home.strip_prefix(root).ok().filter(|_| is_written).map(|it| (it.join(CONFIG), config.to_text())));
     }
     texts.into_iter().for_each(|(name, text)| model.checkpoint.replace_file(name, Some(text)));

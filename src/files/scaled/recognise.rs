@@ -50,9 +50,11 @@ impl<'a> Folder<'a> {
             }
         }
         let layout = |row: &Row| (row.axes, row.high_nibble_first, row.tile);
-        if found.windows(2).any(|pair| layout(pair[0].0) != layout(pair[1].0)) {
-            let why = "can be read in more than one way, and the file does not say which";
-            return Err(self.ask(&data, why, found.iter().map(|&(row, _)| row)));
+        let is_undeclared = !self.declared.has_config() && !self.declared.names_dialect() && !found.is_empty();
+        let doubted = elsewhere.iter().copied().filter(|row: &&Row| row.may_go_undeclared && is_undeclared);
+        let possible = Vec::from_iter(found.iter().map(|&(row, _)| row).chain(doubted));
+        if possible.windows(2).any(|pair| layout(pair[0]) != layout(pair[1])) {
+            return Err(self.ask(&data, "can be read in more than one way, and the file does not say which", possible));
         }
         match (found.into_iter().next(), fault) {
             (Some((_, weight)), _) => Ok(weight),
@@ -90,7 +92,7 @@ impl<'a> Folder<'a> {
 
     pub(super) fn unknown(&self, elements: &Part, other: &Part) -> FileError {
         let known = "the known ones are the float formats of compressed-tensors, DeepSeek, gpt-oss, ComfyUI, ModelOpt, \
-                     Quark, fbgemm, Mistral, MLX and torchao";
+                     Quark, fbgemm, Mistral, MLX, torchao and LightX2V";
         self.error(elements, format!("is quantized in an unknown dialect, with {}; {known}", other.tensor))
     }
 }
@@ -142,8 +144,8 @@ impl Reading<'_> {
     }
 
     fn has_scales(&self, format: ScaledFormat, scales: &Part) -> bool {
-        let may_be_bytes = is_power_of_two(format.scale()) || self.row.byte_scales;
-        scales.tensor.format() == Some(format.scale()) || scales.tensor.dtype == Dtype::U8 && may_be_bytes
+        scales.tensor.format() == Some(format.scale())
+            || scales.tensor.dtype == Dtype::U8 && self.row.takes_bytes(format.scale())
     }
 
     /// The row's formats that have these scales, less the widths that a config rules out.
@@ -156,7 +158,8 @@ impl Reading<'_> {
 
     /// The row's blocks, with the dtypes that the tensors have. A block of several rows gives way to those declared.
     fn own_formats(&self, scales: &Part) -> Vec<ScaledFormat> {
-        let exponents = (scales.tensor.dtype == Dtype::U8).then_some(ScaledFormat::MXFP8.scale());
+        let exponents = Some(ScaledFormat::MXFP8.scale())
+            .filter(|&it| scales.tensor.dtype == Dtype::U8 && self.row.takes_bytes(it));
         let (Some(element), Some(scale)) = (self.data.tensor.format(), exponents.or(scales.tensor.format())) else {
             return Vec::new();
         };

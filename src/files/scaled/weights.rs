@@ -33,7 +33,10 @@ impl Weights {
 
     /// As [`read`](Self::read), leaving out an `output` that lies within, and in the user's `dialect` if they named one.
     pub(super) fn read_as(path: &Path, output: Option<&Path>, dialect: Option<Dialect>) -> Result<Self> {
-        let checkpoint = Checkpoint::read(path, output)?;
+        Self::of(Checkpoint::read(path, output)?, dialect)
+    }
+
+    pub(super) fn of(checkpoint: Checkpoint, dialect: Option<Dialect>) -> Result<Self> {
         Ok(Self { weights: find_weights(&checkpoint, dialect)?, checkpoint })
     }
 
