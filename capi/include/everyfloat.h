@@ -342,8 +342,8 @@ enum ef_status ef_array_size(ef_format format, const char *layout, size_t count,
 
 // Plans a cast. Keep it for many arrays.
 //
-// Options: a context's, but for `bits=`; `round=stochastic` with `seed=`; and `from-layout=` and `layout=` for the
-// input and the output, which are otherwise `native`, as arrays of C are.
+// Options: a context's, but for `bits=`; `round=stochastic`, which needs `seed=`; and `from-layout=` and `layout=` for
+// the input and the output, which are otherwise `native`, as arrays of C are.
 enum ef_status ef_cast_new(ef_format source, ef_format target, const char *options, struct ef_cast **cast);
 
 // Frees a cast.

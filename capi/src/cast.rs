@@ -9,7 +9,8 @@ use everyfloat::{Cast, Layout, PackedSlice, PackedSliceMut, Packing};
 use crate::format::{decode, ef_format};
 use crate::options::{Options, read_options};
 use crate::pointer::{Growable, Region, check_growable, required, string, write_growable};
-use crate::status::{Result, ef_status, guard};
+use crate::status::ef_status::EF_MISMATCH;
+use crate::status::{Result, ef_status, failure, guard};
 
 /// Converts arrays from one format to another, on vector kernels. Free it with `ef_cast_free`.
 pub struct ef_cast {
@@ -52,8 +53,8 @@ pub unsafe extern "C" fn ef_array_size(
 
 /// Plans a cast. Keep it for many arrays.
 ///
-/// Options: a context's, but for `bits=`; `round=stochastic` with `seed=`; and `from-layout=` and `layout=` for the
-/// input and the output, which are otherwise `native`, as arrays of C are.
+/// Options: a context's, but for `bits=`; `round=stochastic`, which needs `seed=`; and `from-layout=` and `layout=` for
+/// the input and the output, which are otherwise `native`, as arrays of C are.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ef_cast_new(
     source: ef_format,
@@ -69,6 +70,10 @@ pub unsafe extern "C" fn ef_cast_new(
             let output = options.word("layout")?.unwrap_or(Layout::Native).of(target);
             let mut cast = Cast::new(source, rounding.context(target)?);
             if let Some(seed) = rounding.stochastic()? {
+                if rounding.seed.is_none() {
+                    let message = "round=stochastic needs seed=: casts with one seed draw the same bits at each index";
+                    return Err(failure(EF_MISMATCH, message));
+                }
                 cast = cast.with_stochastic(seed);
             }
             // An empty run finds out now whether the profile has this cast.

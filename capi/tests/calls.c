@@ -228,6 +228,7 @@ static void casts(void) {
     ef_losses losses = {0};
     memset(out, UNTOUCHED, sizeof out);
     REFUSED(ef_cast_new(tf32, tf32, "seed=1", &cast), EF_MISMATCH, "seed= applies only to round=stochastic");
+    REFUSED(ef_cast_new(tf32, tf32, "round=stochastic", &cast), EF_MISMATCH, "round=stochastic needs seed=");
     REFUSED(ef_cast_new(tf32, format("f16"), "like=torch", &cast), EF_UNSUPPORTED, "no cast from tf32");
     OK(ef_cast_new(format("f16"), format("f8E4M3FN"), NULL, &cast));
     REFUSED(ef_cast_run(cast, 0, 4, halves, 7, out, 4, NULL), EF_SHORT_BUFFER, "input needs 8 bytes, but has 7");

@@ -1,6 +1,8 @@
 """Other libraries' arrays, dtypes and scalars as NumPy's, and back. Nothing here imports PyTorch or JAX."""
 
+import functools
 import numbers
+import os
 import sys
 from typing import Any, Protocol, TypeAlias
 
@@ -57,6 +59,52 @@ def is_tensor(value: object) -> bool:
     return _is(value, "torch", "Tensor")
 
 
+def new_seed(x: object) -> int:
+    """A seed for rounding `x`. A tensor's comes from PyTorch's generator, so that `torch.manual_seed` repeats a run."""
+    if is_tensor(x):
+        return int(sys.modules["torch"].randint(2**63 - 1, (), device="cpu"))
+    return int.from_bytes(os.urandom(8))
+
+
+def _has_gradient(tensor: Any) -> bool:
+    torch = sys.modules["torch"]
+    backward = tensor.requires_grad and torch.is_grad_enabled()
+    return bool(backward or torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None)
+
+
+def detached(x: Any) -> Any:
+    """`x` without its gradient, if it is a tensor."""
+    return x.detach() if is_tensor(x) else x
+
+
+@functools.cache
+def _straight_through() -> Any:
+    """A function of PyTorch's autograd. It is made on first use, since the package does not import PyTorch."""
+
+    def forward(state: Any, x: Any, result: list[Any]) -> Any:
+        state.dtype = result[0].dtype
+        return result[0]
+
+    methods: dict[str, Any] = {
+        "forward": forward,
+        "backward": lambda _, gradient: (gradient, None),
+        "jvp": lambda state, tangent, _: tangent.to(state.dtype, copy=True),
+    }
+    members = {name: staticmethod(method) for name, method in methods.items()}
+    return type("StraightThrough", (sys.modules["torch"].autograd.Function,), members)
+
+
+def rounded_from(array: Array, x: Any) -> Any:
+    """As `like`, for the rounded values of `x`. A tensor's gradient passes straight through them."""
+    result = like(array, x)
+    if result is array or not _has_gradient(x):
+        return result
+    if result.shape != x.shape or not (result.is_floating_point() or result.is_complex()):
+        raise ValueError("PyTorch lacks this dtype, so the gradient would be lost: use round_to, or .detach()")
+    # In a list, the result is no input to autograd, which would forbid changing it in place.
+    return _straight_through().apply(x, [result])
+
+
 def to_dtype(dtype: Any) -> np.dtype[Any]:
     """The NumPy dtype that matches one of any library."""
     if _is(dtype, "torch", "dtype"):
@@ -87,6 +135,10 @@ def _view_tensor(tensor: Any) -> Array:
 def to_numpy(x: Any, codes: np.dtype[Any] | None = None) -> Array:
     """`x` as a NumPy array, without a copy if it is an array. Python's integers are `codes`, or else values."""
     if is_tensor(x):
+        if _has_gradient(x):
+            raise ValueError(
+                "the tensor's gradient would be lost: pass its .detach(), or train through fake_quantize or round_to"
+            )
         return _view_tensor(x)
     if _is(x, "numpy.ma", "MaskedArray"):
         raise TypeError("the array's mask would be lost: pass its .data or .filled()")
@@ -118,7 +170,7 @@ def to_output(out: Any) -> Array:
     if not is_tensor(out):
         raise TypeError(f"out must be a NumPy array or a PyTorch tensor, not {type(out).__name__}")
     torch = sys.modules["torch"]
-    if out.requires_grad and torch.is_grad_enabled():
+    if _has_gradient(out):
         raise ValueError("out requires a gradient: write it under torch.no_grad()")
     if out.is_conj() or out.is_neg():
         raise ValueError("out is a conjugated or negated view")
@@ -160,7 +212,7 @@ def to_scalar(value: Any) -> Float | int:
         raise TypeError(
             f"an operand is a Float, a float, an int or an array's scalar, not {type(value).__name__}{hint}"
         )
-    format, is_complex = format_of(array.dtype, None)
+    format, is_complex = format_of(array, None)
     if is_complex:
         raise TypeError("this operation takes a real operand, not a complex one")
     return Float.from_bits(format, int.from_bytes(array.tobytes(), "little") % (1 << format.bits))

@@ -125,7 +125,7 @@ def check(
         # The cases overflow on purpose.
         with np.errstate(all="ignore"):
             results = to_numpy(function(values), _native.code_dtype(target))
-        if _native.format_of(results.dtype, target, "the function's result")[1]:
+        if _native.format_of(results, target, "the function's result")[1]:
             raise TypeError("the function's result is complex")
         if results.shape != shape:
             raise ValueError(f"the function returned the shape {results.shape} for an array of shape {shape}")

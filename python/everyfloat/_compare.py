@@ -4,7 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from . import _native
-from ._arrays import Array, to_numpy
+from ._arrays import Array, detached, to_numpy
 from ._native import Format, format_of
 from ._scaled import ScaledArray, dequantize, parts_of
 
@@ -26,11 +26,11 @@ def _side(x: Any) -> _Side:
         )
         values = to_numpy(dequantize(x, "f32")), Format("f32")
         return _Side(values, scheme.description, bits, elements=(elements, scheme.element))
-    array = to_numpy(x)
+    array = to_numpy(detached(x))
     if array.dtype.kind in "iub":
         name = "bool" if array.dtype.kind == "b" else f"{array.dtype.kind}{8 * array.itemsize}"
         return _Side((array, None), name, 8 * array.nbytes)
-    format, is_complex = format_of(array.dtype, None)
+    format, is_complex = format_of(array, None)
     name = f"complex<{format}>" if is_complex else str(format)
     return _Side((array, format), name, array.size * format.bits * (1 + is_complex), is_complex)
 
@@ -49,6 +49,8 @@ def compare(a: Any, b: Any) -> dict[str, Any]:
     shapes = [side.values[0].shape for side in sides]
     if shapes[0] != shapes[1]:
         raise ValueError(f"a has shape {shapes[0]}, but b has shape {shapes[1]}")
+    if 0 in shapes[0]:
+        raise ValueError(f"there is nothing to compare: the arrays have the shape {shapes[0]}")
     if first.is_complex != second.is_complex:
         raise TypeError("only one of the arrays is complex")
     figures = _native.compare(first.values, second.values, second.elements, [(side.bits + 7) // 8 for side in sides])

@@ -1,27 +1,11 @@
 """Training through a narrow format: its values on the way forward, and the gradient unchanged on the way back."""
 
-import functools
-import sys
-from collections.abc import Callable
 from typing import Any
 
-from ._arrays import FormatLike, is_tensor, like, to_numpy
+from ._arrays import FormatLike, detached, rounded_from, to_numpy
 from ._native import Format, round_to, schemes
 from ._scalar import Context
 from ._scaled import dequantize, quantize
-
-
-@functools.cache
-def _straight_through() -> Callable[[Any, Callable[[Any], Any]], Any]:
-    """A function of PyTorch's autograd. It is made on first use, since the package does not import PyTorch."""
-    methods: dict[str, Any] = {
-        "forward": lambda _, x, compute: compute(x),
-        "backward": lambda _, gradient: (gradient, None),
-    }
-    members = {name: staticmethod(method) for name, method in methods.items()}
-    function: Any = type("FakeQuantize", (sys.modules["torch"].autograd.Function,), members)
-    apply: Callable[[Any, Callable[[Any], Any]], Any] = function.apply
-    return apply
 
 
 def _is_scheme(to: object) -> bool:
@@ -36,10 +20,11 @@ def _is_scheme(to: object) -> bool:
     return False
 
 
-def _through_scheme(x: Any, scheme: Any, **options: Any) -> Any:
-    array = to_numpy(x)
-    dtype = array.dtype.newbyteorder("=")
-    return like(dequantize(quantize(array, scheme, **options), dtype, threads=options.get("threads")), x)
+def _saturates(to: Any, options: dict[str, Any]) -> bool:
+    """Whether the format has no infinity, and neither the options nor those of a context say what overflow gives."""
+    if options.get("overflow") or options.get("like"):
+        return False
+    return _saturates(to._base, to._options) if isinstance(to, Context) else not Format(to).has_infinity
 
 
 def fake_quantize(x: Any, to: FormatLike | Context, **options: Any) -> Any:
@@ -47,10 +32,14 @@ def fake_quantize(x: Any, to: FormatLike | Context, **options: Any) -> Any:
 
     In PyTorch the gradient passes straight through, as it does through `x.to(narrow).to(x.dtype)`, but without being
     rounded itself. The options are those of `round_to` for a format, other than `out`, and of `quantize` for a scheme.
+    A format with no infinity saturates, unless `overflow` or `like` says otherwise.
     """
     if "out" in options:
         raise TypeError("fake_quantize has no out, which could not carry the gradient: use round_to")
-    through: Callable[..., Any] = _through_scheme if _is_scheme(to) else round_to
-    if is_tensor(x) and x.requires_grad:
-        return _straight_through()(x, lambda x: through(x, to, **options))
-    return through(x, to, **options)
+    if not _is_scheme(to):
+        if _saturates(to, options):
+            options["overflow"] = "saturate"
+        return round_to(x, to, **options)
+    dtype = to_numpy(detached(x)).dtype.newbyteorder("=")
+    values = dequantize(quantize(detached(x), str(to), **options), dtype, threads=options.get("threads"))
+    return rounded_from(to_numpy(values), x)

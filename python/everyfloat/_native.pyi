@@ -54,13 +54,15 @@ def cast(
     `x` is an array of NumPy or ml_dtypes, a CPU tensor of PyTorch or JAX, or a list. The result has the dtype of
     `to`, or holds unsigned codes if there is none. It is a tensor if `x` is PyTorch's, and else a NumPy array.
     Signed integers are values. Unsigned ones are codes: `Context.from_unsigned` rounds them as values.
+    A tensor's gradient passes straight through, as in `Tensor.to`. Codes and `out` cannot carry one, and refuse it.
 
     - `source`: the format of `x`, if its dtype does not say.
     - `round`: "nearest-even" (the default), "nearest-away", "toward-zero", "up", "down", "odd" or "stochastic".
     - `overflow`: "ieee" (the default), "saturate" or "saturate-keep-inf".
     - `subnormals`: "keep" (the default), "flush-inputs", "flush-results" or "flush".
     - `like`: a library whose results to match, such as "torch". The options above override it.
-    - `seed`, `offset`: the seed of stochastic rounding, and the index of the first element in a larger array.
+    - `seed`, `offset`: the seed of stochastic rounding, and the index of the first element in a larger array. Without
+      a seed, each call draws new bits, from PyTorch's generator for a tensor.
     - `out`: an array to fill and return.
     - `threads`: the most to use; by default, one per core. The result does not depend on it.
     """
@@ -81,8 +83,7 @@ def round_to(
 ) -> Any:
     """Rounds an array to the format `to`, and returns those values in the dtype that it had.
 
-    The options are those of `cast`. A tensor's result has no gradient, so a layer that uses it does not train its
-    weights: `fake_quantize` gives the same values, and passes the gradient through.
+    The options are those of `cast`. A tensor's gradient passes straight through, without being rounded.
     """
 
 def fold(text: AnyStr, *, exact: bool = False, prune: bool = False) -> AnyStr:
@@ -248,7 +249,7 @@ class Scheme:
         plain: FormatLike,
         threads: int | None,
     ) -> Self: ...
-    def seed(self, round: str | None, seed: int | None) -> int | None: ...
+    def seed(self, round: str | None, seed: int | None, x: object) -> int | None: ...
     @property
     def description(self) -> str: ...
     @property
@@ -257,6 +258,8 @@ class Scheme:
     def element(self) -> Format: ...
     @property
     def scale(self) -> Format: ...
+    @property
+    def has_one_scale(self) -> bool: ...
     @property
     def needs_amax(self) -> bool: ...
     def scale_shape(self, shape: tuple[int, ...]) -> list[int]: ...
@@ -317,7 +320,7 @@ _Operand: TypeAlias = tuple[Array, Format, bool, tuple[Scheme, Array, float | No
 
 def matmul(context: Context, operands: list[_Operand], out: Array, bounds: bool, threads: int | None) -> int: ...
 def operations() -> list[str]: ...
-def format_of(dtype: np.dtype[Any], source: FormatLike | None, array: str = "x") -> tuple[Format, bool]: ...
+def format_of(array: Array, source: FormatLike | None, name: str = "x") -> tuple[Format, bool]: ...
 
 _Line: TypeAlias = tuple[str, list[int], list[int], int]
 _Summary: TypeAlias = tuple[

@@ -37,7 +37,7 @@ def single(array: Array, format: Format) -> Float:
 
 def _plain(x: Any, source: FormatLike | None, name: str) -> _Operand:
     values = to_numpy(x, None if source is None else code_dtype(source))
-    format, is_complex = format_of(values.dtype, source, name)
+    format, is_complex = format_of(values, source, name)
     if is_complex:
         raise TypeError(f"{name} is complex, and a matrix product takes real values")
     return _Operand(values, format)
@@ -47,9 +47,9 @@ def _factor(x: Any, source: FormatLike | None, name: str) -> _Operand:
     if not isinstance(x, ScaledArray):
         return _plain(x, source, name)
     scheme, shape, elements, scales = matrices_of(x, "f32", None)
-    if len(shape) != 2:
-        raise ValueError(f"{name} is scaled, so it must have 2 axes, not {len(shape)}")
-    is_transposed = x.axis % 2 == 0
+    if len(shape) != 2 or np.ndim(x.elements) != 2:
+        raise ValueError(f"{name} is scaled, so it must have 2 axes, with blocks along one of them")
+    is_transposed = x.T.axis == -1
     parts = (contiguous(elements), scheme.element, is_transposed, (scheme, contiguous(scales), x.tensor_divisor))
     return _Operand(elements.T if is_transposed else elements, scheme.element, parts)
 

@@ -25,7 +25,7 @@ def pack(x: Any, *, source: FormatLike | None = None, layout: str = "packed") ->
     "bytes" gives each code whole bytes, as MLIR's dense constants do. `source` is as in `cast`.
     """
     array = to_numpy(x, None if source is None else _native.code_dtype(source))
-    format, _ = _native.format_of(array.dtype, source)
+    format, _ = _native.format_of(array, source)
     values = contiguous(array).reshape(-1).view(format.dtype)
     stride = _native.stride(format, layout)
     data = np.empty(-(-values.size * stride // 8), np.uint8)

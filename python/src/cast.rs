@@ -47,7 +47,7 @@ macro_rules! array_function {
             out: Option<&Bound<'py, PyAny>>,
             threads: Option<Int<i64>>,
         ) -> PyResult<Bound<'py, PyAny>> {
-            let (context, seed) = Rounding { round, overflow, subnormals, like }.for_arrays(to, seed, 1)?;
+            let (context, seed) = Rounding { round, overflow, subnormals, like }.for_arrays(to, seed, Some(x))?;
             let (source, threads) = (source.map(|source| source.0), Threads::new(threads)?);
             Call { source, context, seed, offset: offset.0, threads, and_back: $and_back }.run(x, out)
         }
@@ -60,14 +60,15 @@ array_function! {
     /// `x` is an array of NumPy or ml_dtypes, a CPU tensor of PyTorch or JAX, or a list. The result has the dtype of
     /// `to`, or holds unsigned codes if there is none. It is a tensor if `x` is PyTorch's, and else a NumPy array.
     /// Signed integers are values. Unsigned ones are codes: `Context.from_unsigned` rounds them as values.
+    /// A tensor's gradient passes straight through, as in `Tensor.to`. Codes and `out` cannot carry one, and refuse it.
     ///
     /// - `source`: the format of `x`, if its dtype does not say.
     /// - `round`: "nearest-even" (the default), "nearest-away", "toward-zero", "up", "down", "odd" or "stochastic".
     /// - `overflow`: "ieee" (the default), "saturate" or "saturate-keep-inf".
     /// - `subnormals`: "keep" (the default), "flush-inputs", "flush-results" or "flush".
     /// - `like`: a library whose results to match, such as "torch". The options above override it.
-    /// - `seed`, `offset`: the seed of stochastic rounding, and the index of the first element in a larger array. Give
-    ///   each step of a training loop its own seed: without one it is 0, with a warning.
+    /// - `seed`, `offset`: the seed of stochastic rounding, and the index of the first element in a larger array. Without
+    ///   a seed, each call draws new bits, from PyTorch's generator for a tensor.
     /// - `out`: an array to fill and return.
     /// - `threads`: the most to use; by default, one per core. The result does not depend on it.
     cast, and_back: false
@@ -76,8 +77,7 @@ array_function! {
 array_function! {
     /// Rounds an array to the format `to`, and returns those values in the dtype that it had.
     ///
-    /// The options are those of `cast`. A tensor's result has no gradient, so a layer that uses it does not train its
-    /// weights: `fake_quantize` gives the same values, and passes the gradient through.
+    /// The options are those of `cast`. A tensor's gradient passes straight through, without being rounded.
     round_to, and_back: true
 }
 
@@ -97,6 +97,7 @@ impl Call {
             Ok(array) => array.clone(),
             Err(_) => {
                 let codes = self.source.map(|source| table.codes(source));
+                let x = if out.is_none() { &arrays(py)?.call_method1("detached", (x,))? } else { x };
                 arrays(py)?.call_method1("to_numpy", (x, codes))?.cast_into()?
             }
         };
@@ -105,7 +106,7 @@ impl Call {
             Some(Some((floats, format))) => (floats, Some(format)),
             _ => (input, self.source),
         };
-        let element = table.read(&input.dtype(), source, "x")?;
+        let element = table.read_array(&input, source, "x")?;
         let (source, target) = (element.format, if self.and_back { element.format } else { self.context.format() });
 
         // Random bits follow the index in C order, so that they do not depend on the strides.
@@ -121,7 +122,7 @@ impl Call {
         let result = match out {
             Some(out) => out.clone(),
             None if input.is(x) => output.clone().into_any(),
-            None => arrays(py)?.call_method1("like", (&output, x))?,
+            None => arrays(py)?.call_method1("rounded_from", (&output, x))?,
         };
 
         let from = View::new(&input, value_bytes(source), order);

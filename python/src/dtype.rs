@@ -3,13 +3,13 @@
 use std::ffi::c_int;
 
 use everyfloat::{Format, Layout};
-use numpy::{PyArrayDescr, PyArrayDescrMethods};
-use pyo3::exceptions::PyTypeError;
+use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArrayMethods};
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyType;
 
-use crate::array::arrays;
+use crate::array::{Array, Order, View, arrays};
 use crate::error::parse;
 
 /// What the elements of an array are.
@@ -88,6 +88,27 @@ impl Table {
 
     pub fn is_complex(&self, dtype: &Bound<'_, PyArrayDescr>) -> bool {
         self.named(dtype).is_some_and(|element| element.is_complex)
+    }
+
+    /// As `read`, for an array whose values are about to be read. A code must have no bits set above it.
+    pub fn read_array(&self, array: &Array<'_>, format: Option<Format>, name: &str) -> PyResult<Element> {
+        const RUN: usize = 1 << 20;
+        let element @ Element { format, .. } = self.read(&array.dtype(), format, name)?;
+        let packing = Layout::Native.of(format);
+        if packing.width() < packing.stride() && holds_codes(&array.dtype()) {
+            let order = if array.is_fortran_contiguous() { Order::Fortran } else { Order::C };
+            let (view, mut buffer) = (View::new(array, value_bytes(format), order), Vec::new());
+            for start in (0..view.len()).step_by(RUN) {
+                array.py().check_signals()?;
+                if packing.has_stray_bits(view.read(start..view.len().min(start + RUN), &mut buffer)) {
+                    let bits = format.bits();
+                    return Err(PyValueError::new_err(format!(
+                        "{name} has bits set above the {bits} of a code of {format}: if it is packed, use unpack"
+                    )));
+                }
+            }
+        }
+        Ok(element)
     }
 
     /// What an array of `dtype` holds, given the format that the caller says it has.

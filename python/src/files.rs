@@ -44,7 +44,7 @@ pub fn cast_file(
     threads: Option<Int<i64>>,
 ) -> PyResult<String> {
     let [round, overflow, subnormals, like] = rounding.each_ref().map(Option::as_deref);
-    let (context, stochastic) = Rounding { round, overflow, subnormals, like }.for_arrays(to, seed, 2)?;
+    let (context, stochastic) = Rounding { round, overflow, subnormals, like }.for_arrays(to, seed, None)?;
     let mut options = CastOptions::new(context);
     options.stochastic = stochastic;
     [options.from, options.store] = formats.each_ref().map(|format| Some(format.as_ref()?.get().format));

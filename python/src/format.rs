@@ -10,6 +10,7 @@ use pyo3::exceptions::{PyOverflowError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple, PyType};
 
+use crate::array::Array;
 use crate::dtype::{Table, format_named_by};
 use crate::error::{Int, Raise, parse};
 
@@ -320,15 +321,11 @@ pub fn formats() -> Vec<PyFormat> {
     Format::ALL.iter().map(|&format| format.into()).collect()
 }
 
-/// The format of an array of `dtype`, and whether it is complex. Errors call it `array`.
+/// The format of an array, and whether it is complex. Errors call it `name`.
 #[pyfunction]
-#[pyo3(signature = (dtype, source, array="x"))]
-pub fn format_of(
-    dtype: &Bound<'_, PyArrayDescr>,
-    source: Option<FormatLike>,
-    array: &str,
-) -> PyResult<(PyFormat, bool)> {
-    let element = Table::get(dtype.py())?.read(dtype, source.map(|source| source.0), array)?;
+#[pyo3(signature = (array, source, name="x"))]
+pub fn format_of(array: Array, source: Option<FormatLike>, name: &str) -> PyResult<(PyFormat, bool)> {
+    let element = Table::get(array.py())?.read_array(&array, source.map(|source| source.0), name)?;
     Ok((element.format.into(), element.is_complex))
 }
 

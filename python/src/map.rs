@@ -152,7 +152,7 @@ impl Call {
         {
             return Ok(floats(array, format));
         }
-        let element = table.read(&dtype, self.source.filter(|_| holds_codes(&dtype)), "an operand")?;
+        let element = table.read_array(array, self.source.filter(|_| holds_codes(&dtype)), "an operand")?;
         if element.is_complex && kind == ScalarKind::Float {
             return Err(PyTypeError::new_err("this operation takes a real operand, not a complex one"));
         }

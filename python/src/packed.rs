@@ -95,10 +95,10 @@ impl Scheme {
         Ok(Self { name: preset.to_string(), format, plain: plain.0, threads: Threads::new(threads)? })
     }
 
-    /// The seed if rounding is stochastic. A warning points to the caller of the package.
-    fn seed(&self, py: Python<'_>, round: Option<&str>, seed: Option<Int<u64>>) -> PyResult<Option<u64>> {
+    /// The seed if the rounding of `x` is stochastic.
+    fn seed(&self, round: Option<&str>, seed: Option<Int<u64>>, x: &Bound<'_, PyAny>) -> PyResult<Option<u64>> {
         let rounding = Rounding { round, overflow: None, subnormals: None, like: None };
-        match rounding.for_arrays(Bound::new(py, self.element())?.as_any(), seed, 2)? {
+        match rounding.for_arrays(Bound::new(x.py(), self.element())?.as_any(), seed, Some(x))? {
             (context, seed) if context.rounding() == Round::NearestEven => Ok(seed),
             _ => Err(PyValueError::new_err(r#"elements are rounded "nearest-even" or "stochastic""#)),
         }
@@ -120,10 +120,15 @@ impl Scheme {
         self.format.scale().into()
     }
 
+    #[getter]
+    fn has_one_scale(&self) -> bool {
+        self.format.block() == BlockShape::Tensor
+    }
+
     /// Whether quantizing any rows takes the largest magnitude of all.
     #[getter]
     fn needs_amax(&self) -> bool {
-        self.format.has_tensor_scale() || self.format.block() == BlockShape::Tensor
+        self.format.has_tensor_scale() || self.has_one_scale()
     }
 
     /// The shape of the scales of an array.

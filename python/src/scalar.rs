@@ -4,7 +4,7 @@ use everyfloat::unstable::request::{self, Like, Mode};
 use everyfloat::{ComplexFloat, Context, Float, Format, Function, Operation, Rounded, Scalar, ScalarKind, Unit};
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::{PyRuntimeWarning, PyTypeError, PyValueError};
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyBytes, PyInt, PyString, PyTuple, PyType};
 
@@ -31,22 +31,20 @@ impl Rounding<'_> {
         Ok(request::Rounding { overflow, subnormals, like, ..Default::default() })
     }
 
-    /// The context, and the seed if rounding is stochastic. A warning points to the caller `depth` frames up.
+    /// The context, and the seed if rounding is stochastic. If none was given, a new one is drawn for `x`.
     pub fn for_arrays(
         self,
         to: &Bound<'_, PyAny>,
         seed: Option<Int<u64>>,
-        depth: i32,
+        x: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<(Context, Option<u64>)> {
         let rounding =
             request::Rounding { round: word(self.round)?, seed: seed.map(|seed| seed.0), ..self.policies()? };
-        let (context, stochastic) = (context(rounding, to)?, rounding.stochastic().raise()?);
-        if stochastic.is_some() && seed.is_none() {
-            let message = c"stochastic rounding without seed= draws the same random bits in every call, so in a \
-                            training loop most weights never move: give each call its own, such as the step's number";
-            PyErr::warn(to.py(), &to.py().get_type::<PyRuntimeWarning>(), message, depth)?;
+        let context = context(rounding, to)?;
+        match rounding.stochastic().raise()? {
+            Some(_) if seed.is_none() => Ok((context, arrays(to.py())?.call_method1("new_seed", (x,))?.extract()?)),
+            seed => Ok((context, seed)),
         }
-        Ok((context, stochastic))
     }
 }
 

@@ -166,7 +166,7 @@ def test_tensors(name):
 
     a, b = torch.from_numpy(normal(2, 30, 40)).to(getattr(torch, np.dtype(NARROW[name]).name))
     context = Context(name)
-    assert torch.equal(context.mul(a.requires_grad_(), b[0]).value, a * b[0])
+    assert torch.equal(context.mul(a, b[0]).value, a * b[0])
     assert torch.equal(context.compare("oge", 0.5, b).value, 0.5 >= b)
     assert torch.equal(context.from_signed(torch.arange(999)).value, torch.arange(999).to(a.dtype))
     expected = a + b

@@ -32,20 +32,21 @@ def test_casting_a_checkpoint(model, out):
     assert not expected
 
 
-def test_losses_are_warned_of_in_pythons_words(model, out):
-    with pytest.warns(
-        RuntimeWarning, match="""overflowed f16 in 'up.bias'; pass overflow="saturate".*exclude="""
-    ) as seen:
-        assert ef.cast_file(model, out, "f16")["overflowed"] == 1
+def test_losses_are_refused_or_warned_of_in_pythons_words(model, out):
+    with pytest.raises(ValueError, match="""overflow in f16 in 'up.bias'; pass overflow="saturate".*exclude="""):
+        ef.cast_file(model, out, "f16")
+    with pytest.warns(RuntimeWarning, match="overflowed f16 in 'up.bias'") as seen:
+        assert ef.cast_file(model, out, "f16", overflow="ieee")["overflowed"] == 1
     assert seen[0].filename == __file__
     assert ef.cast_file(model, out, "f16", overflow="saturate", force=True)["warnings"] == []
     assert load_file(out)["up.bias"].tolist() == [1, 65504]
 
 
-def test_stochastic_rounding_without_a_seed_warns(model, out):
-    with pytest.warns(RuntimeWarning, match="without seed=") as seen:
-        ef.cast_file(model, out, "bf16", round="stochastic")
-    assert [warning.filename for warning in seen] == [__file__]
+def test_stochastic_rounding_without_a_seed_draws_new_bits(tmp_path):
+    np.save(tmp_path / "x.npy", np.full(1000, 1 + 2**-11, np.float32))
+    for name in ("a.npy", "b.npy"):
+        ef.cast_file(tmp_path / "x.npy", tmp_path / name, "f16", round="stochastic")
+    assert 400 < (np.load(tmp_path / "a.npy") != np.load(tmp_path / "b.npy")).sum() < 600
 
 
 def test_raw_data(tmp_path):

@@ -162,7 +162,7 @@ def test_bad_input(call, error, words):
 def test_tensors():
     import torch
 
-    a, b = (torch.randint(-8, 8, shape).float().requires_grad_() for shape in [(2, 5, 40), (7, 40)])
+    a, b = (torch.randint(-8, 8, shape).float() for shape in [(2, 5, 40), (7, 40)])
     for dtype in (torch.bfloat16, torch.float8_e4m3fn):
         for like in (None, "hopper-wgmma"):
             assert torch.equal(ef.matmul(a.to(dtype), b.to(dtype).T, like=like), a @ b.T)

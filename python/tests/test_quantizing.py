@@ -52,8 +52,6 @@ def test_stochastic_rounding_is_that_of_a_cast_of_the_quotients():
     assert_same(found.elements, ef.cast(quotients, "fp4", round="stochastic", seed=7))
     x = np.tile(np.float32([3, 0.3]), 20_000)
     assert abs(ef.fake_quantize(x, "nvfp4", round="stochastic", seed=1)[1::2].mean() - 0.3) < 0.004
-    with pytest.warns(RuntimeWarning, match="seed="):
-        ef.quantize(x, "mxfp4", round="stochastic")
 
 
 @pytest.mark.parametrize(
@@ -91,8 +89,10 @@ def test_compare_gives_what_files_do(tmp_path):
     tensors = ef.compare_files(a, c)["tensors"]
     assert len(tensors) == len(pairs)
     for expected in tensors:
-        found = ef.compare(*pairs[expected.pop("name")])
-        assert found.pop("snr_db") == pytest.approx(expected.pop("snr_db"), rel=1e-12)
+        name, snr = expected.pop("name"), expected.pop("snr_db")
+        found = ef.compare(*pairs[name])
+        # A tensor in which a finite value became infinite has no SNR.
+        assert found.pop("snr_db") == (None if name == "half" else pytest.approx(snr, rel=1e-12))
         assert found | {"place": None} == expected
     noise = x[1:].astype("f8") - x[1:].astype("f2")
     snr = 10 * np.log10((x[1:].astype("f8") ** 2).sum() / (noise**2).sum())
@@ -106,7 +106,7 @@ def test_the_gradient_passes_straight_through(to):
 
     x = torch.from_numpy(normal(4, 32)).bfloat16().requires_grad_()
     y, gradient = ef.fake_quantize(x, to), torch.rand(4, 32).bfloat16()
-    plain = ef.dequantize(ef.quantize(x, to), x.dtype) if to == "mxfp4" else x.to(torch.float8_e4m3fn).bfloat16()
+    plain = ef.dequantize(ef.quantize(x.data, to), x.dtype) if to == "mxfp4" else x.to(torch.float8_e4m3fn).bfloat16()
     assert torch.equal(y, plain)
     y.mul_(2).backward(gradient)
     assert torch.equal(x.grad, 2 * gradient)

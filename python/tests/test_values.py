@@ -2,7 +2,6 @@
 
 import functools
 import pickle
-import warnings
 from fractions import Fraction
 
 import gfloat
@@ -162,15 +161,3 @@ def test_formats_are_found_by_any_name_and_pickle():
     for format in [*ef.formats(), own, ef.Format("binary8p1ue")]:
         copy = pickle.loads(pickle.dumps(format))
         assert (copy, hash(copy), copy.name) == (format, hash(format), format.name)
-
-
-@pytest.mark.parametrize("function", [ef.cast, ef.round_to])
-def test_stochastic_rounding_without_a_seed_warns_and_uses_zero(function):
-    x = np.linspace(1, 2, 1000, dtype=np.float32)
-    with pytest.warns(RuntimeWarning, match="without seed=") as seen:
-        unseeded = function(x, "e4m3fn", round="stochastic")
-    assert [warning.filename for warning in seen] == [__file__]
-    with warnings.catch_warnings(action="error"):
-        assert_same(unseeded, function(x, "e4m3fn", round="stochastic", seed=0))
-        with pytest.raises(RuntimeWarning):
-            function(x, "e4m3fn", round="stochastic")

@@ -53,9 +53,9 @@ SCHEMES = [
 
 LISTS = tomllib.loads((ROOT / "profiles/loaders/families.toml").read_text())
 # Families that need a safe config or a refusal, and that are in none of those lists.
-UNLISTED = """albert bart beit bigbird_pegasus blenderbot cohere convbert deit electra ernie gpt2 gpt_bigcode gptj granite
-granitemoe helium hubert m2m_100 marian mbart mt5 nomic_bert olmo olmo2 opt pegasus phi roberta rwkv smollm3 stablelm
-starcoder2 switch_transformers t5 vit wav2vec2 wavlm whisper xglm xlm-roberta""".split()
+UNLISTED = """albert bart beit bigbird_pegasus blenderbot cohere convbert deit electra ernie gpt2 gpt_bigcode gptj
+granite granitemoe helium hubert m2m_100 marian mbart mt5 nomic_bert olmo olmo2 opt pegasus phi roberta rwkv smollm3
+stablelm starcoder2 switch_transformers t5 vit wav2vec2 wavlm whisper xglm xlm-roberta""".split()
 
 
 def describe(name):
