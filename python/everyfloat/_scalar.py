@@ -287,7 +287,7 @@ class Context(_native.Context):
         return f"Context({base!r}{''.join(f', {name}={value!r}' for name, value in self._options.items())})"
 
 
-def _method(operation: str) -> Callable[..., Rounded[Any]]:
+def _method(operation: str, description: str) -> Callable[..., Rounded[Any]]:
     def method(
         self: Context,
         /,
@@ -301,12 +301,15 @@ def _method(operation: str) -> Callable[..., Rounded[Any]]:
         return tuple.__new__(Rounded, (value, _FLAGS[flags]))
 
     method.__name__, method.__qualname__ = operation, f"Context.{operation}"
-    method.__doc__ = f"The operation `{operation}`, computed exactly and then rounded once."
+    method.__doc__ = (
+        f"Gives {description}.\n\nThe result is a `Rounded`, in which a float is the exact value rounded once. "
+        "The operands and options are described under `Context`."
+    )
     return method
 
 
 # Every operation of the table is a method. The annotations above only tell type checkers of it.
-for _operation in _native.operations():
+for _operation, _description in _native.operations().items():
     if not hasattr(Context, _operation) and not _operation.startswith("compare_"):
-        setattr(Context, _operation, _method(_operation))
+        setattr(Context, _operation, _method(_operation, _description))
         Context.__annotations__.setdefault(_operation, Callable[..., Rounded[Any]])

@@ -1,5 +1,7 @@
 //! The class `Context`: the options of rounding, and the table of operations.
 
+use std::collections::BTreeMap;
+
 use everyfloat::unstable::request::{self, Like, Mode};
 use everyfloat::{ComplexFloat, Context, Float, Format, Function, Operation, Rounded, Scalar, ScalarKind, Unit};
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
@@ -241,8 +243,8 @@ fn result(py: Python<'_>, scalar: Scalar) -> PyResult<Bound<'_, PyAny>> {
     }
 }
 
-/// The name of each operation.
+/// The description of each operation, by its name.
 #[pyfunction]
-pub fn operations() -> Vec<&'static str> {
-    Operation::ALL.iter().map(|operation| operation.name()).collect()
+pub fn operations() -> BTreeMap<&'static str, &'static str> {
+    Operation::ALL.iter().map(|operation| (operation.name(), operation.description())).collect()
 }

@@ -23,6 +23,8 @@ def test_every_operation_is_a_declared_method():
     declared = {*Context.__annotations__, "to_signed", "to_unsigned", "dot", "sum"}
     assert declared == {name for name in _native.operations() if not name.startswith("compare_")}
     assert all(callable(getattr(HALF, name)) for name in declared)
+    assert len({getattr(Context, name).__doc__.replace(name, "") for name in declared}) == len(declared)
+    assert Context.hypot.__doc__.startswith("Gives the square root of x² + y².")
 
 
 @pytest.mark.parametrize(

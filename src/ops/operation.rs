@@ -10,6 +10,12 @@ impl Operation {
         self.row().name
     }
 
+    /// What it gives before rounding, as a phrase such as "the square root of x". The operands are x, y and z in that
+    /// order, and n for an integer.
+    pub const fn description(self) -> &'static str {
+        self.row().description
+    }
+
     /// The kind of its vector kernel, if it has one.
     pub(crate) const fn kernel(self) -> Option<Kernel> {
         self.row().kernel

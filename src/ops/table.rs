@@ -7,6 +7,7 @@ use crate::scalar::{Context, Flags, Float, Predicate, Rounded};
 
 pub(super) struct Row {
     pub name: &'static str,
+    pub description: &'static str,
     pub function: Function,
     pub kernel: Option<Kernel>,
 }
@@ -26,9 +27,9 @@ pub(crate) enum Kernel {
     Integer,
 }
 
-/// A row is a variant, its name, its signature and function, and its kind of kernel if it has one.
+/// A row is a variant, its name, its signature and function, its kind of kernel if it has one, and what it gives.
 macro_rules! operations {
-    ($($variant:ident $name:literal $signature:ident($function:expr) $($kernel:ident)?;)+) => {
+    ($($variant:ident $name:literal $signature:ident($function:expr) $($kernel:ident)?: $description:literal;)+) => {
         /// An operation as data, for programs that choose one at run time.
         ///
         /// Most are the method of [`Context`] with the same name. Besides those:
@@ -55,7 +56,10 @@ macro_rules! operations {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Operation {
-            $(#[doc = concat!("`", $name, "`, a [`Function::", stringify!($signature), "`].")] $variant,)+
+            $(
+                #[doc = concat!("`", $name, "`, a [`Function::", stringify!($signature), "`]: ", $description, ".")]
+                $variant,
+            )+
         }
 
         impl Operation {
@@ -65,6 +69,7 @@ macro_rules! operations {
             pub(super) const fn row(self) -> &'static Row {
                 const ROWS: &[Row] = &[$(Row {
                     name: $name,
+                    description: $description,
                     function: Function::$signature($function),
                     kernel: [$(Some(Kernel::$kernel),)? None][0],
                 }),+];
@@ -87,130 +92,130 @@ macro_rules! signalling {
 }
 
 operations! {
-    Convert "convert" Unary(Context::convert) Exact;
-    FromSigned "from_signed" FromSigned(from_integer::<true>) Rounds;
-    FromUnsigned "from_unsigned" FromUnsigned(from_integer::<false>) Rounds;
-    ToSigned "to_signed" ToSigned(to_integer::<true>) Integer;
-    ToUnsigned "to_unsigned" ToUnsigned(to_integer::<false>) Integer;
+    Convert "convert" Unary(Context::convert) Exact: "x itself, in the format of the results";
+    FromSigned "from_signed" FromSigned(from_integer::<true>) Rounds: "the signed integer n as a float";
+    FromUnsigned "from_unsigned" FromUnsigned(from_integer::<false>) Rounds: "the unsigned integer n as a float";
+    ToSigned "to_signed" ToSigned(to_integer::<true>) Integer: "x as a signed integer";
+    ToUnsigned "to_unsigned" ToUnsigned(to_integer::<false>) Integer: "x as an unsigned integer";
 
-    Add "add" Binary(Context::add) Rounds;
-    Sub "sub" Binary(Context::sub) Rounds;
-    Mul "mul" Binary(Context::mul) Rounds;
-    Div "div" Binary(Context::div) Rounds;
-    Fma "fma" Ternary(Context::fma) Rounds;
-    Sqrt "sqrt" Unary(Context::sqrt) Rounds;
-    Rsqrt "rsqrt" Unary(Context::rsqrt) Estimate;
-    Remainder "remainder" Binary(Context::remainder);
-    Fmod "fmod" Binary(Context::fmod);
-    Neg "neg" Unary(Context::neg) Exact;
-    Abs "abs" Unary(Context::abs) Exact;
-    Copysign "copysign" Binary(Context::copysign) Exact;
-    Floor "floor" Unary(Context::floor) Exact;
-    Ceil "ceil" Unary(Context::ceil) Exact;
-    Trunc "trunc" Unary(Context::trunc) Exact;
-    Round "round" Unary(Context::round) Exact;
-    Roundeven "roundeven" Unary(Context::roundeven) Exact;
-    Scalbn "scalbn" Scale(Context::scalbn);
-    Ilogb "ilogb" Exponent(Context::ilogb);
-    Frexp "frexp" Split(Context::frexp);
-    NextUp "next_up" Unary(Context::next_up);
-    NextDown "next_down" Unary(Context::next_down);
-    Minimum "minimum" Binary(Context::minimum) Exact;
-    Maximum "maximum" Binary(Context::maximum) Exact;
-    Minnum "minnum" Binary(Context::minnum) Exact;
-    Maxnum "maxnum" Binary(Context::maxnum) Exact;
+    Add "add" Binary(Context::add) Rounds: "x + y";
+    Sub "sub" Binary(Context::sub) Rounds: "x - y";
+    Mul "mul" Binary(Context::mul) Rounds: "x × y";
+    Div "div" Binary(Context::div) Rounds: "x / y";
+    Fma "fma" Ternary(Context::fma) Rounds: "x × y + z, with no rounding of the product";
+    Sqrt "sqrt" Unary(Context::sqrt) Rounds: "the square root of x";
+    Rsqrt "rsqrt" Unary(Context::rsqrt) Estimate: "1 over the square root of x";
+    Remainder "remainder" Binary(Context::remainder): "x - n × y, for the integer n nearest to x / y";
+    Fmod "fmod" Binary(Context::fmod): "x - n × y, where n is x / y rounded toward zero";
+    Neg "neg" Unary(Context::neg) Exact: "x with the opposite sign";
+    Abs "abs" Unary(Context::abs) Exact: "the magnitude of x";
+    Copysign "copysign" Binary(Context::copysign) Exact: "the magnitude of x with the sign of y";
+    Floor "floor" Unary(Context::floor) Exact: "the greatest integer that is not above x";
+    Ceil "ceil" Unary(Context::ceil) Exact: "the least integer that is not below x";
+    Trunc "trunc" Unary(Context::trunc) Exact: "x without its fraction";
+    Round "round" Unary(Context::round) Exact: "the integer nearest to x, with ties away from zero";
+    Roundeven "roundeven" Unary(Context::roundeven) Exact: "the integer nearest to x, with ties to even";
+    Scalbn "scalbn" Scale(Context::scalbn): "x × 2^n, for an integer n";
+    Ilogb "ilogb" Exponent(Context::ilogb): "the exponent of the leading bit of x";
+    Frexp "frexp" Split(Context::frexp): "m and n such that x = m × 2^n and 0.5 ≤ |m| < 1";
+    NextUp "next_up" Unary(Context::next_up): "the least value of the results' format that is above x";
+    NextDown "next_down" Unary(Context::next_down): "the greatest value of the results' format that is below x";
+    Minimum "minimum" Binary(Context::minimum) Exact: "the lesser of x and y, or NaN if either is";
+    Maximum "maximum" Binary(Context::maximum) Exact: "the greater of x and y, or NaN if either is";
+    Minnum "minnum" Binary(Context::minnum) Exact: "the lesser of x and y, ignoring any one NaN";
+    Maxnum "maxnum" Binary(Context::maxnum) Exact: "the greater of x and y, ignoring any one NaN";
 
-    Exp "exp" Unary(Context::exp) Estimate;
-    Exp2 "exp2" Unary(Context::exp2) Estimate;
-    Expm1 "expm1" Unary(Context::expm1) Estimate;
-    Log "log" Unary(Context::log) Estimate;
-    Log2 "log2" Unary(Context::log2) Estimate;
-    Log10 "log10" Unary(Context::log10) Estimate;
-    Log1p "log1p" Unary(Context::log1p) Estimate;
-    Pow "pow" Binary(Context::pow);
-    Powi "powi" Power(Context::powi);
-    Sin "sin" Unary(Context::sin) Estimate;
-    Cos "cos" Unary(Context::cos) Estimate;
-    Tan "tan" Unary(Context::tan);
-    Asin "asin" Unary(Context::asin);
-    Acos "acos" Unary(Context::acos);
-    Atan "atan" Unary(Context::atan);
-    Atan2 "atan2" Binary(Context::atan2);
-    Sinh "sinh" Unary(Context::sinh) Estimate;
-    Cosh "cosh" Unary(Context::cosh) Estimate;
-    Tanh "tanh" Unary(Context::tanh) Estimate;
-    Asinh "asinh" Unary(Context::asinh);
-    Acosh "acosh" Unary(Context::acosh);
-    Atanh "atanh" Unary(Context::atanh);
-    Cbrt "cbrt" Unary(Context::cbrt);
-    Hypot "hypot" Binary(Context::hypot);
-    Erf "erf" Unary(Context::erf);
-    Erfc "erfc" Unary(Context::erfc);
+    Exp "exp" Unary(Context::exp) Estimate: "e^x";
+    Exp2 "exp2" Unary(Context::exp2) Estimate: "2^x";
+    Expm1 "expm1" Unary(Context::expm1) Estimate: "e^x - 1";
+    Log "log" Unary(Context::log) Estimate: "the natural logarithm of x";
+    Log2 "log2" Unary(Context::log2) Estimate: "the logarithm of x to base 2";
+    Log10 "log10" Unary(Context::log10) Estimate: "the logarithm of x to base 10";
+    Log1p "log1p" Unary(Context::log1p) Estimate: "the natural logarithm of 1 + x";
+    Pow "pow" Binary(Context::pow): "x^y";
+    Powi "powi" Power(Context::powi): "x^n, for an integer n";
+    Sin "sin" Unary(Context::sin) Estimate: "the sine of x radians";
+    Cos "cos" Unary(Context::cos) Estimate: "the cosine of x radians";
+    Tan "tan" Unary(Context::tan): "the tangent of x radians";
+    Asin "asin" Unary(Context::asin): "the inverse sine of x, in radians";
+    Acos "acos" Unary(Context::acos): "the inverse cosine of x, in radians";
+    Atan "atan" Unary(Context::atan): "the inverse tangent of x, in radians";
+    Atan2 "atan2" Binary(Context::atan2): "the angle of the point (x, y) from -π to π, where y comes first";
+    Sinh "sinh" Unary(Context::sinh) Estimate: "the hyperbolic sine of x";
+    Cosh "cosh" Unary(Context::cosh) Estimate: "the hyperbolic cosine of x";
+    Tanh "tanh" Unary(Context::tanh) Estimate: "the hyperbolic tangent of x";
+    Asinh "asinh" Unary(Context::asinh): "the inverse hyperbolic sine of x";
+    Acosh "acosh" Unary(Context::acosh): "the inverse hyperbolic cosine of x";
+    Atanh "atanh" Unary(Context::atanh): "the inverse hyperbolic tangent of x";
+    Cbrt "cbrt" Unary(Context::cbrt): "the cube root of x";
+    Hypot "hypot" Binary(Context::hypot): "the square root of x² + y²";
+    Erf "erf" Unary(Context::erf): "the error function of x";
+    Erfc "erfc" Unary(Context::erfc): "1 - erf(x)";
 
-    ComplexAdd "complex_add" ComplexBinary(Context::complex_add);
-    ComplexSub "complex_sub" ComplexBinary(Context::complex_sub);
-    ComplexMul "complex_mul" ComplexBinary(Context::complex_mul);
-    ComplexDiv "complex_div" ComplexBinary(Context::complex_div);
-    ComplexNeg "complex_neg" ComplexUnary(Context::complex_neg);
-    ComplexConj "complex_conj" ComplexUnary(Context::complex_conj);
-    ComplexAbs "complex_abs" ComplexToFloat(Context::complex_abs);
+    ComplexAdd "complex_add" ComplexBinary(Context::complex_add): "the complex sum x + y";
+    ComplexSub "complex_sub" ComplexBinary(Context::complex_sub): "the complex difference x - y";
+    ComplexMul "complex_mul" ComplexBinary(Context::complex_mul): "the complex product x × y";
+    ComplexDiv "complex_div" ComplexBinary(Context::complex_div): "the complex quotient x / y";
+    ComplexNeg "complex_neg" ComplexUnary(Context::complex_neg): "x with both signs reversed";
+    ComplexConj "complex_conj" ComplexUnary(Context::complex_conj): "the complex conjugate of x";
+    ComplexAbs "complex_abs" ComplexToFloat(Context::complex_abs): "the modulus of the complex x";
 
-    CompareFalse "compare_false" Comparison(quiet!(False)) Order;
-    CompareOeq "compare_oeq" Comparison(quiet!(OrderedEqual)) Order;
-    CompareOgt "compare_ogt" Comparison(quiet!(OrderedGreater)) Order;
-    CompareOge "compare_oge" Comparison(quiet!(OrderedGreaterOrEqual)) Order;
-    CompareOlt "compare_olt" Comparison(quiet!(OrderedLess)) Order;
-    CompareOle "compare_ole" Comparison(quiet!(OrderedLessOrEqual)) Order;
-    CompareOne "compare_one" Comparison(quiet!(OrderedNotEqual)) Order;
-    CompareOrd "compare_ord" Comparison(quiet!(Ordered)) Order;
-    CompareUeq "compare_ueq" Comparison(quiet!(UnorderedEqual)) Order;
-    CompareUgt "compare_ugt" Comparison(quiet!(UnorderedGreater)) Order;
-    CompareUge "compare_uge" Comparison(quiet!(UnorderedGreaterOrEqual)) Order;
-    CompareUlt "compare_ult" Comparison(quiet!(UnorderedLess)) Order;
-    CompareUle "compare_ule" Comparison(quiet!(UnorderedLessOrEqual)) Order;
-    CompareUne "compare_une" Comparison(quiet!(UnorderedNotEqual)) Order;
-    CompareUno "compare_uno" Comparison(quiet!(Unordered)) Order;
-    CompareTrue "compare_true" Comparison(quiet!(True)) Order;
-    CompareSignallingFalse "compare_signalling_false" Comparison(signalling!(False)) Order;
-    CompareSignallingOeq "compare_signalling_oeq" Comparison(signalling!(OrderedEqual)) Order;
-    CompareSignallingOgt "compare_signalling_ogt" Comparison(signalling!(OrderedGreater)) Order;
-    CompareSignallingOge "compare_signalling_oge" Comparison(signalling!(OrderedGreaterOrEqual)) Order;
-    CompareSignallingOlt "compare_signalling_olt" Comparison(signalling!(OrderedLess)) Order;
-    CompareSignallingOle "compare_signalling_ole" Comparison(signalling!(OrderedLessOrEqual)) Order;
-    CompareSignallingOne "compare_signalling_one" Comparison(signalling!(OrderedNotEqual)) Order;
-    CompareSignallingOrd "compare_signalling_ord" Comparison(signalling!(Ordered)) Order;
-    CompareSignallingUeq "compare_signalling_ueq" Comparison(signalling!(UnorderedEqual)) Order;
-    CompareSignallingUgt "compare_signalling_ugt" Comparison(signalling!(UnorderedGreater)) Order;
-    CompareSignallingUge "compare_signalling_uge" Comparison(signalling!(UnorderedGreaterOrEqual)) Order;
-    CompareSignallingUlt "compare_signalling_ult" Comparison(signalling!(UnorderedLess)) Order;
-    CompareSignallingUle "compare_signalling_ule" Comparison(signalling!(UnorderedLessOrEqual)) Order;
-    CompareSignallingUne "compare_signalling_une" Comparison(signalling!(UnorderedNotEqual)) Order;
-    CompareSignallingUno "compare_signalling_uno" Comparison(signalling!(Unordered)) Order;
-    CompareSignallingTrue "compare_signalling_true" Comparison(signalling!(True)) Order;
-    TotalOrder "total_order" Comparison(total_order) Order;
+    CompareFalse "compare_false" Comparison(quiet!(False)) Order: "false";
+    CompareOeq "compare_oeq" Comparison(quiet!(OrderedEqual)) Order: "x = y";
+    CompareOgt "compare_ogt" Comparison(quiet!(OrderedGreater)) Order: "x > y";
+    CompareOge "compare_oge" Comparison(quiet!(OrderedGreaterOrEqual)) Order: "x ≥ y";
+    CompareOlt "compare_olt" Comparison(quiet!(OrderedLess)) Order: "x < y";
+    CompareOle "compare_ole" Comparison(quiet!(OrderedLessOrEqual)) Order: "x ≤ y";
+    CompareOne "compare_one" Comparison(quiet!(OrderedNotEqual)) Order: "x < y or x > y";
+    CompareOrd "compare_ord" Comparison(quiet!(Ordered)) Order: "x ≤ y or x > y";
+    CompareUeq "compare_ueq" Comparison(quiet!(UnorderedEqual)) Order: "not (x < y or x > y)";
+    CompareUgt "compare_ugt" Comparison(quiet!(UnorderedGreater)) Order: "not x ≤ y";
+    CompareUge "compare_uge" Comparison(quiet!(UnorderedGreaterOrEqual)) Order: "not x < y";
+    CompareUlt "compare_ult" Comparison(quiet!(UnorderedLess)) Order: "not x ≥ y";
+    CompareUle "compare_ule" Comparison(quiet!(UnorderedLessOrEqual)) Order: "not x > y";
+    CompareUne "compare_une" Comparison(quiet!(UnorderedNotEqual)) Order: "not x = y";
+    CompareUno "compare_uno" Comparison(quiet!(Unordered)) Order: "x or y is NaN";
+    CompareTrue "compare_true" Comparison(quiet!(True)) Order: "true";
+    CompareSignallingFalse "compare_signalling_false" Comparison(signalling!(False)) Order: "false";
+    CompareSignallingOeq "compare_signalling_oeq" Comparison(signalling!(OrderedEqual)) Order: "x = y";
+    CompareSignallingOgt "compare_signalling_ogt" Comparison(signalling!(OrderedGreater)) Order: "x > y";
+    CompareSignallingOge "compare_signalling_oge" Comparison(signalling!(OrderedGreaterOrEqual)) Order: "x ≥ y";
+    CompareSignallingOlt "compare_signalling_olt" Comparison(signalling!(OrderedLess)) Order: "x < y";
+    CompareSignallingOle "compare_signalling_ole" Comparison(signalling!(OrderedLessOrEqual)) Order: "x ≤ y";
+    CompareSignallingOne "compare_signalling_one" Comparison(signalling!(OrderedNotEqual)) Order: "x < y or x > y";
+    CompareSignallingOrd "compare_signalling_ord" Comparison(signalling!(Ordered)) Order: "x ≤ y or x > y";
+    CompareSignallingUeq "compare_signalling_ueq" Comparison(signalling!(UnorderedEqual)) Order: "not (x < y or x > y)";
+    CompareSignallingUgt "compare_signalling_ugt" Comparison(signalling!(UnorderedGreater)) Order: "not x ≤ y";
+    CompareSignallingUge "compare_signalling_uge" Comparison(signalling!(UnorderedGreaterOrEqual)) Order: "not x < y";
+    CompareSignallingUlt "compare_signalling_ult" Comparison(signalling!(UnorderedLess)) Order: "not x ≥ y";
+    CompareSignallingUle "compare_signalling_ule" Comparison(signalling!(UnorderedLessOrEqual)) Order: "not x > y";
+    CompareSignallingUne "compare_signalling_une" Comparison(signalling!(UnorderedNotEqual)) Order: "not x = y";
+    CompareSignallingUno "compare_signalling_uno" Comparison(signalling!(Unordered)) Order: "x or y is NaN";
+    CompareSignallingTrue "compare_signalling_true" Comparison(signalling!(True)) Order: "true";
+    TotalOrder "total_order" Comparison(total_order) Order: "whether x is no later than y in IEEE 754's total order";
 
     // New rows go last, so that each variant keeps its discriminant.
-    Exp10 "exp10" Unary(Context::exp10) Estimate;
-    Logistic "logistic" Unary(Context::logistic) Estimate;
-    Sinpi "sinpi" Unary(Context::sinpi);
-    Cospi "cospi" Unary(Context::cospi);
-    Tanpi "tanpi" Unary(Context::tanpi);
-    Asinpi "asinpi" Unary(Context::asinpi);
-    Acospi "acospi" Unary(Context::acospi);
-    Atanpi "atanpi" Unary(Context::atanpi);
-    Atan2pi "atan2pi" Binary(Context::atan2pi);
-    Nextafter "nextafter" Binary(Context::nextafter);
-    Fdim "fdim" Binary(Context::fdim);
-    ComplexSqrt "complex_sqrt" ComplexUnary(Context::complex_sqrt);
-    ComplexExp "complex_exp" ComplexUnary(Context::complex_exp);
-    ComplexLog "complex_log" ComplexUnary(Context::complex_log);
-    MinSelect "min_select" Binary(Context::min_select);
-    MaxSelect "max_select" Binary(Context::max_select);
-    Minnum2008 "minnum_2008" Binary(Context::minnum_2008);
-    Maxnum2008 "maxnum_2008" Binary(Context::maxnum_2008);
-    Rint "rint" Unary(Context::rint);
-    Dot "dot" Dot(Context::dot);
-    Sum "sum" Sum(Context::sum);
+    Exp10 "exp10" Unary(Context::exp10) Estimate: "10^x";
+    Logistic "logistic" Unary(Context::logistic) Estimate: "1 / (1 + e^-x)";
+    Sinpi "sinpi" Unary(Context::sinpi): "sin(π × x)";
+    Cospi "cospi" Unary(Context::cospi): "cos(π × x)";
+    Tanpi "tanpi" Unary(Context::tanpi): "tan(π × x)";
+    Asinpi "asinpi" Unary(Context::asinpi): "asin(x) / π";
+    Acospi "acospi" Unary(Context::acospi): "acos(x) / π";
+    Atanpi "atanpi" Unary(Context::atanpi): "atan(x) / π";
+    Atan2pi "atan2pi" Binary(Context::atan2pi): "atan2(y, x) / π, where y comes first";
+    Nextafter "nextafter" Binary(Context::nextafter): "the next value of the results' format from x toward y";
+    Fdim "fdim" Binary(Context::fdim): "x - y if x is above y, and otherwise +0";
+    ComplexSqrt "complex_sqrt" ComplexUnary(Context::complex_sqrt): "the principal complex square root of x";
+    ComplexExp "complex_exp" ComplexUnary(Context::complex_exp): "the complex exponential of x";
+    ComplexLog "complex_log" ComplexUnary(Context::complex_log): "the principal complex logarithm of x";
+    MinSelect "min_select" Binary(Context::min_select): "x if x < y and otherwise y, as x86's minss does";
+    MaxSelect "max_select" Binary(Context::max_select): "x if x > y and otherwise y, as x86's maxss does";
+    Minnum2008 "minnum_2008" Binary(Context::minnum_2008): "the lesser of x and y, ignoring one quiet NaN";
+    Maxnum2008 "maxnum_2008" Binary(Context::maxnum_2008): "the greater of x and y, ignoring one quiet NaN";
+    Rint "rint" Unary(Context::rint): "x rounded to an integer in the context's mode, inexact if that differs";
+    Dot "dot" Dot(Context::dot): "the sum of the products of two vectors' elements, plus an addend";
+    Sum "sum" Sum(Context::sum): "the sum of some terms and an addend";
 }
 
 fn from_integer<const SIGNED: bool>(context: Context, words: &[u64]) -> Rounded {
