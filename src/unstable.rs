@@ -6,10 +6,6 @@ pub use crate::message::{Mention, Message, Spelling, counted, grouped, printable
 /// From a user's words to the engine's values.
 #[cfg(all(feature = "std", feature = "math"))]
 pub mod request {
-    pub use crate::conform::coverage::{Log, check_log};
-    pub use crate::conform::example::Example;
-    pub use crate::conform::scoreboard::Scoreboard;
-    pub use crate::conform::{lines::LogOptions, words::Padding};
     pub use crate::request::*;
 }
 
@@ -20,7 +16,7 @@ pub mod files {
 }
 
 #[cfg(feature = "math")]
-pub use crate::conform::{case::readable, report::report_with_names};
+pub use crate::text::readable;
 
 #[cfg(feature = "math")]
 pub use crate::dot::{error_bounds_until, matmul_until};

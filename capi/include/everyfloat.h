@@ -460,8 +460,8 @@ enum ef_status ef_fold_spirv(const void *binary,
 //
 // `addend` is the format of the last operand of `fma`, `dot` or `sum`, and `target` that of the results. Each may be
 // 0, for the format before it. Options: a context's, which say what was intended; `terms=`, which `dot` and `sum`
-// need; `count=`, `seed=` and `hard` for the cases; and `exact-nan`, without which any NaN matches any NaN, unless a
-// profile or a matrix unit fixes them.
+// need; `count=`, `seed=` and `hard` for the cases; and `exact-nan` or `any-nan`, without which any quiet NaN matches
+// any NaN, unless a profile or a matrix unit fixes them.
 enum ef_status ef_checker_new(const char *operation,
                               ef_format source,
                               ef_format addend,
@@ -496,9 +496,15 @@ enum ef_status ef_checker_add(const struct ef_checker *checker,
                               size_t result_count,
                               ef_flags flags);
 
+// Counts an answer with a simulator's `x` or `z` in its results or its flags. The status is `EF_WRONG_ANSWER`.
+enum ef_status ef_checker_add_unknown(const struct ef_checker *checker,
+                                      const struct ef_code *operands,
+                                      size_t operand_count);
+
 // Reports on the answers so far: how many there are, how many are wrong, and in words what fault explains them.
 //
-// Any output may be null. Having no answers is an error, so that a test which ran nothing cannot pass.
+// Any output may be null. Having no answers is an error, so that a test which ran nothing cannot pass. So is
+// having only right ones that stop partway through the cases, or that repeat a few inputs over and over.
 enum ef_status ef_checker_report(const struct ef_checker *checker,
                                  uint64_t *cases,
                                  uint64_t *mismatches,

@@ -5,15 +5,16 @@ use std::mem::MaybeUninit;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use everyfloat::Flags;
-use everyfloat::unstable::counted;
-use everyfloat::unstable::request::{Example, OperationOptions, Scoreboard, named};
+use everyfloat::conform::{Answer, Case, Checker, Scoreboard};
+use everyfloat::unstable::request::{OperationOptions, named};
+use everyfloat::unstable::{Message, counted};
 
 use crate::buffer::ef_buffer;
 use crate::format::{decode, decode_optional, ef_format};
 use crate::options::{Options, read_options};
 use crate::pointer::{give, required, start, string};
 use crate::status::ef_status::{self, EF_END, EF_MISMATCH, EF_NO_VALUE, EF_SHORT_BUFFER, EF_WRONG_ANSWER};
-use crate::status::{Result, failure, guard};
+use crate::status::{Result, failure, guard, spelling};
 use crate::value::{ef_code, ef_flags};
 
 /// In place of the flags of an answer that has none, so that they are not checked.
@@ -23,7 +24,8 @@ pub const EF_NO_FLAGS: ef_flags = 256;
 ///
 /// It works on bare codes: a complex number is two, and an integer has only its own bits. They need no alignment.
 pub struct ef_checker {
-    cases: Mutex<Box<dyn Iterator<Item = Example> + Send>>,
+    intended: Checker,
+    cases: Mutex<Box<dyn Iterator<Item = Case> + Send>>,
     scoreboard: Mutex<Scoreboard>,
 }
 
@@ -55,8 +57,8 @@ unsafe fn write_codes(room: *mut ef_code, codes: &[u128]) {
 ///
 /// `addend` is the format of the last operand of `fma`, `dot` or `sum`, and `target` that of the results. Each may be
 /// 0, for the format before it. Options: a context's, which say what was intended; `terms=`, which `dot` and `sum`
-/// need; `count=`, `seed=` and `hard` for the cases; and `exact-nan`, without which any NaN matches any NaN, unless a
-/// profile or a matrix unit fixes them.
+/// need; `count=`, `seed=` and `hard` for the cases; and `exact-nan` or `any-nan`, without which any quiet NaN matches
+/// any NaN, unless a profile or a matrix unit fixes them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ef_checker_new(
     operation: *const c_char,
@@ -77,12 +79,13 @@ pub unsafe extern "C" fn ef_checker_new(
             let checker = OperationOptions { operation, source, addend, to, bits, terms, unit }.checker(rounding)?;
             let checker = options.number("count")?.map_or(checker, |count| checker.with_count(count));
             let checker = options.number("seed")?.map_or(checker, |seed| checker.with_seed(seed));
-            let checker = if options.switch("exact-nan")? { checker.with_exact_nan(true) } else { checker };
+            let checker = checker.with_any_nan(options.switch("any-nan")?).with_exact_nan(options.switch("exact-nan")?);
             Ok(checker.with_hard(options.switch("hard")?))
         };
         let intended = unsafe { read_options(options, intended) }?;
         required(checker, "checker")?.write(Box::new(ef_checker {
-            cases: Mutex::new(Example::vectors(intended)),
+            intended,
+            cases: Mutex::new(Box::new(intended.cases())),
             scoreboard: Mutex::new(Scoreboard::new(intended)?),
         }));
         Ok(())
@@ -103,9 +106,9 @@ pub extern "C" fn ef_checker_counts(
     result_count: Option<&mut MaybeUninit<usize>>,
 ) -> ef_status {
     guard(|| {
-        let (operands, results) = lock(&required(checker, "checker")?.scoreboard).code_counts();
-        give(operand_count, operands);
-        give(result_count, results);
+        let intended = required(checker, "checker")?.intended;
+        give(operand_count, intended.operand_formats().len());
+        give(result_count, intended.result_formats().len());
         Ok(())
     })
 }
@@ -119,8 +122,7 @@ pub unsafe extern "C" fn ef_checker_next(
 ) -> ef_status {
     guard(|| {
         let checker = required(checker, "checker")?;
-        let (count, _) = lock(&checker.scoreboard).code_counts();
-        let room = room(operands, operand_capacity, count, "operands")?;
+        let room = room(operands, operand_capacity, checker.intended.operand_formats().len(), "operands")?;
         let case = lock(&checker.cases).next().ok_or_else(|| failure(EF_END, "there are no more cases"))?;
         unsafe { write_codes(room, case.operands()) };
         Ok(())
@@ -139,7 +141,7 @@ pub unsafe extern "C" fn ef_checker_expected(
 ) -> ef_status {
     guard(|| {
         let operands = unsafe { read_codes(operands, operand_count, "operands") }?;
-        let case = lock(&required(checker, "checker")?.scoreboard).expected(&operands)?;
+        let case = required(checker, "checker")?.intended.expected(&operands)?;
         if case.results().is_empty() {
             return Err(failure(EF_NO_VALUE, format!("the operation has no value for {}", case.inputs_only())));
         }
@@ -168,14 +170,34 @@ pub unsafe extern "C" fn ef_checker_add(
         if raised.is_none() && flags != EF_NO_FLAGS {
             return Err(failure(EF_MISMATCH, format!("flags is {flags:#X}, which is not a set of the five flags")));
         }
-        let fault = lock(&required(checker, "checker")?.scoreboard).add(&operands, &results, raised)?;
-        fault.map_or(Ok(()), |fault| Err(failure(EF_WRONG_ANSWER, fault)))
+        let answer = raised.map_or(results[..].into(), |flags| (&results[..], flags).into());
+        add(required(checker, "checker")?, &operands, answer)
     })
+}
+
+/// Counts an answer with a simulator's `x` or `z` in its results or its flags. The status is `EF_WRONG_ANSWER`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ef_checker_add_unknown(
+    checker: Option<&ef_checker>,
+    operands: *const ef_code,
+    operand_count: usize,
+) -> ef_status {
+    guard(|| {
+        let operands = unsafe { read_codes(operands, operand_count, "operands") }?;
+        add(required(checker, "checker")?, &operands, Answer::unknown())
+    })
+}
+
+fn add(checker: &ef_checker, operands: &[u128], answer: Answer) -> Result {
+    let mut scoreboard = lock(&checker.scoreboard);
+    let is_right = scoreboard.add(operands, answer)?;
+    if is_right { Ok(()) } else { Err(failure(EF_WRONG_ANSWER, scoreboard.last_mismatch().unwrap_or_default())) }
 }
 
 /// Reports on the answers so far: how many there are, how many are wrong, and in words what fault explains them.
 ///
-/// Any output may be null. Having no answers is an error, so that a test which ran nothing cannot pass.
+/// Any output may be null. Having no answers is an error, so that a test which ran nothing cannot pass. So is
+/// having only right ones that stop partway through the cases, or that repeat a few inputs over and over.
 #[unsafe(no_mangle)]
 pub extern "C" fn ef_checker_report(
     checker: Option<&ef_checker>,
@@ -187,9 +209,12 @@ pub extern "C" fn ef_checker_report(
         // Diagnosis can take seconds, in which other threads go on adding.
         let so_far = lock(&required(checker, "checker")?.scoreboard).clone();
         let report = so_far.report()?;
+        if let ([warning, ..], 0) = (&report.warnings()[..], report.mismatches()) {
+            return Err(failure(EF_MISMATCH, warning));
+        }
         give(cases, report.cases());
         give(mismatches, report.mismatches());
-        give(text, ef_buffer::of_text(report.to_string()));
+        give(text, ef_buffer::of_text(Message::from(&report).spell(spelling)));
         Ok(())
     })
 }

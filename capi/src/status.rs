@@ -109,7 +109,7 @@ pub(crate) fn located(error: Error, text: &str) -> Failure {
 }
 
 /// An option as a word of an options string, or as the argument that stands for it.
-fn spelling(mention: &Mention) -> String {
+pub(crate) fn spelling(mention: &Mention) -> String {
     match mention {
         Mention::Option("to") => "a target".into(),
         Mention::Option("addend") => "an addend".into(),

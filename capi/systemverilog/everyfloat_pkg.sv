@@ -11,12 +11,14 @@
 
 package everyfloat_pkg;
 
-  // A float's bits or an integer's, right-aligned.
-  typedef bit [127:0] code_t;
+  // A float's bits or an integer's, right-aligned. It has four states, so that a design's x or z reaches the scoreboard.
+  typedef logic [127:0] code_t;
   // A case's operands or its results, from index 0.
   typedef code_t [`EVERYFLOAT_MOST_CODES-1:0] codes_t;
   // As RISC-V's fflags: {invalid, divide by zero, overflow, underflow, inexact}.
-  typedef int unsigned flags_t;
+  typedef logic [31:0] flags_t;
+  // Codes as the library takes them, in two states.
+  typedef bit [`EVERYFLOAT_MOST_CODES-1:0][127:0] known_codes_t;
 
   localparam flags_t EF_NO_FLAGS = 256;
   localparam int EF_OK = 0;
@@ -35,13 +37,16 @@ package everyfloat_pkg;
   import "DPI-C" function void ef_checker_free(chandle handle);
   import "DPI-C" function int ef_checker_counts(
     chandle handle, output longint unsigned operand_count, output longint unsigned result_count);
-  import "DPI-C" function int ef_checker_next(chandle handle, inout codes_t operands, input longint unsigned capacity);
+  import "DPI-C" function int ef_checker_next(
+    chandle handle, inout known_codes_t operands, input longint unsigned capacity);
   import "DPI-C" function int ef_checker_expected(
-    chandle handle, codes_t operands, longint unsigned operand_count, inout codes_t results,
-    input longint unsigned capacity, inout flags_t flags);
+    chandle handle, known_codes_t operands, longint unsigned operand_count, inout known_codes_t results,
+    input longint unsigned capacity, inout int unsigned flags);
   import "DPI-C" function int ef_checker_add(
-    chandle handle, codes_t operands, longint unsigned operand_count, codes_t results, longint unsigned result_count,
-    flags_t flags);
+    chandle handle, known_codes_t operands, longint unsigned operand_count, known_codes_t results,
+    longint unsigned result_count, int unsigned flags);
+  import "DPI-C" function int ef_checker_add_unknown(
+    chandle handle, known_codes_t operands, longint unsigned operand_count);
   import "DPI-C" function int ef_checker_report(
     chandle handle, output longint unsigned cases, output longint unsigned mismatches, output chandle text);
 
@@ -49,6 +54,13 @@ package everyfloat_pkg;
   function automatic bit succeeded(int status, int allowed = EF_OK);
     if (status != EF_OK && status != allowed) $fatal(1, "everyfloat: %s", ef_message());
     return status == EF_OK;
+  endfunction
+
+  // Whether any of the first `count` codes has an x or a z.
+  function automatic bit has_unknown(codes_t codes, longint unsigned count);
+    bit found = 0;
+    for (int index = 0; 64'(index) < count; index++) found |= $isunknown(codes[index]);
+    return found;
   endfunction
 
   // The format with this name or, given several lines, the one that they define as a format file does. "" is none.
@@ -78,23 +90,40 @@ package everyfloat_pkg;
       if (operand_count > `EVERYFLOAT_MOST_CODES) $fatal(1, "define EVERYFLOAT_MOST_CODES as %0d", operand_count);
     endfunction
 
+    // Operands with an x or a z have no right answer, so they end the simulation.
+    local function known_codes_t known(codes_t operands);
+      if (has_unknown(operands, operand_count)) $fatal(1, "everyfloat: an operand has an x or a z: %h", operands);
+      return operands;
+    endfunction
+
     // Gives the operands of the next test case, or 0 after the last.
     function bit next(output codes_t operands);
-      operands = '0;
-      return succeeded(ef_checker_next(handle, operands, `EVERYFLOAT_MOST_CODES), EF_END);
+      known_codes_t codes = '0;
+      int status = ef_checker_next(handle, codes, `EVERYFLOAT_MOST_CODES);
+      operands = codes;
+      return succeeded(status, EF_END);
     endfunction
 
     // Gives the right answer for any operands, or 0 if the operation has no value for them.
     function bit expected(codes_t operands, output codes_t results, output flags_t flags);
-      results = '0;
-      flags = 0;
-      return succeeded(
-          ef_checker_expected(handle, operands, operand_count, results, `EVERYFLOAT_MOST_CODES, flags), EF_NO_VALUE);
+      known_codes_t codes = '0;
+      int unsigned raised = 0;
+      int status = ef_checker_expected(handle, known(operands), operand_count, codes, `EVERYFLOAT_MOST_CODES, raised);
+      results = codes;
+      flags = raised;
+      return succeeded(status, EF_NO_VALUE);
     endfunction
 
     // Counts the design's answer for any operands. Gives 0 if it is wrong, and ef_message() then shows it.
+    // An x or a z in its results or its flags is wrong.
     function bit add(codes_t operands, codes_t results, flags_t flags = EF_NO_FLAGS);
-      return succeeded(ef_checker_add(handle, operands, operand_count, results, result_count, flags), EF_WRONG_ANSWER);
+      int status;
+      if (has_unknown(results, result_count) || $isunknown(flags)) begin
+        status = ef_checker_add_unknown(handle, known(operands), operand_count);
+      end else begin
+        status = ef_checker_add(handle, known(operands), operand_count, results, result_count, flags);
+      end
+      return succeeded(status, EF_WRONG_ANSWER);
     endfunction
 
     // Prints the report, which names the fault behind any wrong answers. Gives whether all were right.

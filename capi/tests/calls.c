@@ -550,9 +550,32 @@ static void checkers(void) {
     REFUSED(ef_checker_add(checker, in, 3, NULL, 0, 0), EF_MISMATCH, "fma gives 1 code, not 0");
     REFUSED(ef_checker_add(checker, in, 3, &out, 1, 32), EF_MISMATCH, "not a set of the five flags");
     REFUSED(ef_checker_add(NULL, in, 3, &out, 1, 0), EF_BAD_ARGUMENT, "checker is null");
+    REFUSED(ef_checker_add_unknown(checker, in, 3), EF_WRONG_ANSWER, "expected 40E00000 (7), but got x or z");
     OK(ef_checker_report(checker, &cases, &mismatches, NULL));
-    EXPECT(cases == 3 && mismatches == 2);
+    EXPECT(cases == 4 && mismatches == 3);
     ef_checker_free(checker);
+}
+
+// Feeds a checker of `neg` right answers: for so many of its cases, and then so many more times for the last of those.
+static ef_status report_after(const char *options, int cases, int repeats) {
+    ef_checker *checker = NULL;
+    ef_code operand = {0, 0};
+    OK(ef_checker_new("neg", format("f32"), 0, 0, options, &checker));
+    for (int index = 0; index < cases + repeats; index++) {
+        OK(index < cases ? ef_checker_next(checker, &operand, 1) : EF_OK);
+        const ef_code result = {operand.low ^ 0x80000000U, 0};
+        OK(ef_checker_add(checker, &operand, 1, &result, 1, EF_NO_FLAGS));
+    }
+    const ef_status status = ef_checker_report(checker, NULL, NULL, NULL);
+    ef_checker_free(checker);
+    return status;
+}
+
+static void broken_benches(void) {
+    OK(report_after("count=300 seed=5", 300, 0));
+    REFUSED(report_after("count=300 seed=5", 299, 0), EF_MISMATCH, "stop after 299 of the 300 vectors");
+    REFUSED(report_after(NULL, 1, 0), EF_MISMATCH, "stop after 1 of");
+    REFUSED(report_after("count=300", 1, 299), EF_MISMATCH, "only 1 distinct input");
 }
 
 typedef struct {
@@ -621,5 +644,6 @@ int main(int argc, char **argv) {
     programs();
     dot_products();
     checkers();
+    broken_benches();
     return EXIT_SUCCESS;
 }

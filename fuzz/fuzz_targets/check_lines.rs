@@ -38,7 +38,8 @@ fn checker(line: &[u8]) -> Option<(Operation, Checker)> {
     let words = Vec::from_iter(str::from_utf8(line).ok()?.split_whitespace());
     let [operation, source, target] = words[..] else { return None };
     let operation = operation.parse().ok()?;
-    Some((operation, Checker::new(operation, source.parse().ok()?, target.parse::<Format>().ok()?)))
+    // With a count that any input reaches, no time goes on making vectors to compare the lines with.
+    Some((operation, Checker::new(operation, source.parse().ok()?, target.parse::<Format>().ok()?).with_count(0)))
 }
 
 /// A line in lower case, without its comment.
@@ -58,6 +59,10 @@ fn case(text: &str, operation: Operation) -> Option<(Vec<u128>, Answer)> {
     let words = words(text);
     let (operands, rest) = words.split_at_checked(fields(operation.operands()))?;
     let (results, flags) = rest.split_at_checked(fields(operation.results()))?;
+    let operands = operands.iter().map(|word| number(word)).collect::<Option<_>>()?;
+    if rest.iter().any(|word| *word == "0x" || word.strip_prefix("0x").unwrap_or(word).contains(['x', 'z'])) {
+        return Some((operands, Answer::unknown()));
+    }
     let answer = match results {
         ["none"] if operation == Operation::Ilogb => Answer::from(None::<u128>),
         [first, second] => [number(first)?, number(second)?].into(),
@@ -68,7 +73,7 @@ fn case(text: &str, operation: Operation) -> Option<(Vec<u128>, Answer)> {
         [flags] => (answer, Flags::from_bits(number(flags)?.try_into().ok()?)?).into(),
         _ => return None,
     };
-    Some((operands.iter().map(|word| number(word)).collect::<Option<_>>()?, answer))
+    Some((operands, answer))
 }
 
 fn number(word: &str) -> Option<u128> {

@@ -2,7 +2,7 @@
 
 import itertools
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, SupportsIndex, TypeAlias, TypedDict, Unpack
 
@@ -65,16 +65,16 @@ class Diagnosis:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Report:
-    """What a check found. It is true if every case was right, and prints as an account for a person to read."""
+    """What a check found. It is true if it `passed`, and prints as an account for a person to read."""
 
     cases: int
     groups: tuple[Group, ...]
     """The mismatches by what they look like, the commonest first."""
     diagnoses: tuple[Diagnosis, ...]
     """The simplest explanations of all that the function did."""
-    warnings: tuple[str, ...] = ()
-    """What passed, but is probably a fault."""
-    accuracy: Accuracy | None = None
+    warnings: tuple[str, ...]
+    """Why the answers are no whole test: they are only the start of the vectors, or repeat a few inputs."""
+    accuracy: Accuracy | None
     """The errors, if a `Checker` was given `ulps`."""
     _text: str
 
@@ -85,8 +85,8 @@ class Report:
 
     @property
     def passed(self) -> bool:
-        """Whether every case was right."""
-        return not self.groups
+        """Whether every case was right, and there is no warning."""
+        return not self.groups and not self.warnings
 
     def __bool__(self) -> bool:
         return self.passed
@@ -106,15 +106,16 @@ def check(
     tininess: str | None = None,
     like: str | None = None,
     exact_nan: bool = False,
+    any_nan: bool = False,
     count: int | None = None,
     seed: int = 0,
 ) -> Report:
     """Tests a function that converts arrays from `source` to `target`, and names the fault behind any wrong results.
 
     `function` gets flat NumPy arrays of `source`, and returns arrays or tensors of `target`, or of its codes. The
-    options of rounding are those of `Context`, and say what was intended. Unless `exact_nan` is set, any NaN matches
-    any NaN. The cases are every input of a source of up to 18 bits, and else every boundary and some drawn from `seed`.
-    `count` sets their number: `2**32` is every f32.
+    options of rounding are those of `Context`, and say what was intended. NaNs are compared as by a `Checker`. The
+    cases are every input of a source of up to 18 bits, and else every boundary and some drawn from `seed`. `count` sets
+    their number: `2**32` is every f32.
     """
     context = Context(target, round=round, overflow=overflow, subnormals=subnormals, tininess=tininess, like=like)
     source, target = Format(source), context.format
@@ -131,29 +132,20 @@ def check(
             raise ValueError(f"the function returned the shape {results.shape} for an array of shape {shape}")
         return contiguous(results).tobytes()
 
-    return _report(_native.check(encode, source, context, exact_nan, count, seed), [source], [target])
+    return _report(_native.check(encode, source, context, (exact_nan, any_nan), count, seed))
 
 
-def _report(summary: "_native._Summary", operands: Sequence[Format | None], results: Sequence[Format | None]) -> Report:
-    """The formats are those of each code, or None for an integer's."""
-
-    def values(formats: Sequence[Format | None], codes: list[int]) -> tuple[Any, ...]:
-        return tuple(
-            code if it is None else Float.from_bits(it, code) for it, code in zip(formats, codes, strict=False)
-        )
-
-    def answer(codes: list[int]) -> Any:
-        return values(results, codes)[0] if len(codes) == 1 else values(results, codes) or None
+def _report(summary: "_native._Summary") -> Report:
+    def answer(results: list[Float | int]) -> Any:
+        return results[0] if len(results) == 1 else tuple(results) or None
 
     text, cases, found, explanations, warnings, errors = summary
     groups = tuple(
-        Group(description=it, count=count, operands=values(operands, codes), expected=answer(right), actual=answer(got))
-        for it, count, codes, right, got in found
+        Group(description=it, count=count, operands=tuple(operands), expected=answer(right), actual=answer(got))
+        for it, count, operands, right, got in found
     )
     diagnoses = tuple(Diagnosis(description=it, causes=tuple(causes)) for it, causes in explanations)
-    accuracy = None
-    if errors is not None:
-        accuracy = Accuracy(largest=errors[0], operands=values(operands, errors[1]), histogram=tuple(errors[2]))
+    accuracy = Accuracy(largest=errors[0], operands=tuple(errors[1]), histogram=tuple(errors[2])) if errors else None
     return Report(
         cases=cases, groups=groups, diagnoses=diagnoses, warnings=tuple(warnings), accuracy=accuracy, _text=text
     )
@@ -186,9 +178,9 @@ class Checker:
 
     `target` is the format of the results, or a `Context`, and `addend` that of the last operand of "fma", "dot" or
     "sum". Each defaults to the format before it. `bits` is the width of the integer in a conversion, and `terms` the
-    number of terms in "dot" or "sum". The options of rounding are those of `Context`. Unless `exact_nan` is set, any
-    NaN matches any NaN, or those that an instruction set allows. With `ulps`, a result may be so many units in the last
-    place from the exact value.
+    number of terms in "dot" or "sum". The options of rounding are those of `Context`. Any quiet NaN matches any NaN, or
+    those that an instruction set allows; `any_nan` allows all, and `exact_nan` only the expected one. With `ulps`, a
+    result may be so many units in the last place from the exact value. `count` says how many vectors the test has.
 
     A code is an `int`, a `Float`, or anything with `__index__`, such as the value of a signal in cocotb.
     """
@@ -203,26 +195,21 @@ class Checker:
         bits: int | None = None,
         terms: int | None = None,
         exact_nan: bool = False,
+        any_nan: bool = False,
         ulps: float | None = None,
+        count: int | None = None,
         **rounding: Unpack[_Rounding],
     ) -> None:
-        formats = [Format(source), Format(source), Format(source if addend is None else addend), Format(source)]
-        context = Context(formats[2] if target is None else target, **rounding)
-        has_target = context.format != formats[2]
-        self._native = _native.Checker(
-            operation, (source, addend), (context, has_target), (bits, terms), exact_nan, ulps
-        )
-        operands, results = self._native.floats()
-        if terms is not None:
-            formats = [formats[0]] * (len(operands) - 1) + [formats[2]]
-        self._operands = [format if is_float else None for format, is_float in zip(formats, operands, strict=False)]
-        self._results = [context.format if is_float else None for is_float in results]
+        usual = Format(source if addend is None else addend)
+        context = Context(usual if target is None else target, **rounding)
+        result, counts, nans = (context, context.format != usual), (bits, terms, count), (exact_nan, any_nan)
+        self._native, self._count = _native.Checker(operation, (source, addend), result, counts, nans, ulps), count
         self.last_mismatch: str | None = None
         """The latest wrong answer beside the right one, in words."""
 
     def cases(self, *, hard: bool = True, count: int | None = None, seed: int = 0) -> Iterator[Case]:
-        """The test vectors, as `vectors` gives them. They include the hard ones by default."""
-        return itertools.starmap(_case, self._native.cases(hard, count, seed))
+        """The test vectors, with the hard ones by default. The report fails if the answers stop partway through."""
+        return itertools.starmap(_case, self._native.cases(hard, self._count if count is None else count, seed))
 
     def expected(self, operands: Iterable[_Code]) -> Case:
         """These operands with their right answer. It counts nothing."""
@@ -245,7 +232,7 @@ class Checker:
 
     def report(self) -> Report:
         """Reports on the answers so far. Having none is an error, so that a test which ran nothing cannot pass."""
-        return _report(self._native.report(), self._operands, self._results)
+        return _report(self._native.report())
 
 
 def vectors(

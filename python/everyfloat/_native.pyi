@@ -326,10 +326,10 @@ _Line: TypeAlias = tuple[str, list[int], list[int], int]
 _Summary: TypeAlias = tuple[
     str,
     int,
-    list[tuple[str, int, list[int], list[int], list[int]]],
+    list[tuple[str, int, list[Float | int], list[Float | int], list[Float | int]]],
     list[tuple[str, list[str]]],
     list[str],
-    tuple[float, list[int], list[tuple[float, int]]] | None,
+    tuple[float, list[Float | int], list[tuple[float, int]]] | None,
 ]
 
 @final
@@ -344,11 +344,10 @@ class Checker:
         operation: str,
         formats: tuple[FormatLike, FormatLike | None],
         target: tuple[Context, bool],
-        counts: tuple[int | None, int | None],
-        exact_nan: bool,
+        counts: tuple[int | None, int | None, int | None],
+        nans: tuple[bool, bool],
         ulps: float | None,
     ) -> Self: ...
-    def floats(self) -> tuple[list[bool], list[bool]]: ...
     def cases(self, hard: bool, count: int | None, seed: int) -> Cases: ...
     def expected(self, operands: list[int]) -> _Line: ...
     def add(self, operands: list[int], results: list[int] | None, flags: int | None) -> str | None: ...
@@ -358,7 +357,7 @@ def check(
     function: Callable[[bytes], bytes],
     source: FormatLike,
     context: Context,
-    exact_nan: bool,
+    nans: tuple[bool, bool],
     count: int | None,
     seed: int,
 ) -> _Summary: ...

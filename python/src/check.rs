@@ -1,17 +1,17 @@
 //! Test vectors, and checking an encoder or a test bench that is written in Python, or called from it.
 
 use bytemuck::Pod;
-use everyfloat::conform::{Checker, Report};
-use everyfloat::unstable::request::{Example, OperationOptions, Rounding, Scoreboard, named};
-use everyfloat::unstable::{Message, report_with_names};
-use everyfloat::{Element, Error, Flags, Format, Operation, ScalarKind};
+use everyfloat::conform::{Answer, Case, Checker, Report, Scoreboard};
+use everyfloat::unstable::Message;
+use everyfloat::unstable::request::{OperationOptions, Rounding, named};
+use everyfloat::{Element, Error, Flags, Float, Format, Operation};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::dtype::value_bytes;
 use crate::error::{Int, Raise, exception, parse, spelling};
-use crate::format::FormatLike;
+use crate::format::{FormatLike, PyFloat};
 use crate::scalar::PyContext;
 
 /// Turns the bytes of some inputs into those of their results.
@@ -41,48 +41,54 @@ const fn runs_from<I: Element + Pod>() -> [Run; 5] {
 const RUNS: [[Run; 5]; 5] =
     [runs_from::<u8>(), runs_from::<u16>(), runs_from::<u32>(), runs_from::<u64>(), runs_from::<u128>()];
 
-/// A group's description and count, and the codes of its simplest operands, the right results and the actual ones.
-type Group = (String, u64, Vec<u128>, Vec<u128>, Vec<u128>);
+/// What a code stands for: a float, or else an integer, which stays a code.
+#[derive(IntoPyObject)]
+pub enum Value {
+    Float(PyFloat),
+    Code(u128),
+}
 
-/// A diagnosis's description and causes.
-type Diagnosis = (String, Vec<&'static str>);
+/// A group's description and count, its simplest operands, the right results and the actual ones.
+type Group = (String, u64, Vec<Value>, Vec<Value>, Vec<Value>);
 
-/// The largest error, the codes of its operands, and the histogram.
-type Accuracy = (f64, Vec<u128>, Vec<(f64, u64)>);
+/// The largest error, its operands, and the histogram.
+type Accuracy = (f64, Vec<Value>, Vec<(f64, u64)>);
 
-/// A report's text, its number of cases, its groups, diagnoses and warnings, and its errors in ulps.
-type Summary = (String, u64, Vec<Group>, Vec<Diagnosis>, Vec<String>, Option<Accuracy>);
+/// A report's text, its number of cases, its groups, its diagnoses with their causes, its warnings, and its errors.
+type Summary = (String, u64, Vec<Group>, Vec<(String, Vec<&'static str>)>, Vec<String>, Option<Accuracy>);
 
 /// A case's line, the codes of its operands and results, and its flags.
 type Line = (String, Vec<u128>, Vec<u128>, u8);
 
-fn line(case: Example) -> Line {
+fn line(case: Case) -> Line {
     (case.to_string(), case.operands().into(), case.results().into(), case.flags().unwrap_or_default().bits())
 }
 
-fn summary(report: &Report, formats: [Format; 3]) -> Summary {
-    let groups = report.groups().iter().map(|group| {
-        let [expected, actual] = Example::of_group(group);
-        (
-            group.to_string(),
-            group.count(),
-            expected.operands().into(),
-            expected.results().into(),
-            actual.results().into(),
-        )
-    });
-    let diagnoses = report
-        .diagnoses()
-        .iter()
+fn values(formats: impl Iterator<Item = Option<Format>>, codes: &[u128]) -> Vec<Value> {
+    let float = |format, code| Value::Float(PyFloat(Float::from_bits(format, code)));
+    formats.zip(codes).map(|(format, &code)| format.map_or(Value::Code(code), |it| float(it, code))).collect()
+}
+
+fn summary(checker: Checker, report: &Report) -> Summary {
+    let operands = |case: Case| values(checker.operand_formats(), case.operands());
+    let results = |case: Case| values(checker.result_formats(), case.results());
+    let groups = (report.groups().iter())
+        .map(|it| (it.to_string(), it.count(), operands(it.actual()), results(it.expected()), results(it.actual())));
+    let diagnoses = (report.diagnoses().iter())
         .map(|it| (Message::from(it).spell(spelling), it.causes().iter().map(|cause| cause.name()).collect()));
-    let accuracy = report.accuracy().map(|it| (it.largest(), Example::worst(it).operands().into(), it.histogram()));
-    let text = report_with_names(report, &formats.map(|format| format.to_string()), spelling);
+    let accuracy = report.accuracy().map(|it| (it.largest(), operands(it.worst()), it.histogram()));
+    let text = Message::from(report).spell(spelling);
     (text, report.cases(), groups.collect(), diagnoses.collect(), report.warnings(), accuracy)
+}
+
+/// `nans` are the options `exact_nan` and `any_nan`.
+fn with_options(checker: Checker, nans: (bool, bool), count: Option<Int<u64>>) -> Checker {
+    count.map_or(checker, |count| checker.with_count(count.0)).with_any_nan(nans.1).with_exact_nan(nans.0)
 }
 
 /// An iterator over test vectors.
 #[pyclass(module = "everyfloat._native")]
-pub struct Cases(Box<dyn Iterator<Item = Example> + Send + Sync>);
+pub struct Cases(Box<dyn Iterator<Item = Case> + Send + Sync>);
 
 #[pymethods]
 impl Cases {
@@ -95,29 +101,29 @@ impl Cases {
     }
 }
 
+/// The bits of an integer, the terms of a sum, and the cases.
+type Counts = (Option<Int<u32>>, Option<Int<u32>>, Option<Int<u64>>);
+
 /// What `everyfloat.Checker` wraps.
 #[pyclass(name = "Checker", module = "everyfloat._native")]
 pub struct PyChecker {
     checker: Checker,
     scoreboard: Scoreboard,
-    operation: Operation,
-    formats: [Format; 3],
 }
 
 #[pymethods]
 impl PyChecker {
     /// `formats` are the source and the addend. `target` is the context, and whether its format was asked for.
-    /// `counts` are the bits of an integer, and the terms of a sum.
     #[new]
     fn new(
         operation: &str,
         formats: (FormatLike, Option<FormatLike>),
         target: (PyRef<'_, PyContext>, bool),
-        counts: (Option<Int<u32>>, Option<Int<u32>>),
-        exact_nan: bool,
+        counts: Counts,
+        nans: (bool, bool),
         ulps: Option<f64>,
     ) -> PyResult<Self> {
-        let ((source, addend), (context, has_target), (bits, terms)) = (formats, target, counts);
+        let ((source, addend), (context, has_target), (bits, terms, count)) = (formats, target, counts);
         let options = OperationOptions {
             operation: parse(operation)?,
             source: named(source.0),
@@ -128,32 +134,19 @@ impl PyChecker {
             unit: context.1.clone(),
         };
         let rounding = if context.1.is_some() { Rounding::default() } else { Rounding::of(context.0) };
-        let checker = options.checker(rounding).raise()?.with_exact_nan(exact_nan);
+        let checker = with_options(options.checker(rounding).raise()?, nans, count);
         let checker = ulps.map_or(Ok(checker), |ulps| checker.with_ulps(ulps)).raise()?;
-        let (operation, formats) = (options.operation, options.formats().map(|it| it.format()));
-        Ok(Self { checker, scoreboard: Scoreboard::new(checker).raise()?, operation, formats })
+        Ok(Self { checker, scoreboard: Scoreboard::new(checker).raise()? })
     }
 
-    /// Whether each code of the operands is a float's, and each of the results.
-    fn floats(&self) -> (Vec<bool>, Vec<bool>) {
-        let codes = |kind: &ScalarKind| match kind {
-            ScalarKind::Complex => vec![true; 2],
-            _ => vec![*kind == ScalarKind::Float],
-        };
-        let [mut operands, results] =
-            [self.operation.operands(), self.operation.results()].map(|it| Vec::from_iter(it.iter().flat_map(codes)));
-        // The further terms of a sum are floats.
-        operands.resize(self.scoreboard.code_counts().0, true);
-        (operands, results)
-    }
-
-    fn cases(&self, py: Python<'_>, hard: bool, count: Option<Int<u64>>, seed: Int<u64>) -> Cases {
-        let checker = self.checker.with_hard(hard).with_seed(seed.0);
-        py.detach(|| Cases(Example::vectors(count.map_or(checker, |count| checker.with_count(count.0)))))
+    fn cases(this: &Bound<'_, Self>, hard: bool, count: Option<Int<u64>>, seed: Int<u64>) -> Cases {
+        this.borrow_mut().scoreboard.expect_vectors(seed.0, count.map(|it| it.0));
+        let checker = this.borrow().checker.with_hard(hard).with_seed(seed.0);
+        this.py().detach(|| Cases(Box::new(count.map_or(checker, |count| checker.with_count(count.0)).cases())))
     }
 
     fn expected(&self, operands: Vec<Int<u128>>) -> PyResult<Line> {
-        self.scoreboard.expected(&Vec::from_iter(operands.iter().map(|it| it.0))).map(line).raise()
+        self.checker.expected(&Vec::from_iter(operands.iter().map(|it| it.0))).map(line).raise()
     }
 
     /// Says what is wrong, if anything is. Without results, the answer has unknown bits.
@@ -170,16 +163,18 @@ impl PyChecker {
             })
         };
         let operands = Vec::from_iter(operands.iter().map(|it| it.0));
-        match results {
-            Some(results) => self.scoreboard.add(&operands, &results, flags.map(read).transpose()?).raise(),
-            None => self.scoreboard.add_unknown(&operands).raise(),
+        let mut answer = results.map_or_else(Answer::unknown, |codes| codes[..].into());
+        if let Some(flags) = flags {
+            answer = (answer, read(flags)?).into();
         }
+        let is_right = self.scoreboard.add(&operands, answer).raise()?;
+        Ok(if is_right { None } else { self.scoreboard.last_mismatch() })
     }
 
     /// Other threads may go on adding during a diagnosis.
     fn report(this: &Bound<'_, Self>) -> PyResult<Summary> {
-        let (so_far, formats) = (this.borrow().scoreboard.clone(), this.borrow().formats);
-        Ok(summary(&this.py().detach(|| so_far.report()).raise()?, formats))
+        let (checker, so_far) = (this.borrow().checker, this.borrow().scoreboard.clone());
+        Ok(summary(checker, &this.py().detach(|| so_far.report()).raise()?))
     }
 }
 
@@ -190,13 +185,12 @@ pub fn check(
     function: Py<PyAny>,
     source: FormatLike,
     context: &PyContext,
-    exact_nan: bool,
+    nans: (bool, bool),
     count: Option<Int<u64>>,
     seed: Int<u64>,
 ) -> PyResult<Summary> {
     let checker = Checker::new(Operation::Convert, source.0, context.without_unit()?);
-    let checker = checker.with_exact_nan(exact_nan).with_seed(seed.0);
-    let checker = count.map_or(checker, |count| checker.with_count(count.0));
+    let checker = with_options(checker, nans, count).with_seed(seed.0);
     let encoder = |input: &[u8], output: &mut [u8]| {
         Python::attach(|py| {
             let data = PyBytes::new_with(py, input.len(), |bytes| {
@@ -209,5 +203,5 @@ pub fn check(
     };
     let [from, to] = [source.0, context.0.format()].map(|format| value_bytes(format).ilog2() as usize);
     let report = py.detach(|| RUNS[from][to](checker, &encoder)).map_err(|failure| failure.0)?;
-    Ok(summary(&report, [source.0, source.0, context.0.format()]))
+    Ok(summary(checker, &report))
 }

@@ -53,12 +53,26 @@ def test_a_signal_with_unknown_bits_is_a_mismatch():
     assert checker.report().diagnoses[0].causes == ("unknown-bits",)
 
 
-def test_errors_in_ulps_and_warnings():
-    checker = ef.Checker("convert", "f32", "bf16", ulps=1)
+def test_errors_in_ulps():
+    checker = ef.Checker("convert", "f32", "bf16", ulps=1, any_nan=True)
     assert checker.add([0x3F80C000], 0x3F80) and checker.add([0x7FC00000], 0x7F81)
     report = checker.report()
     assert (report.accuracy.largest, report.accuracy.histogram) == (0.75, ((0.75, 1),))
-    assert report and "signalling" in report.warnings[0]
+    assert report and not ef.Checker("convert", "f32", "bf16").add([0x7FC00000], 0x7F81)
+
+
+def test_a_bench_that_stops_early_or_is_stuck_fails():
+    def negate(cases, **options):
+        checker = ef.Checker("neg", "f32", **options)
+        assert all(checker.add(case.operands, case.operands[0] ^ 1 << 31) for case in cases(checker))
+        return checker.report()
+
+    assert negate(lambda checker: checker.cases(count=300, seed=5))
+    assert negate(lambda _: ef.vectors("neg", "f32", count=300), count=300)
+    early = negate(lambda checker: list(checker.cases(count=300, seed=5))[:200])
+    assert not early and "stop after 200 of the 300 vectors" in early.warnings[0] and "(count=200)" in str(early)
+    assert not negate(lambda _: ef.vectors("neg", "f32", count=300))
+    assert "1 distinct input" in negate(lambda checker: [next(checker.cases())] * 300, count=300).warnings[0]
 
 
 @pytest.mark.parametrize(

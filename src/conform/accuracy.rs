@@ -7,7 +7,6 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use super::Case;
-use super::case::describe_operands;
 use super::signature::{Field, sign_extend};
 use crate::format::{Format, Overflow};
 use crate::message::grouped;
@@ -24,7 +23,6 @@ const MOST_STRETCHES: usize = 8192;
 pub struct Accuracy {
     /// An error is held as the bits of an `f64`, which are in the same order.
     worst: (u64, Case),
-    pub(super) worst_operands: Vec<u128>,
     counts: [u64; BINS.len()],
     /// The largest error and its input, by the input's position without its lowest `shift` bits.
     stretches: BTreeMap<i64, (u64, u64)>,
@@ -32,32 +30,29 @@ pub struct Accuracy {
 }
 
 impl Accuracy {
-    pub(super) fn record(accuracy: &mut Option<Self>, case: Case, operands: &[u128], error: f64) {
+    /// No errors yet. The case stands as the worst until another has an error above 0.
+    pub(super) fn new(first: &Case) -> Self {
+        Self { worst: (0, first.clone()), counts: [0; BINS.len()], stretches: BTreeMap::new(), shift: 0 }
+    }
+
+    pub(super) fn record(&mut self, case: &Case, error: f64) {
         let bits = error.to_bits();
-        let new = || Self {
-            worst: (bits, case),
-            worst_operands: operands.into(),
-            counts: [0; BINS.len()],
-            stretches: BTreeMap::new(),
-            shift: 0,
-        };
-        let this = accuracy.get_or_insert_with(new);
-        if bits > this.worst.0 {
-            (this.worst, this.worst_operands) = ((bits, case), operands.into());
+        if bits > self.worst.0 {
+            self.worst = (bits, case.clone());
         }
-        this.counts[BINS.partition_point(|bound| bound.to_bits() < bits)] += 1;
+        self.counts[BINS.partition_point(|bound| bound.to_bits() < bits)] += 1;
         if let Some(input) = first_operand(case) {
             let magnitude = input.abs().to_bits() as i64;
             let position = if input.is_sign_negative() { !magnitude } else { magnitude };
-            this.widen(position >> this.shift, (bits, input.to_bits()));
+            self.keep_worst(position >> self.shift, (bits, input.to_bits()));
         }
-        while this.stretches.len() > MOST_STRETCHES {
-            this.shift += 1;
-            core::mem::take(&mut this.stretches).into_iter().for_each(|(key, worst)| this.widen(key >> 1, worst));
+        while self.stretches.len() > MOST_STRETCHES {
+            self.shift += 1;
+            core::mem::take(&mut self.stretches).into_iter().for_each(|(key, worst)| self.keep_worst(key >> 1, worst));
         }
     }
 
-    fn widen(&mut self, key: i64, worst: (u64, u64)) {
+    fn keep_worst(&mut self, key: i64, worst: (u64, u64)) {
         self.stretches.entry(key).and_modify(|known| *known = worst.max(*known)).or_insert(worst);
     }
 
@@ -68,7 +63,7 @@ impl Accuracy {
 
     /// The first case with that error, and the answer that was given.
     pub fn worst(&self) -> Case {
-        self.worst.1
+        self.worst.1.clone()
     }
 
     /// Pairs of a bound and of how many errors are at most that, but above the bound before. The first and the last
@@ -85,7 +80,7 @@ impl Accuracy {
 }
 
 /// As the nearest finite `f64`, if it is finite.
-fn first_operand(case: Case) -> Option<f64> {
+fn first_operand(case: &Case) -> Option<f64> {
     let (context, code) = (Context::new(Format::F64).with_overflow(Overflow::Saturate), case.operands[0]);
     let rounded = match case.signature.operands().next()? {
         Field::Integer { bits, signed: true } => context.from_signed(sign_extend(code, bits)),
@@ -102,8 +97,8 @@ impl fmt::Display for Accuracy {
             error @ ..1e9 => write!(out, "largest error: {error:.6} ulps")?,
             error => write!(out, "largest error: {error:.3e} ulps")?,
         }
-        write!(out, "\n  at        {}", describe_operands(self.worst().signature, &self.worst_operands))?;
-        write!(out, "\n  got       {}\n", self.worst().describe_answer(false))?;
+        write!(out, "\n  at        {}", self.worst.1.describe_operands())?;
+        write!(out, "\n  got       {}\n", self.worst.1.describe_answer(false))?;
         let most = self.counts.into_iter().max().unwrap_or(1);
         self.histogram().into_iter().try_for_each(|(bound, count)| {
             let label = match bound {

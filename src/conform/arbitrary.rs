@@ -2,7 +2,7 @@
 
 use arbitrary::{Arbitrary, Result, Unstructured};
 
-use super::draw::Draw;
+use super::vectors::random::Rng;
 use crate::format::{Format, Overflow, Round, Tininess};
 use crate::ops::Operation;
 use crate::scalar::{Context, Float, Subnormals};
@@ -19,14 +19,14 @@ use crate::scalar::{Context, Float, Subnormals};
 pub fn arbitrary_float(bytes: &mut Unstructured<'_>, format: Format) -> Result<Float> {
     Ok(match bytes.arbitrary()? {
         true => Float::from_bits(format, bytes.int_in_range(0..=crate::format::low_bits(format.bits()))?),
-        false => Draw(bytes.arbitrary()?).float(format, format),
+        false => Rng(bytes.arbitrary()?).float(format, format),
     })
 }
 
 /// A built-in format, or as often any valid one.
 impl<'a> Arbitrary<'a> for Format {
     fn arbitrary(bytes: &mut Unstructured<'a>) -> Result<Self> {
-        Ok(Draw(bytes.arbitrary()?).format())
+        Ok(Rng(bytes.arbitrary()?).format())
     }
 }
 

@@ -1,15 +1,33 @@
-//! `Checker`: what was intended, its test cases, and when an answer passes.
+//! `Checker`: what was intended, and its test cases.
 
 use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
 
-use super::inputs::Inputs;
-use super::signature::{Field, Signature, padded};
+use super::signature::{Codes, Field, Signature};
+use super::vectors::Vectors;
 use super::{Answer, Case};
 use crate::dot::Adder;
 use crate::error::{Error, ErrorKind};
-use crate::format::{AllowedNans, Format, Rule, Unit};
+use crate::format::{AllowedNans, Format, Rule, Unit, low_bits};
+use crate::keyword::keyword_enum;
 use crate::ops::Operation;
-use crate::scalar::{Class, Context, Flags, Float};
+use crate::scalar::{Context, Flags};
+
+/// The most terms in a case, which is held whole.
+pub(crate) const MOST_TERMS: usize = 1 << 24;
+
+keyword_enum! {
+    /// How a code fills a word that is wider, of four bits for each digit that is written.
+    pub enum Padding as "kind of word" {
+        /// Ones lie above a float, and an integer is sign-extended, as in RISC-V's registers.
+        NanBoxed = "nan-boxed",
+        /// Copies of the code's top bit lie above it.
+        SignExtended = "sign-extended",
+        /// Zeros lie below the code.
+        LeftAligned = "left-aligned",
+    }
+}
 
 /// An operation as it was meant to work, and the cases to test it on.
 ///
@@ -28,13 +46,19 @@ pub struct Checker {
     pub(super) context: Context,
     /// How a matrix unit computes the dot products, if one does.
     pub(super) rule: Option<Rule>,
+    /// Which NaNs pass for the expected one, and whether a signalling NaN passes for a quiet one.
     pub(super) nans: AllowedNans,
+    pub(super) any_nan: bool,
+    /// The bound on the error, as the bits of an `f64`.
+    pub(super) ulps: Option<u64>,
     pub(super) seed: u64,
     pub(super) count: Option<u64>,
     /// Whether the cases include the hard ones, if that was said.
     pub(super) hard: Option<bool>,
-    /// The bound on the error, as the bits of an `f64`.
-    pub(super) ulps: Option<u64>,
+    /// Whether the number of terms was given, so that the vectors are those for sums.
+    pub(super) has_terms: bool,
+    pub(super) padding: Option<Padding>,
+    pub(super) skip_other: bool,
 }
 
 impl Checker {
@@ -43,17 +67,20 @@ impl Checker {
     /// If the context follows a library that has no such cast, every check fails and says so.
     pub fn new(operation: Operation, source: Format, target: impl Into<Context>) -> Self {
         let context = target.into();
-        let signature =
-            Signature { operation, source, addend: source, target: context.format(), integer_bits: 64, terms: 1 };
+        let target = context.format();
         Self {
-            signature,
+            signature: Signature { operation, source, addend: source, target, integer_bits: 64, terms: 1 },
             context,
             rule: None,
             nans: context.arithmetic().allowed_nans,
+            any_nan: false,
+            ulps: None,
             seed: 0,
             count: None,
             hard: None,
-            ulps: None,
+            has_terms: false,
+            padding: None,
+            skip_other: false,
         }
     }
 
@@ -74,39 +101,74 @@ impl Checker {
     ///
     /// # Errors
     ///
-    /// If the operation is another.
+    /// If the operation is another, or if a [unit](Self::with_unit) has fixed that format.
     pub fn with_addend(self, addend: Format) -> Result<Self, Error> {
-        let operation = self.signature.operation;
-        if operation != Operation::Fma && operation.operands_per_term().is_none() {
-            return Err(Error::new(
-                ErrorKind::Unsupported,
-                format!("only fma, dot and sum take an addend's format, not {operation}"),
-            ));
+        let Signature { operation, target, .. } = self.signature;
+        if operation != Operation::Fma && !self.signature.is_sum() {
+            return Err(unsupported(format!("only fma, dot and sum take an addend's format, not {operation}")));
+        } else if self.rule.is_some() && addend != target {
+            return Err(unsupported(format!(
+                "a unit has its addend in the result's format, {target}, not in {addend}"
+            )));
         }
         Ok(Self { signature: Signature { addend, ..self.signature }, ..self })
     }
 
-    /// Sets the terms of a `dot` or a `sum`. With more than one, the cases are `Example`s, as no [`Case`] holds them.
-    #[cfg(feature = "std")]
-    pub(crate) fn with_terms(self, terms: usize) -> Self {
-        Self { signature: Signature { terms, ..self.signature }, ..self }
+    /// Sets how many terms `dot` or `sum` has beside its addend, and makes the vectors those that tell one way of adding
+    /// them from another. Without it there is one term, which is tested as the operands of `fma` or `add` are.
+    ///
+    /// # Errors
+    ///
+    /// If the operation is another, or unless the number is from 1 to 16,777,216.
+    pub fn with_terms(self, terms: usize) -> Result<Self, Error> {
+        if !self.signature.is_sum() {
+            return Err(unsupported(format!("only dot and sum have terms, not {}", self.signature.operation)));
+        } else if !(1..=MOST_TERMS).contains(&terms) {
+            let message = format!("a case has 1 or more terms, and at most {MOST_TERMS}, not {terms}");
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        Ok(Self { signature: Signature { terms, ..self.signature }, has_terms: true, ..self })
     }
 
-    /// Expects the dot products of `unit`, NaNs included, if it has the formats.
-    pub(crate) fn with_unit(self, unit: &Unit) -> Result<Self, Error> {
+    /// Expects the dot products of a matrix unit, to the bits of its NaNs.
+    ///
+    /// # Errors
+    ///
+    /// Unless the operation is `dot`, the unit has the formats, the [addend](Self::with_addend) is in the result's
+    /// format, and the context has no options, since a unit rounds in its own way.
+    ///
+    /// ```
+    /// use everyfloat::conform::Checker;
+    /// use everyfloat::{Format, Operation};
+    ///
+    /// let checker = Checker::new(Operation::Dot, Format::F8E4M3FN, Format::F32).with_addend(Format::F32)?;
+    /// let ada = checker.with_terms(2)?.with_unit(&"ada-mma".parse()?)?;
+    /// // This unit loses the 1 in 256 × 256 + 1 × 1 + 0.
+    /// assert!(ada.check_answers([([0x78, 0x38, 0x78, 0x38, 0], 65536.0_f32)])?.passed());
+    /// # Ok::<(), everyfloat::Error>(())
+    /// ```
+    pub fn with_unit(self, unit: &Unit) -> Result<Self, Error> {
         let Signature { operation, source, addend, target, .. } = self.signature;
         if operation != Operation::Dot {
             return Err(unit.has_only_dot());
+        } else if self.context != Context::new(target) {
+            return Err(unsupported(format!("{unit} rounds as its file says, so give a format and not a context")));
         }
         unit.check_addend(addend, target)?;
         Ok(Self { rule: Some(unit.rule([source; 2], target)?), nans: AllowedNans::Exact, ..self })
     }
 
-    /// Sets whether a NaN must have the expected sign and payload. By default any NaN matches any NaN, except
-    /// under the profile of an instruction set, which says which NaNs it may give.
+    /// Sets whether a NaN must have the expected sign and payload. By default any quiet NaN matches any NaN, except
+    /// under a matrix unit or the profile of an instruction set, which says which NaNs it may give.
     pub fn with_exact_nan(self, exact_nan: bool) -> Self {
-        let exact_nan = exact_nan || self.rule.is_some();
-        Self { nans: if exact_nan { AllowedNans::Exact } else { self.context.arithmetic().allowed_nans }, ..self }
+        let usual = if self.rule.is_some() { AllowedNans::Exact } else { self.context.arithmetic().allowed_nans };
+        Self { nans: if exact_nan { AllowedNans::Exact } else { usual }, any_nan: self.any_nan && !exact_nan, ..self }
+    }
+
+    /// Sets whether every NaN matches every other, under any profile or unit. Then a signalling NaN passes where
+    /// IEEE 754 asks for a quiet one. Setting this or [`with_exact_nan`](Self::with_exact_nan) overrides the other.
+    pub fn with_any_nan(self, any_nan: bool) -> Self {
+        Self { any_nan, ..self }
     }
 
     /// Sets the seed of the random cases, and of the order of the others. The default is 0.
@@ -130,6 +192,16 @@ impl Checker {
         Self { hard: Some(hard), ..self }
     }
 
+    /// The format of each code of a case's operands, or `None` for that of an integer.
+    pub fn operand_formats(&self) -> impl ExactSizeIterator<Item = Option<Format>> + use<> {
+        self.signature.operands().map(Field::format)
+    }
+
+    /// The format of each code of a case's results, or `None` for that of an integer or a truth value.
+    pub fn result_formats(&self) -> impl ExactSizeIterator<Item = Option<Format>> + use<> {
+        self.signature.results().map(Field::format)
+    }
+
     /// The test vectors, with their right answers.
     ///
     /// Their operands depend on the operation, the formats, the seed and the count, and on no option of the context.
@@ -141,91 +213,63 @@ impl Checker {
     /// let mut cases = Checker::new(Operation::Convert, Format::F4E2M1FN, Format::F16).cases();
     /// assert_eq!(cases.nth(2).unwrap().to_string(), "2 3C00 00");
     /// ```
-    pub fn cases(&self) -> impl Iterator<Item = Case> + use<> {
+    pub fn cases(&self) -> impl Iterator<Item = Case> + Send + Sync + use<> {
         let checker = *self;
-        self.inputs(false).map(move |operands| checker.case(&operands, checker.expected(&operands)))
+        self.vectors(false).operands.map(move |operands| checker.right_case(operands))
     }
 
-    /// An error if the context follows a library, and that has no such operation.
-    pub(super) fn check_profile(&self) -> Result<(), Error> {
+    /// Any operands, with their right answer.
+    ///
+    /// # Errors
+    ///
+    /// If there are too few or too many, or one is too wide.
+    pub fn expected(&self, operands: &[u128]) -> Result<Case, Error> {
+        self.validate_profile()?;
+        self.validate_operands(operands).map(|()| self.right_case(operands.into()))
+    }
+
+    /// It is an error if the context follows a library, and that has no such operation.
+    pub(super) fn validate_profile(&self) -> Result<(), Error> {
         self.signature.operation.check_profile(self.context, Some(self.signature.source))
     }
 
-    pub(super) fn inputs(&self, hard_by_default: bool) -> Inputs {
-        Inputs::new(self.signature, self.seed, self.count, self.hard.unwrap_or(hard_by_default))
-    }
-
-    pub(super) fn expected(&self, operands: &[u128]) -> Answer {
-        let (signature @ Signature { terms, .. }, Some(rule)) = (self.signature, self.rule) else {
-            return self.signature.evaluate(self.context, operands);
+    pub(super) fn validate_operands(&self, codes: &[u128]) -> Result<(), Error> {
+        let widths = || self.signature.operands().map(Field::bits);
+        if codes.len() == widths().len() && widths().zip(codes).all(|(bits, &code)| code <= low_bits(bits)) {
+            return Ok(());
+        }
+        let operation = self.signature.operation;
+        let message = match widths().len() {
+            ..=8 => format!("{operation} takes codes of {:?} bits, not {codes:X?}", Vec::from_iter(widths())),
+            count => format!("{operation} takes {count} codes that fit their formats, not these {}", codes.len()),
         };
-        let float = |index| signature.float(operands, index);
-        (Adder::new(rule).dot(terms, &|index| [float(index), float(terms + index)], float(2 * terms)), Flags::NONE)
-            .into()
+        Err(Error::new(ErrorKind::Mismatch, message))
     }
 
-    /// Of many terms, it keeps only the first codes.
-    pub(super) fn case(&self, operands: &[u128], answer: Answer) -> Case {
-        Case { signature: self.signature, operands: padded(operands), answer }
-    }
-
-    /// Whether `actual` passes for `expected`. Flags count if it has them.
-    pub(super) fn agrees(&self, operands: &[u128], expected: &Answer, actual: &Answer) -> bool {
-        match self.ulps {
-            Some(bound) => self.is_within(bound, operands, expected, actual),
-            None => self.is_exactly(operands, expected, actual),
+    pub(super) fn vectors(&self, hard_by_default: bool) -> Vectors {
+        match self.has_terms {
+            true => Vectors::of_sums(self.signature, self.seed, self.count),
+            false => Vectors::new(self.signature, self.seed, self.count, self.hard.unwrap_or(hard_by_default)),
         }
     }
 
-    pub(super) fn is_exactly(&self, operands: &[u128], expected: &Answer, actual: &Answer) -> bool {
-        let with_invalid = |answer: &Answer| answer.flags.map(|flags| flags | Flags::INVALID);
-        (actual.flags.is_none()
-            || actual.flags == expected.flags
-            || with_invalid(actual) == with_invalid(expected) && self.invalid_is_optional(operands))
-            && !actual.stray
-            && expected.len == actual.len
-            && (expected.codes == actual.codes || self.first_difference(operands, expected, actual).is_none())
+    pub(super) fn right_answer(&self, operands: &[u128]) -> Answer {
+        let Some(rule) = self.rule else { return self.signature.evaluate(self.context, operands) };
+        let (terms, float) = (self.signature.terms, |index| self.signature.float(operands, index));
+        let sum = Adder::new(rule).dot(terms, &|index| [float(index), float(terms + index)], float(2 * terms));
+        (sum, Flags::NONE).into()
     }
 
-    /// IEEE 754 (7.2) leaves it to the implementation whether 0 × infinity + a quiet NaN raises invalid.
-    fn invalid_is_optional(&self, operands: &[u128]) -> bool {
-        let signature = self.signature;
-        if signature.operation != Operation::Fma || !signature.target.has_nan() || self.context.has_arithmetic_profile()
-        {
-            return false;
-        }
-        let [x, y, z] = [0, 1, 2].map(|index| signature.float(operands, index));
-        let flushes = self.context.subnormals().flushes_inputs();
-        let is_zero = |factor: Float| factor.is_zero() || flushes && factor.class() == Class::Subnormal;
-        z.class() == Class::QuietNan && (is_zero(x) && y.is_infinite() || x.is_infinite() && is_zero(y))
+    pub(super) fn right_case(&self, operands: Codes) -> Case {
+        Case { signature: self.signature, answer: self.right_answer(&operands), operands }
     }
 
-    /// The first result that differs, as its field, the expected code and the actual one.
-    pub(super) fn first_difference(
-        &self,
-        operands: &[u128],
-        expected: &Answer,
-        actual: &Answer,
-    ) -> Option<(Field, u128, u128)> {
-        let nan = |field: Field, code| field.float(code).filter(|value| value.is_nan());
-        let pairs = self.signature.results().zip(expected.codes().iter().zip(actual.codes()));
-        pairs.map(|(field, (&expected, &actual))| (field, expected, actual)).find(|&(field, expected, actual)| {
-            expected != actual
-                && !nan(field, expected).and(nan(field, actual)).is_some_and(|nan| self.allows(operands, nan))
-        })
+    /// Operands, with the answer that someone gave for them.
+    pub(super) fn case(&self, operands: Codes, answer: Answer) -> Case {
+        Case { signature: self.signature, operands, answer: self.signature.mask(answer) }
     }
+}
 
-    /// Whether `nan` may stand for another NaN.
-    fn allows(&self, operands: &[u128], nan: Float) -> bool {
-        use Operation::{Abs, Copysign, MaxSelect, MinSelect, Neg};
-        let is_canonical = |nan: Float| nan.to_bits() & !nan.format().sign_mask() == nan.format().nan_code(false, 0);
-        match self.nans {
-            AllowedNans::Any => true,
-            AllowedNans::Exact => false,
-            // These only move bits.
-            _ if matches!(self.signature.operation, Neg | Abs | Copysign | MinSelect | MaxSelect) => false,
-            _ if self.signature.floats(operands).filter(|it| it.is_nan()).all(is_canonical) => is_canonical(nan),
-            _ => nan.class() == Class::QuietNan,
-        }
-    }
+pub(super) fn unsupported(message: String) -> Error {
+    Error::new(ErrorKind::Unsupported, message)
 }

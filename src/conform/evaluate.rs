@@ -3,17 +3,10 @@
 use alloc::vec::Vec;
 
 use super::case::Answer;
-use super::signature::{Field, Operands, Signature, sign_extend};
+use super::signature::{Field, Signature, sign_extend};
 use crate::format::{Format, Round, low_bits};
 use crate::ops::{Function, Operation, Scalar};
-use crate::scalar::{Context, Float, Rounded, Subnormals};
-
-/// Operands, and what the code under test gave for them.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Trial {
-    pub operands: Operands,
-    pub answer: Answer,
-}
+use crate::scalar::{Context, Rounded, Subnormals};
 
 impl Signature {
     /// The result under `context`, whose format need not be the target.
@@ -34,7 +27,7 @@ impl Signature {
         let result = result.expect("the operands are of the operation's own kinds");
         let code = |words: &[u64]| words.iter().rev().fold(0, |code, &word| code << 64 | u128::from(word));
         let answer = match result.value[..] {
-            [] => Answer::from(None::<u128>),
+            [] => Answer::default(),
             [Scalar::Float(value)] => value.into(),
             [Scalar::Float(value), Scalar::I32(exponent)] => [value.to_bits(), (exponent as u32).into()].into(),
             [Scalar::Complex(value)] => value.into(),
@@ -53,7 +46,7 @@ impl Signature {
         let context = if self.operation == Operation::Convert { context.for_source(self.source).0 } else { context };
         let flush = Subnormals::flushing(context.subnormals().flushes_inputs(), false);
         let answer = self.evaluate(Context::new(format).with_rounding(mode).with_subnormals(flush), operands);
-        Rounded { value: Float::from_code(format, answer.codes[0]), flags: answer.flags.unwrap_or_default() }
+        Rounded { value: answer.float(format), flags: answer.flags.unwrap_or_default() }
     }
 
     /// A format with so many bits more than the target everywhere in its range, if the result is one float.
@@ -70,11 +63,11 @@ impl Signature {
     }
 
     /// `answer` without bits past the width of each result, and marked if it had any.
-    pub fn fit(self, mut answer: Answer) -> Answer {
+    pub fn mask(self, mut answer: Answer) -> Answer {
         for (code, field) in answer.codes.iter_mut().zip(self.results()) {
             let (bits, kept) = (field.bits(), *code & low_bits(field.bits()));
             let may_extend = matches!(field, Field::Integer { .. }) || bits >= 8 && bits.is_power_of_two();
-            answer.stray |= *code != kept && !(may_extend && sign_extend(kept, bits) as u128 == *code);
+            answer.has_stray_bits |= *code != kept && !(may_extend && sign_extend(kept, bits) as u128 == *code);
             *code = kept;
         }
         answer

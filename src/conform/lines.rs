@@ -4,12 +4,10 @@ use std::io::BufRead;
 
 use super::case::NO_RESULT;
 use super::signature::Field;
-use super::tally::Tally;
-use super::words::{self, Padding};
-use super::{Answer, Checker, Report};
+use super::{Answer, Case, Checker, Padding, Report, Scoreboard, words};
 use crate::error::{Error, ErrorKind};
 use crate::message::quoted;
-use crate::ops::Function;
+use crate::ops::Operation;
 use crate::scalar::Flags;
 use crate::text::lines::{Lines, fields};
 
@@ -19,21 +17,26 @@ const LONGEST_LINE: usize = 1 << 20;
 /// Room for a code of 128 bits, with its prefix, quotes, underscores and separator.
 const LONGEST_CODE: usize = 64;
 
-/// How to read a simulator's output. In any, a result or flags with `x` or `z` for a digit are a mismatch.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct LogOptions {
-    /// Whether to skip the lines that are no cases.
-    pub skip_other: bool,
-    /// How codes fill wider words, if they may.
-    pub words: Option<Padding>,
-}
-
 impl Checker {
-    /// Checks lines that hold operands, results and optionally flags, as [`Case`](super::Case) writes them.
+    /// Sets whether [`check_lines`](Self::check_lines) skips and counts lines that are no cases, such as a simulator's
+    /// messages. A case that is cut short is still an error.
+    pub fn with_skip_other(self, skip_other: bool) -> Self {
+        Self { skip_other, ..self }
+    }
+
+    /// Has [`check_lines`](Self::check_lines) read each code from a word as wide as its digits, filled in this way.
+    pub fn with_words(self, padding: Padding) -> Self {
+        Self { padding: Some(padding), ..self }
+    }
+
+    /// Checks lines that hold operands, results and optionally flags, as [`Case`] writes them.
     ///
     /// Codes are hex in either letter case, with or without `0x`, `_` and quotes, between spaces, tabs, commas or
     /// semicolons. The text is UTF-8, and lines end with LF, CRLF or CR. Blank lines, a spreadsheet's empty rows,
     /// comments from `#` or `//` on, and a first line of column names are skipped. Memory does not grow with the input.
+    ///
+    /// A result or flags with a simulator's `x` or `z` for a digit are a mismatch. As on a [`Scoreboard`], lines that are
+    /// only the start of the vectors do not pass.
     ///
     /// # Errors
     ///
@@ -48,31 +51,22 @@ impl Checker {
     /// # Ok::<(), everyfloat::Error>(())
     /// ```
     pub fn check_lines(&self, input: impl BufRead) -> Result<Report, Error> {
-        self.tally_lines(input, None)?.0.report_some()
-    }
-
-    /// The tally, and how many lines `log` had skipped. Without one, an unknown bit is an error.
-    pub(super) fn tally_lines(&self, input: impl BufRead, log: Option<LogOptions>) -> Result<(Tally, u64), Error> {
-        self.check_profile()?;
-        let columns = self.signature.operands().count() + self.signature.results().count();
-        let longest = LONGEST_LINE.max(LONGEST_CODE * columns);
-        let (mut tally, mut lines) = (Tally::new(*self), Lines::new(input, longest).with_comments());
-        let (mut is_first, mut skipped) = (true, 0);
+        let columns = self.signature.operands().len() + self.signature.results().len();
+        let mut lines = Lines::new(input, LONGEST_LINE.max(LONGEST_CODE * columns)).with_comments();
+        let (mut board, mut is_first, mut skipped_lines) = (Scoreboard::new(*self)?, true, 0);
         for number in 1_u64.. {
             let at_line = |error: Error| Error::new(error.kind(), format!("line {number}: {error}"));
             let Some(line) = lines.read().map_err(at_line)? else { break };
-            if log.is_some_and(|log| log.skip_other) && !line.is_empty() && !self.looks_like_case(line) {
-                skipped += 1;
+            if self.skip_other && !line.is_empty() && !self.looks_like_case(line) {
+                skipped_lines += 1;
                 continue;
             }
             let words = fields(line, columns).map_err(at_line)?;
-            let is_skipped = words.is_empty() || std::mem::take(&mut is_first) && is_header(&words);
-            if !is_skipped {
-                let case = self.read_case(&words, log).map_err(|cause| at_line(Error::new(ErrorKind::Syntax, cause)));
-                case.map(|(operands, answer)| tally.add(&operands, answer))?;
+            if !(words.is_empty() || std::mem::take(&mut is_first) && is_header(&words)) {
+                board.add_case(self.read_case(&words).map_err(|cause| at_line(Error::new(ErrorKind::Syntax, cause)))?);
             }
         }
-        Ok((tally, skipped))
+        Ok(Report { skipped_lines, ..board.report()? })
     }
 
     /// Whether a line starts with known operands, and either has nothing but codes or has those in all their digits.
@@ -87,9 +81,9 @@ impl Checker {
             && (operands().all(is_in_full) || all().all(is_code) && all().count() > operands().count())
     }
 
-    fn read_case(&self, words: &[&str], log: Option<LogOptions>) -> Result<(Vec<u128>, Answer), String> {
-        let (signature, operation, padding) = (self.signature, self.signature.operation, log.and_then(|it| it.words));
-        let (arity, results) = (signature.operands().count(), signature.results().count());
+    fn read_case(&self, words: &[&str]) -> Result<Case, String> {
+        let (signature, operation) = (self.signature, self.signature.operation);
+        let (arity, results) = (signature.operands().len(), signature.results().len());
         if words.len() != arity + results && words.len() != arity + results + 1 {
             let (wanted, found) = (arity + results, words.len());
             return Err(format!(
@@ -97,33 +91,41 @@ impl Checker {
                  but this line has {found}"
             ));
         }
-        let mut operands = vec![0; arity];
-        for ((code, field), word) in operands.iter_mut().zip(signature.operands()).zip(words) {
-            *code = match (words::read(word, field, padding, "operand")?, padding, field) {
-                ((code, true), ..) | ((code, _), None, _) => code,
-                // RISC-V reads a float that is not boxed as the default NaN, and ignores the bits above an integer.
-                (_, Some(Padding::NanBoxed), Field::Float(format)) => format.nan_code(false, 0),
-                ((code, _), Some(Padding::NanBoxed), _) => code,
-                (_, Some(padding), _) => return Err(format!("the operand {} is not {padding}", quoted(word))),
-            };
+        let operands = signature.operands().zip(words).map(|(field, word)| self.read_operand(field, word));
+        Ok(Case {
+            signature,
+            operands: operands.collect::<Result<_, _>>()?,
+            answer: self.read_answer(&words[arity..])?,
+        })
+    }
+
+    fn read_operand(&self, field: Field, word: &str) -> Result<u128, String> {
+        match (words::read(word, field, self.padding, "operand")?, self.padding, field) {
+            ((code, true), ..) | ((code, _), None, _) => Ok(code),
+            // RISC-V reads a float that is not boxed as the default NaN, and ignores the bits above an integer.
+            (_, Some(Padding::NanBoxed), Field::Float(format)) => Ok(format.nan_code(false, 0)),
+            ((code, _), Some(Padding::NanBoxed), _) => Ok(code),
+            (_, Some(padding), _) => Err(format!("the operand {} is not {padding}", quoted(word))),
         }
-        if log.is_some() && words[arity..].iter().any(|word| words::is_unknown(word)) {
-            return Ok((operands, Answer::UNKNOWN));
+    }
+
+    fn read_answer(&self, words: &[&str]) -> Result<Answer, String> {
+        if words.iter().any(|word| words::is_unknown(word)) {
+            return Ok(Answer::unknown());
         }
-        let mut answer = Answer::from(None::<u128>);
-        if !(matches!(operation.function(), Function::Exponent(_)) && words[arity].eq_ignore_ascii_case(NO_RESULT)) {
-            for ((code, field), word) in answer.codes.iter_mut().zip(signature.results()).zip(&words[arity..]) {
-                let is_padded;
-                (*code, is_padded) = words::read(word, field, padding, "result")?;
-                answer.stray |= !is_padded;
+        let mut answer = Answer::default();
+        if !(self.signature.operation == Operation::Ilogb && words[0].eq_ignore_ascii_case(NO_RESULT)) {
+            for (field, word) in self.signature.results().zip(words) {
+                let (code, is_padded) = words::read(word, field, self.padding, "result")?;
+                answer.codes.push(code);
+                answer.has_stray_bits |= !is_padded;
             }
-            answer.len = results as u8;
         }
-        if let Some(word) = words.get(arity + results) {
+        if let Some(word) = words.get(self.signature.results().len()) {
             let (bits, _) = words::read(word, Field::Integer { bits: 5, signed: false }, None, "flags field")?;
             answer.flags = Flags::from_bits(bits as u8);
         }
-        Ok((operands, answer))
+        Ok(answer)
     }
 }
 

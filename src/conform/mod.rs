@@ -1,6 +1,7 @@
 //! Test vectors for any operation and format, and a checker that says what an encoder gets wrong and why.
 //!
-//! A [`Checker`] holds what was intended. It makes [`Case`]s, and turns someone's answers into a [`Report`].
+//! A [`Checker`] holds what was intended. It makes [`Case`]s, and turns someone's answers into a [`Report`]. A test
+//! bench that runs its own loop hands them to a [`Scoreboard`], one at a time.
 //!
 //! ```
 //! use everyfloat::conform::{Cause, Checker};
@@ -15,47 +16,34 @@
 //! ```
 
 mod accuracy;
-mod answers;
 #[cfg(feature = "arbitrary")]
 mod arbitrary;
-mod boundaries;
-pub(crate) mod case;
-mod change;
-mod checker;
-#[cfg(feature = "std")]
-pub(crate) mod coverage;
-mod defect;
+mod case;
+pub(crate) mod checker;
+mod compare;
+mod coverage;
 mod diagnose;
-mod draw;
 mod evaluate;
 #[cfg(feature = "std")]
-pub(crate) mod example;
-mod hard;
-mod inputs;
-#[cfg(feature = "std")]
-pub(crate) mod lines;
-mod range;
-pub(crate) mod report;
-#[cfg(feature = "std")]
-pub(crate) mod scoreboard;
+mod lines;
+mod report;
+mod scoreboard;
 mod signature;
 mod slices;
 #[cfg(feature = "proptest")]
 mod strategies;
 mod symptom;
-mod tally;
-mod terms;
-mod theory;
-mod ulps;
+mod vectors;
 #[cfg(feature = "std")]
-pub(crate) mod words;
+mod words;
 
 #[cfg(feature = "arbitrary")]
 pub use self::arbitrary::arbitrary_float;
 pub use accuracy::Accuracy;
 pub use case::{Answer, Case};
-pub use change::Cause;
-pub use checker::Checker;
-pub use report::{Diagnosis, Group, Report};
+pub use checker::{Checker, Padding};
+pub use diagnose::{Cause, Diagnosis};
+pub use report::{Group, Report};
+pub use scoreboard::Scoreboard;
 #[cfg(feature = "proptest")]
 pub use strategies::floats;

@@ -5,12 +5,14 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt::{self, Display};
 
-use super::case::{describe_operands, precise};
+use super::case::precise;
+use super::coverage::Shortfall;
 use super::signature::Field;
 use super::symptom::Symptom;
-use super::{Accuracy, Answer, Case, Cause, Checker};
-use crate::message::{Mention, Message, Spelling, counted, grouped};
-use crate::scalar::{Context, Float};
+use super::{Accuracy, Case, Checker, Diagnosis};
+use crate::message::{Mention, Message, counted, grouped, printable};
+use crate::ops::ScalarKind;
+use crate::scalar::Float;
 
 /// What a [`Checker`] found. `Display` writes all of it for a person to read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,13 +25,15 @@ pub struct Report {
     pub(super) diagnoses: Vec<Diagnosis>,
     pub(super) diagnosed: u64,
     pub(super) accuracy: Option<Accuracy>,
-    pub(super) signalling: Option<(u64, Case)>,
+    pub(super) shortfall: Option<Shortfall>,
+    pub(super) skipped_lines: u64,
+    pub(super) format_names: Option<[String; 3]>,
 }
 
 impl Report {
-    /// Whether there were cases, and all were right.
+    /// Whether there were cases, all were right, and there is no [warning](Self::warnings).
     pub fn passed(&self) -> bool {
-        self.cases > 0 && self.groups.is_empty()
+        self.cases > 0 && self.groups.is_empty() && self.shortfall.is_none()
     }
 
     /// How many cases were checked.
@@ -60,8 +64,8 @@ impl Report {
 
     /// How many cases the diagnoses were tested on, or 0 if there was no mismatch.
     ///
-    /// That is all of them up to 524,288. Past that it is the first ones, or in a sweep the default ones,
-    /// with each group's example and extremes and a sample of the rest.
+    /// That is all of them up to 524,288 cases or 2,097,152 operands. Past that it is the first ones, or in a sweep the
+    /// default ones, with each group's example and extremes and a sample of the rest.
     pub fn diagnosed_cases(&self) -> u64 {
         self.diagnosed
     }
@@ -71,43 +75,34 @@ impl Report {
         self.accuracy.as_ref()
     }
 
-    /// What passed, but is probably a fault: a signalling NaN as a result, where any NaN matches.
+    /// Why the answers are no whole test, even if all are right: they are only the start of the vectors, or repeat a few
+    /// inputs over and over. A report with a warning does not pass.
     pub fn warnings(&self) -> Vec<String> {
-        let warning = |(count, case): (u64, Case)| {
-            let (operands, result) = (describe_operands(case.signature, &case.operands), case.describe_answer(false));
-            format!(
-                "the result is a signalling NaN in {}, where IEEE 754 has a quiet one: {operands} gives {result}",
-                cases(count)
-            )
-        };
-        self.signalling.into_iter().map(warning).collect()
+        self.shortfall.iter().map(|shortfall| shortfall.describe(self.cases)).collect()
+    }
+
+    /// How many lines were skipped because they were no cases.
+    pub fn skipped_lines(&self) -> u64 {
+        self.skipped_lines
+    }
+
+    /// Has the text give these names to the formats of the source, the addend and the target.
+    pub fn with_format_names(self, names: [&str; 3]) -> Self {
+        Self { format_names: Some(names.map(printable)), ..self }
     }
 }
 
 /// Mismatches that look alike. `Display` says how, as in `NaN in place of infinity, at the top of the range`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Group {
-    pub(super) description: String,
+    pub(super) symptom: Symptom,
     pub(super) count: u64,
-    pub(super) operands: Vec<u128>,
     pub(super) expected: Case,
     pub(super) actual: Case,
     pub(super) magnitudes: Option<(Float, Float)>,
 }
 
 impl Group {
-    /// With the operands of the simplest mismatch, and the answer that was given for them.
-    pub(super) fn new(checker: &Checker, symptom: Symptom, count: u64, operands: &[u128], answer: Answer) -> Self {
-        Self {
-            description: [symptom.what, symptom.place].concat(),
-            count,
-            operands: operands[..checker.signature.operands().count()].into(),
-            expected: checker.case(operands, checker.expected(operands)),
-            actual: checker.case(operands, answer),
-            magnitudes: None,
-        }
-    }
-
     /// How many there are.
     pub fn count(&self) -> u64 {
         self.count
@@ -115,12 +110,12 @@ impl Group {
 
     /// The one whose operands have the fewest significant bits, with the right answer.
     pub fn expected(&self) -> Case {
-        self.expected
+        self.expected.clone()
     }
 
     /// The same operands, with the answer that was given.
     pub fn actual(&self) -> Case {
-        self.actual
+        self.actual.clone()
     }
 
     /// The least and the greatest magnitude of the operand, if there is just one and it is a float but not NaN.
@@ -129,137 +124,108 @@ impl Group {
     }
 }
 
-/// What the code under test does in place of what was intended. `Display` says it, as in `rounds twice, through f32`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Diagnosis {
-    pub(super) causes: Vec<Cause>,
-    pub(super) context: Context,
-    pub(super) description: Message,
-}
-
-impl Diagnosis {
-    /// The ways in which it differs. All are needed.
-    pub fn causes(&self) -> &[Cause] {
-        &self.causes
-    }
-
-    /// The intended context, with those of the differences that a context can express.
-    pub fn context(&self) -> Context {
-        self.context
-    }
-}
-
 impl Display for Group {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(&self.description)
-    }
-}
-
-impl Display for Diagnosis {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(&self.description.to_string())
-    }
-}
-
-impl From<&Diagnosis> for Message {
-    fn from(diagnosis: &Diagnosis) -> Self {
-        diagnosis.description.clone()
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(&[self.symptom.what, self.symptom.place].concat())
     }
 }
 
 impl Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let signature = self.checker.signature;
-        self.write(
-            out,
-            &[signature.source, signature.addend, signature.target].map(|format| format.to_string()),
-            Mention::to_string,
-        )
+        Message::from(self).fmt(out)
     }
 }
 
-/// The text of `report`, with these names for the formats of the source, the addend and the target.
-pub fn report_with_names(report: &Report, names: &[String; 3], spelling: Spelling) -> String {
-    let mut text = String::new();
-    report.write(&mut text, names, spelling).expect("a string takes any text");
-    text
+/// The text, with the options that it names still to be spelt by a front end.
+impl From<&Report> for Message {
+    fn from(report: &Report) -> Self {
+        let mut text = Self::from(format!("{}: {}", report.subject(), report.verdict()));
+        if let Some(shortfall) = report.shortfall {
+            text = text + "\n\nwarning: " + shortfall.describe(report.cases);
+            if matches!(shortfall, Shortfall::StopsEarly(vectors) if report.cases < vectors) {
+                text = text + " (" + Mention::Value("count", report.cases.to_string()) + ")";
+            }
+        }
+        let paragraphs = report.accuracy.iter().map(Accuracy::to_string).chain(report.groups.iter().map(paragraph));
+        text = paragraphs.chain(report.heading_of_diagnoses()).fold(text, |text, next| text + "\n\n" + next);
+        text = report.diagnoses.iter().fold(text, |text, diagnosis| text + "\n  it " + diagnosis);
+        match report.skipped_lines {
+            0 => text,
+            lines => text + format!("\n\nSkipped {} without a case.", counted(lines, "line")),
+        }
+    }
+}
+
+fn paragraph(group @ Group { expected, actual, .. }: &Group) -> String {
+    let range = group.magnitudes.filter(|(least, greatest)| least != greatest);
+    let range = range.map(|it| format!("\n  inputs    of magnitude {} to {}", precise(it.0), precise(it.1)));
+    format!(
+        "{}: {group}{}\n  simplest  {}\n  expected  {}\n  got       {}",
+        counted(group.count, "case"),
+        range.unwrap_or_default(),
+        actual.describe_operands(),
+        expected.describe_answer(actual.flags().is_some()),
+        actual.describe_answer(true)
+    )
 }
 
 impl Report {
-    fn write(&self, out: &mut dyn fmt::Write, names: &[String; 3], spelling: Spelling) -> fmt::Result {
-        self.write_summary(out, names)?;
-        self.warnings().iter().try_for_each(|warning| write!(out, "\n\nwarning: {warning}"))?;
-        self.accuracy.iter().try_for_each(|accuracy| write!(out, "\n\n{accuracy}"))?;
-        for group in &self.groups {
-            let with_flags = group.actual.flags().is_some();
-            write!(out, "\n\n{}: {group}", cases(group.count))?;
-            if let Some((least, greatest)) = group.magnitudes.filter(|(least, greatest)| least != greatest) {
-                write!(out, "\n  inputs    of magnitude {} to {}", precise(least), precise(greatest))?;
-            }
-            write!(out, "\n  simplest  {}", describe_operands(self.checker.signature, &group.operands))?;
-            write!(out, "\n  expected  {}", group.expected.describe_answer(with_flags))?;
-            write!(out, "\n  got       {}", group.actual.describe_answer(with_flags))?;
-        }
-        if self.groups.is_empty() {
-            return Ok(());
-        }
-        let scope = match self.diagnosed == self.cases {
-            true => "every case".into(),
-            false => format!("all of a sample of {}, with mismatches from every group", cases(self.diagnosed)),
-        };
-        match self.diagnoses.len() {
-            0 if self.checker.signature.suits_search_for_blocks() => {
-                write!(out, "\n\nNo other option, unit, block size or number of kept bits explains {scope}.")?;
-            }
-            0 if self.checker.signature.operation.operands_per_term().is_some() => {
-                write!(out, "\n\nNo other option, unit or simple loop explains {scope}.")?;
-            }
-            0 => write!(out, "\n\nNo other mode, policy, profile or known fault explains {scope}.")?,
-            1 => write!(out, "\n\nThis explains {scope}:")?,
-            _ => write!(out, "\n\nEach of these explains {scope}:")?,
-        }
-        self.diagnoses.iter().try_for_each(|diagnosis| write!(out, "\n  it {}", diagnosis.description.spell(spelling)))
-    }
-
-    fn write_summary(&self, out: &mut dyn fmt::Write, [source, addend, target]: &[String; 3]) -> fmt::Result {
+    /// The operation and its formats.
+    fn subject(&self) -> String {
         let signature = self.checker.signature;
-        let name = |field: Option<Field>, format: &String| match field {
-            Some(Field::Float(_)) => format.clone(),
+        let usual_names = || [signature.source, signature.addend, signature.target].map(|format| format.to_string());
+        let [source, addend, target] = self.format_names.clone().unwrap_or_else(usual_names);
+        let name = |field: Option<Field>, format: String| match field {
             Some(Field::Integer { bits, signed }) => format!("{}{bits}", if signed { 'i' } else { 'u' }),
-            None => String::new(),
+            _ => format,
         };
         let (from, to) = (name(signature.operands().next(), source), name(signature.results().next(), target));
-        write!(out, "{} {from}", signature.operation)?;
-        if signature.operation.operands_per_term().is_some() {
-            write!(out, " of {}", counted(signature.terms as u64, "term"))?;
-        }
         let is_mixed = signature.addend != signature.source;
-        if is_mixed {
-            write!(out, " with addend {addend}")?;
-        }
-        if (from != to || is_mixed) && signature.operation.results() != [crate::ops::ScalarKind::Boolean] {
-            write!(out, " to {to}")?;
-        }
-        if let Err(error) = self.checker.check_profile() {
-            return write!(out, ": failed, as {error}");
-        }
-        match self.mismatches() {
-            0 if self.cases == 0 => return write!(out, ": failed, as there are no cases to check"),
-            0 => write!(out, ": no mismatches in {}", cases(self.cases))?,
-            1 => write!(out, ": 1 mismatch in {}", cases(self.cases))?,
-            count => write!(out, ": {} mismatches in {}", grouped(count), cases(self.cases))?,
-        }
+        let names_result = (from != to || is_mixed) && signature.operation.results() != [ScalarKind::Boolean];
+        let mut text = format!("{} {from}", signature.operation);
+        text.extend(signature.is_sum().then(|| format!(" of {}", counted(signature.terms as u64, "term"))));
+        text.extend(is_mixed.then(|| format!(" with addend {addend}")));
+        text.extend(names_result.then(|| format!(" to {to}")));
+        text
+    }
+
+    fn verdict(&self) -> String {
+        let cases = counted(self.cases, "case");
+        let mut text = match (self.checker.validate_profile(), self.mismatches()) {
+            (Err(error), _) => return format!("failed, as {error}"),
+            _ if self.cases == 0 => return "failed, as there are no cases to check".into(),
+            (_, 0) if self.shortfall.is_some() => format!("failed, as the test is incomplete after {cases}"),
+            (_, 0) => format!("no mismatches in {cases}"),
+            (_, 1) => format!("1 mismatch in {cases}"),
+            (_, count) => format!("{} mismatches in {cases}", grouped(count)),
+        };
         if let Some(bound) = self.checker.ulps.map(f64::from_bits) {
-            write!(out, ", allowing {bound} {}", if bound == 1.0 { "ulp" } else { "ulps" })?;
+            text += &format!(", allowing {bound} {}", if bound == 1.0 { "ulp" } else { "ulps" });
         }
         match self.with_flags {
-            0 => write!(out, ", without flags"),
-            count if count == self.cases => write!(out, ", with flags"),
-            count => write!(out, ", {} with flags", grouped(count)),
+            0 => text + ", without flags",
+            count if count == self.cases => text + ", with flags",
+            count => format!("{text}, {} with flags", grouped(count)),
         }
     }
-}
 
-fn cases(count: u64) -> String {
-    counted(count, "case")
+    /// There is none without mismatches.
+    fn heading_of_diagnoses(&self) -> Option<String> {
+        let scope = match self.diagnosed == self.cases {
+            true => "every case".into(),
+            false => {
+                format!("all of a sample of {}, with mismatches from every group", counted(self.diagnosed, "case"))
+            }
+        };
+        let tried = match self.checker.signature {
+            it if it.suits_search_for_blocks() => "option, unit, block size or number of kept bits",
+            it if it.is_sum() => "option, unit or simple loop",
+            _ => "mode, policy, profile or known fault",
+        };
+        self.groups.first().map(|_| match self.diagnoses.len() {
+            0 => format!("No other {tried} explains {scope}."),
+            1 => format!("This explains {scope}:"),
+            _ => format!("Each of these explains {scope}:"),
+        })
+    }
 }

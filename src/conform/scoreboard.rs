@@ -1,73 +1,315 @@
-//! A checker that keeps its count between calls.
+//! Counting and grouping answers in bounded memory, and keeping evidence for their diagnosis.
 
-use super::case::describe_operands;
-use super::example::Example;
-use super::tally::Tally;
-use super::{Answer, Case, Checker, Report};
+use alloc::collections::BTreeMap;
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::cmp::Reverse;
+use core::fmt;
+
+use super::coverage::{DistinctInputs, LONG_RUN, Shortfall};
+use super::diagnose::diagnose;
+use super::signature::{Codes, rank, with_rank};
+use super::symptom::{Symptom, complexity};
+use super::{Accuracy, Answer, Case, Checker, Group, Report};
+use crate::bulk::mix;
 use crate::error::{Error, ErrorKind};
 use crate::message::counted;
 use crate::ops::Operation;
-use crate::scalar::Flags;
+
+/// Up to this many cases are all kept, which is enough for the default ones. With over four operands, fewer are.
+pub(super) const KEPT: usize = 1 << 19;
+
+impl Checker {
+    /// Calls `function` with the [operands](Case::operands) of each case, and checks its [`Answer`]s.
+    pub fn check<A: Into<Answer>>(&self, mut function: impl FnMut(&[u128]) -> A) -> Report {
+        let mut board = Scoreboard::empty(*self);
+        for operands in self.validate_profile().into_iter().flat_map(|()| self.vectors(true).operands) {
+            let answer = function(&operands).into();
+            board.add_case(self.case(operands, answer));
+        }
+        board.summary()
+    }
+
+    /// Checks answers for operands of the caller's choice, as a [`Scoreboard`] does. Fewer than 100, as in a fuzz
+    /// target, are never taken for the start of the vectors.
+    ///
+    /// # Errors
+    ///
+    /// If a case has the wrong number of codes or an operand that is too wide, or if there are no cases.
+    ///
+    /// ```
+    /// use everyfloat::conform::Checker;
+    /// use everyfloat::{Flags, Format, Operation};
+    ///
+    /// let checker = Checker::new(Operation::Add, Format::F16, Format::F16);
+    /// assert!(checker.check_answers([([0x3C00, 0x0001], (0x3C00, Flags::INEXACT))])?.passed());
+    /// # Ok::<(), everyfloat::Error>(())
+    /// ```
+    pub fn check_answers(
+        &self,
+        answers: impl IntoIterator<Item = (impl AsRef<[u128]>, impl Into<Answer>)>,
+    ) -> Result<Report, Error> {
+        let mut board = Scoreboard::new(*self)?;
+        answers.into_iter().try_for_each(|(operands, answer)| board.add(operands.as_ref(), answer).map(drop))?;
+        if board.cases < LONG_RUN as u64 { board.nonempty_summary() } else { board.report() }
+    }
+}
 
 /// The answers so far, for a test bench that runs its own loop and hands in one at a time.
+///
+/// ```
+/// use everyfloat::conform::{Checker, Scoreboard};
+/// use everyfloat::{Format, Operation};
+///
+/// let checker = Checker::new(Operation::Neg, Format::BF16, Format::BF16).with_count(1000);
+/// let mut board = Scoreboard::new(checker)?;
+/// for case in checker.cases() {
+///     assert!(board.add(case.operands(), case.operands()[0] ^ 0x8000)?, "{:?}", board.last_mismatch());
+/// }
+/// assert!(board.report()?.passed());
+/// # Ok::<(), everyfloat::Error>(())
+/// ```
 #[derive(Clone)]
-#[allow(missing_debug_implementations, reason = "it is not stable API")]
 pub struct Scoreboard {
-    checker: Checker,
-    tally: Tally,
+    pub(super) checker: Checker,
+    pub(super) cases: u64,
+    with_flags: u64,
+    inputs: DistinctInputs,
+    by_symptom: BTreeMap<Symptom, Mismatches>,
+    last_mismatch: Option<Case>,
+    accuracy: Option<Accuracy>,
+    /// The first cases: all their operands end to end, and their answers.
+    kept_operands: Vec<u128>,
+    kept_answers: Vec<Answer>,
+    /// Of the later cases, those that are wrong and those that are right. Each sample holds the cases whose positions
+    /// have the lowest hashes, so that it is the same however threads share a sweep.
+    samples: [BTreeMap<u64, Case>; 2],
+}
+
+/// The mismatches with one symptom.
+#[derive(Clone)]
+struct Mismatches {
+    count: u64,
+    /// The simplest of them, after its complexity.
+    simplest: ([u32; 3], Case),
+    /// Where the only operand is a float, the least and the greatest of them, each after that operand's rank.
+    extremes: Option<[(u128, Case); 2]>,
+}
+
+impl Mismatches {
+    fn merge(&mut self, other: Self) {
+        fn key<T: Copy>((measure, case): &(T, Case)) -> (T, &[u128]) {
+            (*measure, &case.operands)
+        }
+        self.count += other.count;
+        if key(&other.simplest) < key(&self.simplest) {
+            self.simplest = other.simplest;
+        }
+        if let Some(([least, greatest], [low, high])) = self.extremes.as_mut().zip(other.extremes) {
+            *least = if key(&low) < key(least) { low } else { least.clone() };
+            *greatest = if key(&high) > key(greatest) { high } else { greatest.clone() };
+        }
+    }
 }
 
 impl Scoreboard {
-    /// It is an error if the checker's profile lacks its operation.
+    /// A scoreboard without answers.
+    ///
+    /// # Errors
+    ///
+    /// If the checker's context follows a library that lacks its operation.
     pub fn new(checker: Checker) -> Result<Self, Error> {
-        checker.check_profile().map(|()| Self { checker, tally: Tally::new(checker) })
+        checker.validate_profile().map(|()| Self::empty(checker))
     }
 
-    /// How many codes the operands of a case take, and how many its results.
-    pub fn code_counts(&self) -> (usize, usize) {
-        (self.checker.signature.operands().count(), self.checker.signature.results().count())
+    fn empty(checker: Checker) -> Self {
+        Self {
+            checker,
+            cases: 0,
+            with_flags: 0,
+            inputs: DistinctInputs::default(),
+            by_symptom: BTreeMap::new(),
+            last_mismatch: None,
+            accuracy: None,
+            kept_operands: Vec::new(),
+            kept_answers: Vec::new(),
+            samples: Default::default(),
+        }
     }
 
-    /// These operands with their right answer.
-    pub fn expected(&self, operands: &[u128]) -> Result<Example, Error> {
-        Ok(Example::expected(&self.checker, self.checker.checked_operands(operands)?.into()))
+    /// Says that the answers are for the vectors of this seed and count, in place of the checker's own.
+    pub fn expect_vectors(&mut self, seed: u64, count: Option<u64>) {
+        (self.checker.seed, self.checker.count) = (seed, count);
     }
 
-    /// Counts an answer. If that is wrong, it gives a line that shows it beside the right one.
-    pub fn add(&mut self, operands: &[u128], results: &[u128], flags: Option<Flags>) -> Result<Option<String>, Error> {
-        let (operands, signature) = (self.checker.checked_operands(operands)?, self.checker.signature);
-        let (count, may_lack) = (signature.results().count(), signature.operation == Operation::Ilogb);
-        if results.len() != count && !(results.is_empty() && may_lack) {
-            let count = counted(count as u64, "code");
-            let message = format!("{} gives {count}, not {}", signature.operation, results.len());
+    /// Counts an answer for any operands, and gives whether it is right.
+    ///
+    /// # Errors
+    ///
+    /// If there are too few or too many codes, or an operand is too wide.
+    pub fn add(&mut self, operands: &[u128], answer: impl Into<Answer>) -> Result<bool, Error> {
+        let (answer, signature): (Answer, _) = (answer.into(), self.checker.signature);
+        self.checker.validate_operands(operands)?;
+        let (given, wanted) = (answer.codes.len(), signature.results().len());
+        if given != wanted && !(given == 0 && (answer.is_unknown || signature.operation == Operation::Ilogb)) {
+            let message = format!("{} gives {}, not {given}", signature.operation, counted(wanted as u64, "code"));
             return Err(Error::new(ErrorKind::Mismatch, message));
         }
-        let codes = core::array::from_fn(|index| results.get(index).copied().unwrap_or(0));
-        Ok(self.count(operands, Answer { codes, len: results.len() as u8, flags, stray: false }))
+        Ok(self.add_case(self.checker.case(operands.into(), answer)))
     }
 
-    /// As [`add`](Self::add), for an answer with a simulator's `x` or `z` in it, which is always wrong.
-    pub fn add_unknown(&mut self, operands: &[u128]) -> Result<Option<String>, Error> {
-        Ok(self.count(self.checker.checked_operands(operands)?, Answer::UNKNOWN))
+    /// A line that shows the latest wrong answer beside the right one.
+    pub fn last_mismatch(&self) -> Option<String> {
+        let actual = self.last_mismatch.as_ref()?;
+        let expected = self.checker.right_case(actual.operands.clone()).describe_answer(actual.flags().is_some());
+        Some(format!(
+            "for {}: expected {expected}, but got {}",
+            actual.describe_operands(),
+            actual.describe_answer(true)
+        ))
     }
 
-    fn count(&mut self, operands: &[u128], answer: Answer) -> Option<String> {
-        let (signature, flags) = (self.checker.signature, answer.flags);
-        (!self.tally.add(operands, answer)).then(|| {
-            let [expected, actual] = [self.checker.expected(operands), signature.fit(answer)]
-                .map(|answer| self.checker.case(operands, answer));
-            let describe = |case: Case| case.describe_answer(flags.is_some());
-            format!(
-                "for {}: expected {}, but got {}",
-                describe_operands(signature, operands),
-                describe(expected),
-                describe(actual)
-            )
-        })
+    /// Reports on the answers so far. They do not pass if they are only the start of the checker's vectors, or repeat a
+    /// few inputs over and over: the report then has a [warning](Report::warnings).
+    ///
+    /// # Errors
+    ///
+    /// If there are no answers.
+    pub fn report(&self) -> Result<Report, Error> {
+        let report = self.nonempty_summary()?;
+        let shortfall = Shortfall::find(&self.checker, self.cases, &self.inputs, &Vec::from_iter(self.kept()));
+        Ok(Report { shortfall, ..report })
     }
 
-    /// It is an error if there are no answers.
-    pub fn report(self) -> Result<Report, Error> {
-        self.tally.report_some()
+    /// Gives whether the answer is right.
+    pub(super) fn add_case(&mut self, case: Case) -> bool {
+        let expected = self.checker.right_answer(&case.operands);
+        let is_right = self.checker.accepts(&case, &expected);
+        self.cases += 1;
+        self.inputs.add(&case.operands);
+        self.with_flags += u64::from(case.flags().is_some());
+        if let Some(error) = self.checker.error_in_ulps(&case, &expected) {
+            self.accuracy.get_or_insert_with(|| Accuracy::new(&case)).record(&case, error);
+        }
+        if !self.keep(&case) {
+            self.sample(is_right, mix(self.cases), &case);
+        }
+        if !is_right {
+            self.record(Symptom::of(&self.checker, &case, &expected), 1, [&case; 3]);
+            self.last_mismatch = Some(case);
+        }
+        is_right
+    }
+
+    fn capacity(&self) -> usize {
+        (4 * KEPT).div_ceil(self.checker.signature.operands().len().max(4))
+    }
+
+    /// Keeps a case as evidence without counting it, if there is room.
+    pub(super) fn keep(&mut self, case: &Case) -> bool {
+        let has_room = self.kept_answers.len() < self.capacity();
+        if has_room {
+            self.kept_operands.extend_from_slice(&case.operands);
+            self.kept_answers.push(case.answer.clone());
+        }
+        has_room
+    }
+
+    fn kept(&self) -> impl Iterator<Item = &[u128]> {
+        self.kept_operands.chunks(self.checker.signature.operands().len())
+    }
+
+    pub(super) fn sample(&mut self, is_right: bool, hash: u64, case: &Case) {
+        let (size, sample) = (self.capacity() / 32, &mut self.samples[usize::from(is_right)]);
+        if sample.len() < size || sample.last_key_value().is_some_and(|(&last, _)| hash < last) {
+            sample.insert(hash, case.clone());
+            if sample.len() > size {
+                sample.pop_last();
+            }
+        }
+    }
+
+    /// Takes `count` mismatches with one symptom, given the simplest, the least and the greatest of them.
+    pub(super) fn record(&mut self, symptom: Symptom, count: u64, [simplest, least, greatest]: [&Case; 3]) {
+        let signature = self.checker.signature;
+        let ranked = |case: &Case| (rank(signature.float(&case.operands, 0)), case.clone());
+        let extremes = signature.takes_one_float().then(|| [least, greatest].map(ranked));
+        self.merge_group(symptom, Mismatches { count, simplest: (complexity(simplest), simplest.clone()), extremes });
+    }
+
+    fn merge_group(&mut self, symptom: Symptom, found: Mismatches) {
+        match self.by_symptom.get_mut(&symptom) {
+            Some(known) => known.merge(found),
+            None => _ = self.by_symptom.insert(symptom, found),
+        }
+    }
+
+    /// Adds another thread's part of a sweep.
+    #[cfg(feature = "parallel")]
+    pub(super) fn merge(&mut self, other: Self) {
+        self.cases += other.cases;
+        other.samples[0].iter().for_each(|(&hash, case)| self.sample(false, hash, case));
+        other.by_symptom.into_iter().for_each(|(symptom, found)| self.merge_group(symptom, found));
+    }
+
+    pub(super) fn has_mismatches(&self) -> bool {
+        !self.by_symptom.is_empty()
+    }
+
+    pub(super) fn nonempty_summary(&self) -> Result<Report, Error> {
+        let no_cases = || Error::new(ErrorKind::Mismatch, "there are no cases to check");
+        (self.cases > 0).then(|| self.summary()).ok_or_else(no_cases)
+    }
+
+    /// The report, without asking whether the cases make a whole test.
+    fn summary(&self) -> Report {
+        let checker = self.checker;
+        let group = |(&symptom, Mismatches { count, simplest: (_, actual), extremes }): (&Symptom, &Mismatches)| {
+            let ranks = extremes.as_ref().map(|[least, greatest]| (least.0, greatest.0));
+            let magnitude = |rank| with_rank(checker.signature.source, rank);
+            let magnitudes = ranks.filter(|ranks| ranks.1 != u128::MAX).map(|it| (magnitude(it.0), magnitude(it.1)));
+            let expected = checker.right_case(actual.operands.clone());
+            Group { symptom, count: *count, expected, actual: actual.clone(), magnitudes }
+        };
+        let mut groups = Vec::from_iter(self.by_symptom.iter().map(group));
+        groups.sort_by_key(|group| Reverse(group.count));
+        let evidence = if self.has_mismatches() { self.evidence() } else { Vec::new() };
+        Report {
+            checker,
+            cases: self.cases,
+            with_flags: self.with_flags,
+            groups,
+            diagnosed: evidence.len() as u64,
+            diagnoses: diagnose(&checker, evidence),
+            accuracy: self.accuracy.clone(),
+            shortfall: None,
+            skipped_lines: 0,
+            format_names: None,
+        }
+    }
+
+    /// Every case if all were kept. Otherwise the kept ones, the samples, and each group's example and extremes.
+    fn evidence(&self) -> Vec<Case> {
+        let case = |(operands, answer): (&[u128], &Answer)| self.checker.case(Codes::from(operands), answer.clone());
+        let mut cases = Vec::from_iter(self.kept().zip(&self.kept_answers).map(case));
+        if (cases.len() as u64) < self.cases {
+            cases.extend(self.samples.iter().flat_map(BTreeMap::values).cloned());
+            for Mismatches { simplest, extremes, .. } in self.by_symptom.values() {
+                cases.extend(extremes.iter().flatten().map(|it| &it.1).chain([&simplest.1]).cloned());
+            }
+            cases.sort_by(|a, b| (a.operands(), a.results()).cmp(&(b.operands(), b.results())));
+            cases.dedup();
+        }
+        cases
+    }
+}
+
+impl fmt::Debug for Scoreboard {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Scoreboard")
+            .field("checker", &self.checker)
+            .field("cases", &self.cases)
+            .finish_non_exhaustive()
     }
 }

@@ -8,13 +8,8 @@ use crate::math::ComplexFloat;
 use crate::ops::{Operation, Scalar, ScalarKind};
 use crate::scalar::Float;
 
-/// The codes of a case's operands, then zeros. Two complex numbers take all four.
-pub(super) type Operands = [u128; 4];
-
-/// The first of these codes, then zeros.
-pub(super) fn padded(codes: &[u128]) -> Operands {
-    core::array::from_fn(|index| codes.get(index).copied().unwrap_or(0))
-}
+/// The codes of a case's operands. Up to four, as in two complex numbers, need no allocation.
+pub(super) type Codes = smallvec::SmallVec<[u128; 4]>;
 
 /// What one code of a line stands for.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,11 +19,17 @@ pub(super) enum Field {
 }
 
 impl Field {
+    pub fn format(self) -> Option<Format> {
+        if let Self::Float(format) = self { Some(format) } else { None }
+    }
+
     pub fn float(self, code: u128) -> Option<Float> {
-        match self {
-            Self::Float(format) => Some(Float::from_code(format, code)),
-            Self::Integer { .. } => None,
-        }
+        self.format().map(|format| Float::from_code(format, code))
+    }
+
+    /// How many hex digits its codes have.
+    pub fn digits(self) -> usize {
+        self.bits().div_ceil(4) as usize
     }
 
     pub fn bits(self) -> u32 {
@@ -52,34 +53,35 @@ pub(super) struct Signature {
 }
 
 impl Signature {
-    pub fn operands(self) -> impl Iterator<Item = Field> + Clone {
-        let more = (self.terms - 1) * self.operation.operands_per_term().unwrap_or(0);
-        let fields = core::iter::repeat_n(Field::Float(self.source), more);
-        let (fields, addend) = (fields.chain(self.fields(self.operation.operands(), self.source)), self.addend_index());
-        fields.enumerate().map(move |(index, field)| if index == addend { Field::Float(self.addend) } else { field })
+    /// What each code of the operands stands for. Everything that reads, writes or draws a case follows this.
+    pub fn operands(self) -> impl ExactSizeIterator<Item = Field> + Clone {
+        let kinds = self.operation.operands();
+        let count = code_count(kinds) + (self.terms - 1) * self.operation.operands_per_term().unwrap_or(0);
+        (0..count).map(move |index| self.field(kinds, index, self.format(index)))
     }
 
-    /// Whether a matrix unit could have these formats, and trying each block and number of kept bits takes seconds.
-    pub fn suits_search_for_blocks(self) -> bool {
-        let has_formats = Format::F64.holds(self.source) && Format::F64.holds(self.target);
-        let has_accumulator = self.addend == self.target && self.target.nan_encoding() == NanEncoding::Ieee;
-        self.operation == Operation::Dot && has_formats && has_accumulator && self.terms <= 2 * Rule::LONGEST_BLOCK
+    /// What each code of the results stands for.
+    pub fn results(self) -> impl ExactSizeIterator<Item = Field> + Clone {
+        let kinds = self.operation.results();
+        (0..code_count(kinds)).map(move |index| self.field(kinds, index, self.target))
     }
 
-    fn addend_index(self) -> usize {
-        self.operation.operands_per_term().map_or(2, |each| each * self.terms)
-    }
-
-    pub fn operand_values(self, operands: &[u128]) -> Vec<Scalar> {
-        match self.operation.operands_per_term() {
-            Some(_) => self.floats(operands).map(Scalar::Float).collect(),
-            None => self.scalars(self.operation.operands(), self.operands(), operands),
+    /// Complex numbers and the terms of a sum have more codes than kinds, but all of those codes are floats.
+    fn field(self, kinds: &[ScalarKind], index: usize, format: Format) -> Field {
+        match kinds.get(index) {
+            None | Some(ScalarKind::Float | ScalarKind::Complex) => Field::Float(format),
+            Some(ScalarKind::Boolean) => Field::Integer { bits: 1, signed: false },
+            Some(ScalarKind::I32) => Field::Integer { bits: 32, signed: true },
+            Some(ScalarKind::I64) => Field::Integer { bits: 64, signed: true },
+            Some(ScalarKind::Signed) => Field::Integer { bits: self.integer_bits, signed: true },
+            Some(ScalarKind::Unsigned) => Field::Integer { bits: self.integer_bits, signed: false },
         }
     }
 
     /// The format of the float operand with this index.
     pub fn format(self, index: usize) -> Format {
-        if index == self.addend_index() { self.addend } else { self.source }
+        let addend_index = self.operation.operands_per_term().map_or(2, |each| each * self.terms);
+        if index == addend_index { self.addend } else { self.source }
     }
 
     pub fn float(self, operands: &[u128], index: usize) -> Float {
@@ -91,27 +93,21 @@ impl Signature {
         self.operands().zip(operands).filter_map(|(field, &code)| field.float(code))
     }
 
-    pub fn results(self) -> impl Iterator<Item = Field> + Clone {
-        self.fields(self.operation.results(), self.target)
-    }
-
-    fn fields(self, kinds: &'static [ScalarKind], format: Format) -> impl Iterator<Item = Field> + Clone {
-        kinds.iter().flat_map(move |&kind| {
-            let field = match kind {
-                ScalarKind::Float | ScalarKind::Complex => Field::Float(format),
-                ScalarKind::Boolean => Field::Integer { bits: 1, signed: false },
-                ScalarKind::I32 => Field::Integer { bits: 32, signed: true },
-                ScalarKind::I64 => Field::Integer { bits: 64, signed: true },
-                ScalarKind::Signed => Field::Integer { bits: self.integer_bits, signed: true },
-                ScalarKind::Unsigned => Field::Integer { bits: self.integer_bits, signed: false },
-            };
-            core::iter::repeat_n(field, if kind == ScalarKind::Complex { 2 } else { 1 })
-        })
-    }
-
     /// The bits of all the operands together.
     pub fn input_bits(self) -> u32 {
-        self.operands().map(Field::bits).sum()
+        self.operands().map(Field::bits).fold(0, u32::saturating_add)
+    }
+
+    /// Whether it adds up any number of terms.
+    pub fn is_sum(self) -> bool {
+        self.operation.operands_per_term().is_some()
+    }
+
+    /// Whether a matrix unit could have these formats, and trying each block and number of kept bits takes seconds.
+    pub fn suits_search_for_blocks(self) -> bool {
+        let has_formats = Format::F64.holds(self.source) && Format::F64.holds(self.target);
+        let has_accumulator = self.addend == self.target && self.target.nan_encoding() == NanEncoding::Ieee;
+        self.operation == Operation::Dot && has_formats && has_accumulator && self.terms <= 2 * Rule::LONGEST_BLOCK
     }
 
     pub fn takes_one_float(self) -> bool {
@@ -122,8 +118,22 @@ impl Signature {
         self.operation.results() == [ScalarKind::Float]
     }
 
-    /// The values of `codes`, which hold scalars of these kinds.
-    pub fn scalars(self, kinds: &[ScalarKind], fields: impl Iterator<Item = Field>, codes: &[u128]) -> Vec<Scalar> {
+    /// Whether its result is an exact value that has been rounded, and so has an error to measure.
+    pub fn rounds_one_number(self) -> bool {
+        use Operation::{NextDown, NextUp, Nextafter, Rint};
+        self.gives_one_float() && !matches!(self.operation, NextDown | NextUp | Nextafter | Rint)
+    }
+
+    pub fn operand_values(self, codes: &[u128]) -> Vec<Scalar> {
+        self.scalars(self.operation.operands(), self.operands(), codes)
+    }
+
+    pub fn result_values(self, codes: &[u128]) -> Vec<Scalar> {
+        self.scalars(self.operation.results(), self.results(), codes)
+    }
+
+    /// The values of `codes`, which hold scalars of these kinds, over and over in a sum.
+    fn scalars(self, kinds: &[ScalarKind], fields: impl Iterator<Item = Field>, codes: &[u128]) -> Vec<Scalar> {
         let mut codes = fields.zip(codes.iter().copied());
         let words = |code: u128| vec![code as u64, (code >> 64) as u64];
         let scalar = |kind: &ScalarKind| {
@@ -140,7 +150,7 @@ impl Signature {
                 ScalarKind::Unsigned => Scalar::Unsigned(words(code)),
             })
         };
-        kinds.iter().map_while(scalar).collect()
+        kinds.iter().cycle().map_while(scalar).collect()
     }
 
     /// The same operation, with `to` wherever it has `from`.
@@ -149,6 +159,10 @@ impl Signature {
             [self.source, self.addend, self.target].map(|it| if it == from { to } else { it });
         Self { source, addend, target, ..self }
     }
+}
+
+fn code_count(kinds: &[ScalarKind]) -> usize {
+    kinds.iter().map(|&kind| 1 + usize::from(kind == ScalarKind::Complex)).sum()
 }
 
 pub(super) fn sign_extend(code: u128, bits: u32) -> i128 {

@@ -3,10 +3,12 @@
 use alloc::vec::Vec;
 use alloc::{format, vec};
 
-use super::inputs::exhausts;
-use super::tally::{KEPT, Tally};
-use super::{Answer, Checker, Report};
-use crate::bulk::{Cast, Element};
+use super::scoreboard::KEPT;
+use super::signature::Codes;
+use super::symptom::Symptom;
+use super::vectors::exhaustive_count;
+use super::{Answer, Case, Checker, Report, Scoreboard};
+use crate::bulk::{Cast, Element, mix};
 use crate::error::{Error, ErrorKind};
 use crate::format::{Format, low_bits};
 use crate::ops::{Function, Operation};
@@ -28,7 +30,8 @@ impl Checker {
     /// use everyfloat::conform::Checker;
     /// use everyfloat::{Format, Operation};
     ///
-    /// let report = Checker::new(Operation::Convert, Format::BF16, Format::F32).check_slices(
+    /// // A shift leaves a signalling NaN signalling.
+    /// let report = Checker::new(Operation::Convert, Format::BF16, Format::F32).with_any_nan(true).check_slices(
     ///     |input: &[u16], output: &mut [f32]| {
     ///         output.iter_mut().zip(input).for_each(|(to, &from)| *to = f32::from_bits(u32::from(from) << 16));
     ///     },
@@ -52,15 +55,15 @@ impl Checker {
         mut function: impl FnMut(&[I], &mut [O]) -> Result<(), E>,
     ) -> Result<Report, E> {
         let mut batch = Batch::new(*self)?;
-        let mut tally = Tally::new(*self);
+        let mut board = Scoreboard::new(*self)?;
         match self.sweep_size() {
             Some(all) => {
-                (0..all).step_by(BATCH).try_for_each(|start| batch.sweep(start, &mut function, &mut tally))?;
-                batch.add_evidence(&mut function, &mut tally)?;
+                (0..all).step_by(BATCH).try_for_each(|start| batch.sweep(start, &mut function, &mut board))?;
+                batch.add_evidence(&mut function, &mut board)?;
             }
-            None => batch.run(self, &mut function, |code, answer| _ = tally.add(&[code], answer))?,
+            None => batch.run(self, &mut function, |case| _ = board.add_case(case))?,
         }
-        Ok(tally.report_some()?)
+        Ok(board.nonempty_summary()?)
     }
 
     /// As [`check_slices`](Self::check_slices), on every input and on the threads of rayon's current pool.
@@ -87,35 +90,36 @@ impl Checker {
         };
         let next = AtomicU64::new(0);
         let parts = rayon::broadcast(|_| {
-            let (mut batch, mut tally) = (Batch::new(checker)?, Tally::new(checker));
+            let (mut batch, mut board) = (Batch::new(checker)?, Scoreboard::new(checker)?);
             let starts = core::iter::repeat_with(|| next.fetch_add(BATCH as u64, Ordering::Relaxed));
-            starts.take_while(|&start| start < all).try_for_each(|start| batch.sweep(start, infallible, &mut tally))?;
-            Ok::<Tally, Error>(tally)
+            starts.take_while(|&start| start < all).try_for_each(|start| batch.sweep(start, infallible, &mut board))?;
+            Ok::<Scoreboard, Error>(board)
         });
-        let mut tally = Tally::new(checker);
-        parts.into_iter().try_for_each(|part| part.map(|part| tally.merge(part)))?;
-        batch.add_evidence(infallible, &mut tally)?;
-        Ok(tally.report())
+        let mut board = Scoreboard::new(checker)?;
+        parts.into_iter().try_for_each(|part| part.map(|part| board.merge(part)))?;
+        batch.add_evidence(infallible, &mut board)?;
+        board.nonempty_summary()
     }
 
     /// The number of inputs, if all are to be tested and they are too many to keep. It is a multiple of `BATCH`.
     ///
     /// A sweep looks only at results that differ, so it cannot measure errors.
     fn sweep_size(&self) -> Option<u64> {
-        exhausts(self.signature, self.count).filter(|&all| all > KEPT as u64 && all <= 1 << 32 && self.ulps.is_none())
+        exhaustive_count(self.signature, self.count)
+            .filter(|&all| all > KEPT as u64 && all <= 1 << 32 && self.ulps.is_none())
     }
 }
 
 /// Where a format's code lies in an element.
 #[derive(Clone, Copy)]
-struct Lane {
+struct Placement {
     shift: u32,
     mask: u128,
     /// The other bits, which must be zero.
     padding: u128,
 }
 
-impl Lane {
+impl Placement {
     fn new<T: Element>(format: Format) -> Result<Self, Error> {
         let packing = Layout::Native.of(format);
         if 8 * size_of::<T>() != packing.stride() as usize {
@@ -134,7 +138,7 @@ impl Lane {
     }
 
     fn answer<T: Element>(self, element: T) -> Answer {
-        Answer { stray: bits(element) & self.padding != 0, ..self.read(element).into() }
+        Answer { has_stray_bits: bits(element) & self.padding != 0, ..self.read(element).into() }
     }
 }
 
@@ -155,8 +159,8 @@ fn bits<T: Element>(element: T) -> u128 {
 struct Batch<I, O> {
     checker: Checker,
     cast: Cast,
-    from: Lane,
-    to: Lane,
+    from: Placement,
+    to: Placement,
     input: Vec<I>,
     expected: Vec<O>,
     actual: Vec<O>,
@@ -164,13 +168,13 @@ struct Batch<I, O> {
 
 impl<I: Element, O: Element> Batch<I, O> {
     fn new(checker: Checker) -> Result<Self, Error> {
-        checker.check_profile()?;
+        checker.validate_profile()?;
         let signature = checker.signature;
         if !matches!(signature.operation.function(), Function::Unary(_)) {
             let message = format!("{} does not take one float to another: use Checker::check", signature.operation);
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        let (from, to) = (Lane::new::<I>(signature.source)?, Lane::new::<O>(signature.target)?);
+        let (from, to) = (Placement::new::<I>(signature.source)?, Placement::new::<O>(signature.target)?);
         let cast = Cast::new(signature.source, checker.context);
         let mut batch = Self { checker, cast, from, to, input: vec![], expected: vec![], actual: vec![] };
         // This refuses a float type of the right size and the wrong format.
@@ -185,7 +189,7 @@ impl<I: Element, O: Element> Batch<I, O> {
             self.cast.run(&self.input, &mut self.expected)?;
         } else {
             for (expected, &input) in self.expected.iter_mut().zip(&self.input) {
-                let answer = self.checker.expected(&[self.from.read(input), 0, 0, 0]);
+                let answer = self.checker.right_answer(&[self.from.read(input)]);
                 *expected = element(answer.codes[0] << self.to.shift);
             }
         }
@@ -196,20 +200,20 @@ impl<I: Element, O: Element> Batch<I, O> {
         function(&self.input, &mut self.actual)
     }
 
-    /// Hands `take` each input of `checker`'s cases, with the function's answer.
+    /// Hands `take` each of `checker`'s cases, with the function's answer.
     fn run<E: From<Error>>(
         &mut self,
         checker: &Checker,
         mut function: impl FnMut(&[I], &mut [O]) -> Result<(), E>,
-        mut take: impl FnMut(u128, Answer),
+        mut take: impl FnMut(Case),
     ) -> Result<(), E> {
-        let mut inputs = checker.inputs(true).peekable();
+        let mut inputs = checker.vectors(true).operands.peekable();
         while inputs.peek().is_some() {
             self.input.clear();
             self.input.extend(inputs.by_ref().take(BATCH).map(|codes| element::<I>(codes[0] << self.from.shift)));
             self.answer(&mut function)?;
             for (&input, &actual) in self.input.iter().zip(&self.actual) {
-                take(self.from.read(input), self.to.answer(actual));
+                take(checker.case(Codes::from_slice(&[self.from.read(input)]), self.to.answer(actual)));
             }
         }
         Ok(())
@@ -219,27 +223,28 @@ impl<I: Element, O: Element> Batch<I, O> {
     fn add_evidence<E: From<Error>>(
         &mut self,
         function: impl FnMut(&[I], &mut [O]) -> Result<(), E>,
-        tally: &mut Tally,
+        board: &mut Scoreboard,
     ) -> Result<(), E> {
-        if tally.is_clean() {
+        if !board.has_mismatches() {
             return Ok(());
         }
-        let checker = Checker { count: None, ..self.checker };
-        self.run(&checker, function, |code, answer| tally.keep([code, 0, 0, 0], answer))
+        let mut checker = self.checker;
+        checker.count = None;
+        self.run(&checker, function, |case| _ = board.keep(&case))
     }
 
-    /// Tallies the `BATCH` codes from `start` on.
+    /// Checks the `BATCH` codes from `start` on.
     fn sweep<E: From<Error>>(
         &mut self,
         start: u64,
         function: impl FnMut(&[I], &mut [O]) -> Result<(), E>,
-        tally: &mut Tally,
+        board: &mut Scoreboard,
     ) -> Result<(), E> {
         let (first, shift) = (start as u32, self.from.shift);
         self.input.clear();
         self.input.extend((0..BATCH as u32).map(|index| element::<I>(((first + index) << shift).into())));
         self.answer(function)?;
-        tally.count(BATCH as u64);
+        board.cases += BATCH as u64;
         let bytes = bytemuck::cast_slice::<O, u8>;
         if bytes(&self.expected) == bytes(&self.actual) {
             return Ok(());
@@ -249,7 +254,7 @@ impl<I: Element, O: Element> Batch<I, O> {
             let end = self.end_of_run(from);
             let (expected, actual) = (self.to.answer(self.expected[from]), self.to.answer(self.actual[from]));
             if expected != actual {
-                tally.add_run(start + from as u64, start + end as u64 - 1, expected, actual);
+                add_run(board, start + from as u64, start + end as u64 - 1, &expected, &actual);
             }
             from = end;
         }
@@ -271,5 +276,29 @@ impl<I: Element, O: Element> Batch<I, O> {
             }
         }
         end
+    }
+}
+
+/// Records any mismatches among the inputs from `first` to `last`, which all have the same two answers.
+///
+/// Whether they pass, and their symptom, depend on the class of the operand. Within one exponent field that changes at
+/// most twice and never changes back, so a run whose ends are alike there is alike throughout. Any other is split.
+fn add_run(board: &mut Scoreboard, first: u64, last: u64, expected: &Answer, actual: &Answer) {
+    let checker = board.checker;
+    let [low, high] = [first, last].map(|code| checker.case(Codes::from_slice(&[code.into()]), actual.clone()));
+    let symptom = |case: &Case| (!checker.accepts(case, expected)).then(|| Symptom::of(&checker, case, expected));
+    let (at_first, at_last) = (symptom(&low), symptom(&high));
+    // The pivot is the code with the most trailing zeros after `first`.
+    let pivot = last & !0 << (first ^ last).checked_ilog2().unwrap_or(0);
+    let spans_binades = (first ^ last) >> checker.signature.source.fraction_bits() != 0;
+    if at_first != at_last || at_first.is_some() && spans_binades {
+        add_run(board, first, pivot - 1, expected, actual);
+        add_run(board, pivot, last, expected, actual);
+    } else if let Some(symptom) = at_first {
+        let roundest = if first.trailing_zeros() > pivot.trailing_zeros() { first } else { pivot };
+        let simplest = checker.case(Codes::from_slice(&[roundest.into()]), actual.clone());
+        board.record(symptom, last - first + 1, [&simplest, &low, &high]);
+        board.sample(false, mix(first), &low);
+        board.sample(false, mix(last), &high);
     }
 }

@@ -1,7 +1,7 @@
 //! What a mismatch looks like, which decides its group, and how simple an example it makes.
 
-use super::signature::{Field, Signature, rank, sign_extend};
-use super::{Answer, Checker};
+use super::signature::{Field, rank, sign_extend};
+use super::{Answer, Case, Checker};
 use crate::scalar::{Class, Float};
 
 /// What is wrong, and where. Both are phrases of the report.
@@ -12,16 +12,16 @@ pub(super) struct Symptom {
 }
 
 impl Symptom {
-    pub fn of(checker: &Checker, operands: &[u128], expected: &Answer, actual: &Answer) -> Self {
-        if actual.is_unknown() {
+    pub fn of(checker: &Checker, case: &Case, expected: &Answer) -> Self {
+        let Case { signature, operands, answer: actual } = case;
+        if actual.is_unknown {
             return Self { what: "unknown bits", place: "" };
-        } else if actual.stray {
+        } else if actual.has_stray_bits {
             return Self { what: "stray bits outside the result's code", place: "" };
         }
-        let signature = checker.signature;
-        let difference = checker.first_difference(operands, expected, actual);
+        let difference = checker.first_difference(case, expected);
         let what = match difference {
-            _ if expected.len != actual.len => "the wrong number of results",
+            _ if expected.codes.len() != actual.codes.len() => "the wrong number of results",
             None => "the right result with the wrong flags",
             Some((Field::Float(format), expected, actual)) => {
                 between(Float::from_code(format, expected), Float::from_code(format, actual))
@@ -29,7 +29,7 @@ impl Symptom {
             Some((Field::Integer { bits: 1, signed: false }, ..)) => "the wrong truth value",
             Some(_) => "the wrong integer",
         };
-        let result = match difference.or_else(|| Some((signature.results().next()?, *expected.codes().first()?, 0))) {
+        let result = match difference.or_else(|| Some((signature.results().next()?, *expected.codes.first()?, 0))) {
             Some((Field::Float(format), code, _)) => Some(Float::from_code(format, code)),
             _ => None,
         };
@@ -51,6 +51,9 @@ fn between(expected: Float, actual: Float) -> &'static str {
     let (wanted, got) = (rank(expected), rank(actual));
     let same_sign = expected.is_sign_negative() == actual.is_sign_negative();
     match (expected.is_nan(), actual.is_nan()) {
+        (true, true) if expected.class() == Class::QuietNan && actual.class() == Class::SignallingNan => {
+            "a signalling NaN in place of a quiet one"
+        }
         (true, true) => "a NaN with other bits",
         (true, false) if actual.is_infinite() => "infinity in place of NaN",
         (true, false) => "a number in place of NaN",
@@ -69,9 +72,9 @@ fn between(expected: Float, actual: Float) -> &'static str {
 }
 
 /// Lower for operands with fewer significant bits, then exponents nearer 0, then fewer minus signs.
-pub(super) fn complexity(signature: Signature, operands: &[u128]) -> [u32; 3] {
-    let mut total = [0; 3];
-    for (field, &code) in signature.operands().zip(operands) {
+pub(super) fn complexity(case: &Case) -> [u32; 3] {
+    let mut total = [0_u32; 3];
+    for (field, &code) in case.signature.operands().zip(case.operands()) {
         let (negative, significand, exponent) = match field {
             Field::Float(format) => {
                 let value = Float::from_code(format, code);
@@ -83,8 +86,8 @@ pub(super) fn complexity(signature: Signature, operands: &[u128]) -> [u32; 3] {
             Field::Integer { .. } => (false, code, 0),
         };
         if let Some(top) = significand.checked_ilog2() {
-            total[0] += top + 1 - significand.trailing_zeros();
-            total[1] += (exponent + top as i32).unsigned_abs();
+            total[0] = total[0].saturating_add(top + 1 - significand.trailing_zeros());
+            total[1] = total[1].saturating_add((exponent + top as i32).unsigned_abs());
         }
         total[2] += u32::from(negative);
     }

@@ -1,21 +1,9 @@
 //! One word of a line: a code in hex, perhaps in a wider register, or a simulator's unknown value.
 
+use super::checker::Padding;
 use super::signature::{Field, sign_extend};
 use crate::format::low_bits;
-use crate::keyword::keyword_enum;
 use crate::message::quoted;
-
-keyword_enum! {
-    /// How a code fills a word that is wider, of four bits for each digit that is written.
-    pub enum Padding as "kind of word" {
-        /// Ones lie above a float, and an integer is sign-extended, as in RISC-V's registers.
-        NanBoxed = "nan-boxed",
-        /// Copies of the code's top bit lie above it.
-        SignExtended = "sign-extended",
-        /// Zeros lie below the code.
-        LeftAligned = "left-aligned",
-    }
-}
 
 /// The digits and underscores of a word, which may include `x` and `z`, if it is no other text.
 pub(super) fn digits(word: &str) -> Option<&str> {

@@ -1,7 +1,7 @@
 //! An operation on a user's formats: which options suit it, and what they default to.
 
 use super::rounding::Rounding;
-use crate::conform::Checker;
+use crate::conform::checker::{Checker, MOST_TERMS};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Format, NamedFormat, Unit};
 use crate::map::Map;
@@ -11,9 +11,6 @@ use crate::scalar::{Context, Flags, Rounded, Subnormals};
 
 /// The bits of the widest integer. Its decimal digits are printed within a second.
 pub const WIDEST_INTEGER: u32 = 1 << 20;
-
-/// The most terms in a test vector or on a line, which is held whole.
-const MOST_TERMS: u32 = 1 << 24;
 
 /// The bits of an integer whose width was not given.
 const USUAL_INTEGER: u32 = 64;
@@ -60,7 +57,7 @@ impl OperationOptions {
         if self.terms.is_some() && !has_terms {
             return Err(does_not_apply("terms", operation, ", only to dot and sum"));
         }
-        if let Some(terms) = self.terms.filter(|&terms| terms > MOST_TERMS) {
+        if let Some(terms) = self.terms.filter(|&terms| terms as usize > MOST_TERMS) {
             return Err(Error::new(ErrorKind::Limit, format!("a case has at most {MOST_TERMS} terms, not {terms}")));
         }
         if let Some(unit) = &self.unit {
@@ -95,7 +92,7 @@ impl OperationOptions {
         let checker = self.unit.as_ref().map_or(Ok(checker), |unit| checker.with_unit(unit))?;
         match (self.operation.operands_per_term(), self.terms) {
             (None, _) => Ok(checker),
-            (_, Some(terms @ 1..)) => Ok(checker.with_terms(terms as usize)),
+            (_, Some(terms @ 1..)) => checker.with_terms(terms as usize),
             _ => {
                 let message =
                     Message::from(format!("the cases of {} need ", self.operation)) + Mention::Option("terms");

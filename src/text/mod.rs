@@ -8,3 +8,5 @@ mod parse;
 mod print;
 
 pub(crate) use decimal::Decimal;
+#[cfg(feature = "math")]
+pub use print::readable;

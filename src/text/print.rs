@@ -142,3 +142,10 @@ impl fmt::Binary for Float {
         fmt::Binary::fmt(&self.to_bits(), formatter)
     }
 }
+
+/// The exact decimal if it is short, else the shortest that reads back. The shortest alone would call the largest
+/// `f8E4M3FN` 450.
+#[cfg(feature = "math")]
+pub fn readable(value: Float) -> String {
+    Some(value.to_exact_decimal()).filter(|exact| exact.len() <= 12).unwrap_or_else(|| value.to_string())
+}

@@ -87,21 +87,25 @@ fn an_encoder_that_breaks_down_is_noticed() {
     let sandbox = Sandbox::new();
     let run = |options: &str, lines: &str| {
         let output = sandbox.run(&format!("check convert f32 --to e4m3fn {options}"), lines.as_bytes());
-        (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
+        (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
     };
     let all = sandbox.ok("vectors convert f32 --to e4m3fn").stdout;
     let start: String = all.split_inclusive('\n').take(1024).collect();
     for (options, lines) in [("", &all[..]), ("--count 1024", &start), ("--round nearest-away", TIES_AWAY)] {
-        assert_eq!(run(options, lines), (0, String::new()));
+        assert_eq!(run(options, lines).0, 0, "{options}");
     }
     for (options, lines, status, message) in [
-        ("", &start, 0, "warning: the input ends after 1,024 of the 24,813 default vectors"),
-        ("", &"0 0\n".repeat(1000), 0, "warning: 1,000 cases have only 1 distinct input"),
+        ("", &start, 1, "warning: the answers stop after 1,024 of the 24,813 vectors"),
+        ("", &start, 1, "(--count 1024)"),
+        ("--json", &start, 1, r#""passed":false"#),
+        ("--json", &start, 1, r#""warnings":["the answers stop after 1,024 "#),
+        ("--seed 3", &sandbox.ok("vectors convert f32 --to e4m3fn --seed 3 --count 9").stdout, 1, "stop after 9 "),
+        ("--count 1000", &"0 0\n".repeat(1000), 1, "warning: 1,000 cases have only 1 distinct input"),
         ("--count 1025", &start, 2, "cases, but --count is 1025"),
         ("--count 1023", &start, 2, "cases, but --count is 1023"),
     ] {
-        let (code, stderr) = run(options, lines);
-        assert!(code == status && stderr.contains(message), "{options}: {stderr}");
+        let (code, text) = run(options, lines);
+        assert!(code == status && text.contains(message), "{options}: {text}");
     }
 }
 

@@ -71,10 +71,10 @@ fn webassembly_allows_sets_of_nans() {
 }
 
 #[test]
-fn a_signalling_result_gets_a_warning() {
-    assert_says("add f16", "7C01 3C00 7C01\n", 0, "warning: the result is a signalling NaN in 1 case");
-    for (operation, line) in [("add", "7C01 3C00 7E01"), ("neg", "7C01 FC02")] {
-        assert!(!check(&format!("{operation} f16"), line).1.contains("warning"));
+fn a_signalling_result_is_wrong_unless_any_nan_may_pass() {
+    assert_says("add f16", "7C01 3C00 7C01\n", 1, "1 case: a signalling NaN in place of a quiet one");
+    for (options, line) in [("add", "7C01 3C00 7E01"), ("neg", "7C01 FC02"), ("add --any-nan", "7C01 3C00 7C01")] {
+        assert_says(&format!("{options} f16"), line, 0, "no mismatches");
     }
 }
 

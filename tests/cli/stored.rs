@@ -39,7 +39,7 @@ fn files_of_release_0_1() {
         let weights = f32s(&weights(largest, 64));
         assert_eq!(sandbox.tensor("out.safetensors", "layer.weight"), ("F32".into(), vec![2, 32], weights), "{name}");
     }
-    assert!(sandbox.ok("check add f16 add-f16.txt").stdout.contains("no mismatches in 20 cases"));
+    assert!(sandbox.ok("check add f16 add-f16.txt --count 20").stdout.contains("no mismatches in 20 cases"));
     assert_eq!(sandbox.json("formats format.toml")["largest"]["value"], 7.0);
 }
 
@@ -76,7 +76,12 @@ fn checkpoints_of_release_0_2() {
 #[test]
 fn hard_vectors_of_release_0_2() {
     let (sandbox, options) = (with_files_of("0.2"), "sqrt f32 --like riscv --round up");
-    assert!(sandbox.ok(&format!("check {options} sqrt-f32-hard.txt")).stdout.contains("no mismatches in 20 cases"));
+    assert!(
+        sandbox
+            .ok(&format!("check {options} sqrt-f32-hard.txt --count 20"))
+            .stdout
+            .contains("no mismatches in 20 cases")
+    );
     let vectors = sandbox.pipe(&format!("vectors {options} --hard --count 20"), &[]);
     assert_eq!(vectors, sandbox.read("sqrt-f32-hard.txt"));
 }

@@ -2,7 +2,7 @@
 
 use std::io::BufReader;
 
-use everyfloat::conform::{Checker, Report};
+use everyfloat::conform::{Checker, Padding, Report};
 use everyfloat::{Error, Format, Operation};
 
 fn add(lines: impl AsRef<[u8]>) -> Result<Report, Error> {
@@ -22,7 +22,7 @@ fn a_first_line_is_skipped_only_if_it_is_words() {
         let report = add(format!("{header}\n3c_00 0x3C_00 4000 // two # or so\n")).unwrap();
         assert!(report.passed() && report.cases() == 1, "{header}");
     }
-    for line in ["xx", "xxxx xxxx zzzz", "3C00 3C00 xx", "FC00 FC00 oops", "nan nan nan", "error: no device", "oops"] {
+    for line in ["xx", "xxxx xxxx zzzz", "FC00 FC00 oops", "nan nan nan", "error: no device", "oops"] {
         let message = add(format!("{line}\n3C00 3C00 4000\n")).unwrap_err().to_string();
         assert!(message.starts_with("line 1: "), "{message}");
     }
@@ -48,6 +48,14 @@ fn an_unreadable_line_is_named() {
         let message = add(format!("3C00 3C00 4000\n\n{line}\n")).unwrap_err().to_string();
         assert!(message.starts_with("line 3: ") && message.contains(cause), "{message}");
     }
+}
+
+#[test]
+fn a_simulators_output_is_read_as_the_command_reads_it() {
+    let checker = Checker::new(Operation::Add, Format::F16, Format::F16).with_skip_other(true);
+    let log = "VCD info: opened\nFFFF3C00 FFFF3C00 FFFF4000\nFFFF3C00 FFFF3C00 xxxxxxxx\n";
+    let report = checker.with_words(Padding::NanBoxed).check_lines(log.as_bytes()).unwrap();
+    assert_eq!((report.cases(), report.mismatches(), report.skipped_lines()), (2, 1, 1));
 }
 
 #[test]

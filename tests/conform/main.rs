@@ -4,6 +4,7 @@
 #[path = "../reference/mod.rs"]
 mod reference;
 
+mod coverage;
 mod encoders;
 mod generators;
 mod hard;
@@ -11,6 +12,8 @@ mod lines;
 mod operations;
 mod planted;
 mod slices;
+mod sums;
+mod truthful;
 mod vectors;
 
 use everyfloat::conform::{Cause, Report};

@@ -223,7 +223,12 @@ fn stuck_bits_and_shortcuts_are_named() {
 #[test]
 fn neighbouring_operations_are_named() {
     let signals = |x: f32| x.is_nan() && x.to_bits() & 1 << 22 == 0;
-    let minnum = |x: f32, y: f32| if y.is_nan() || !x.is_nan() && x.total_cmp(&y).is_lt() { x } else { y };
+    let minnum = |x: f32, y: f32| match (x.is_nan(), y.is_nan()) {
+        (true, true) => f32::NAN,
+        (false, true) => x,
+        (false, false) if x.total_cmp(&y).is_lt() => x,
+        _ => y,
+    };
     let at_most = Checker::new(Operation::CompareOlt, F32, F32).with_count(5000);
     for (report, phrase) in [
         (single(Operation::Minimum, minnum), "computes minnum in place of minimum"),

@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use everyfloat::NamedFormat;
-use everyfloat::conform::{Accuracy, Diagnosis, Group, Report};
+use everyfloat::conform::{Accuracy, Case, Diagnosis, Group, Padding, Report};
 use everyfloat::unstable::files::OutputFile;
-use everyfloat::unstable::request::{Example, Log, LogOptions, OperationOptions, Padding, check_log};
-use everyfloat::unstable::{printable, report_with_names};
+use everyfloat::unstable::request::OperationOptions;
 use serde_json::{Value, json};
 
 use crate::failure::{Failure, Result};
@@ -20,7 +19,8 @@ use crate::{error_plot, terminal};
 
 const HELP: &str = "\
 Each line has the operands, the results and optionally the flags in hex, as `everyfloat vectors` prints them.
-The rounding options say what was intended. The exit status is 1 if any answer is wrong.
+The rounding options say what was intended. The exit status is 1 if any answer is wrong, if the answers
+are only the start of the vectors and --count does not say so, or if they repeat a few inputs over and over.
 
 Examples:
   everyfloat check convert f32 --to f8E4M3FN --saturate answers.txt
@@ -40,13 +40,21 @@ pub struct Arguments {
     #[arg(value_name = "FILE")]
     file: Option<PathBuf>,
 
-    /// How many cases there must be, so that an encoder which stops early cannot pass
+    /// How many cases there must be [default: any number, unless they are only the start of the vectors]
     #[arg(long, value_name = "N")]
     count: Option<u64>,
 
-    /// Compare the sign and payload of NaNs; otherwise any NaN matches any NaN, or those that `--like` allows
+    /// The seed that `vectors` was given, to tell whether the answers stop early
+    #[arg(long, value_name = "N", default_value_t)]
+    seed: u64,
+
+    /// Compare the sign and payload of NaNs; otherwise any quiet NaN matches any NaN, or those that `--like` allows
     #[arg(long)]
     exact_nan: bool,
+
+    /// Let every NaN match every other, even a signalling one in place of a quiet one
+    #[arg(long, conflicts_with = "exact_nan")]
+    any_nan: bool,
 
     /// Accept a result within X units in the last place of the exact value, and report the errors
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
@@ -77,7 +85,11 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result {
     let options = arguments.operation.options(&arguments.rounding);
-    let checker = options.checker(arguments.rounding.rounding())?.with_exact_nan(arguments.exact_nan);
+    let checker = options.checker(arguments.rounding.rounding())?.with_seed(arguments.seed);
+    let checker = checker.with_exact_nan(arguments.exact_nan).with_any_nan(arguments.any_nan);
+    let checker = arguments.count.map_or(checker, |count| checker.with_count(count));
+    let checker =
+        arguments.words.map_or(checker, |words| checker.with_words(words)).with_skip_other(arguments.skip_other);
     let checker = arguments.ulps.map_or(Ok(checker), |ulps| checker.with_ulps(ulps))?;
     let path = arguments.file.as_deref().filter(|path| path.as_os_str() != "-");
     let name = path.map_or("standard input".into(), |path| path.display().to_string());
@@ -87,28 +99,19 @@ pub fn run(arguments: &Arguments) -> Result {
         None => Box::new(io::stdin().lock()),
     };
     let picture = arguments.plot.as_deref().map(|plot| create_plot(plot, path, arguments.force)).transpose()?;
-    let log = LogOptions { skip_other: arguments.skip_other, words: arguments.words };
-    let checked = check_log(&checker, input, log, arguments.count.is_some());
-    let Log { report, skipped, shortfall } = checked.map_err(|error| format!("{name}: {error}{hint}"))?;
+    let report = checker.check_lines(input).map_err(|error| format!("{name}: {error}{hint}"))?;
+    let report = report.with_format_names(options.formats().map(NamedFormat::name));
     if let Some(count) = arguments.count.filter(|&count| count != report.cases()) {
         return Err(format!("{name} has {}, but --count is {count}", terminal::counted(report.cases(), "case")).into());
     }
-    if let Some(warning) = shortfall {
-        terminal::warning(format!(
-            "{warning}: did the encoder fail? If that is intended, give --count {}",
-            report.cases()
-        ));
-    }
-    let mut text = report_with_names(&report, &options.formats().map(printable), ToString::to_string);
+    let mut text = report.to_string();
     if let Some((picture, bound)) = picture.zip(arguments.ulps) {
         let svg = error_plot::draw(text.lines().next().unwrap_or_default(), report.accuracy(), bound);
         picture.sink().write_at(0, svg.as_bytes())?;
         picture.finish()?;
     }
     if arguments.json.json {
-        text = to_json(&report, skipped, &options).to_string();
-    } else if skipped > 0 {
-        text += &format!("\n\nSkipped {} without a case.", terminal::counted(skipped, "line"));
+        text = to_json(&report, &options).to_string();
     }
     match writeln!(io::stdout(), "{text}").map_err(Failure::from) {
         // A reader that stops early must not turn a failed check into a pass.
@@ -131,18 +134,17 @@ fn hint(path: &Path) -> Option<String> {
     is_format.then(|| format!("; to name the format of the result, write --to {}", path.display()))
 }
 
-fn to_json(report: &Report, skipped: u64, options: &OperationOptions) -> Value {
+fn to_json(report: &Report, options: &OperationOptions) -> Value {
     let values = |scalars| numbers(scalars, options.integer_bits()).map(Number::into_json).collect::<Value>();
-    let answer = |case: &Example| json!({ "line": case.to_string(), "results": values(case.result_values()), "flags": case.flags().map(flag_names) });
+    let answer = |case: Case| json!({ "line": case.to_string(), "results": values(case.result_values()), "flags": case.flags().map(flag_names) });
     let group = |group: &Group| {
-        let [expected, actual] = Example::of_group(group);
         json!({
             "description": group.to_string(),
             "count": group.count(),
             "magnitudes": group.magnitudes().map(|(least, greatest)| [least, greatest].map(value_to_json)),
-            "operands": values(expected.operand_values()),
-            "expected": answer(&expected),
-            "actual": answer(&actual),
+            "operands": values(group.expected().operand_values()),
+            "expected": answer(group.expected()),
+            "actual": answer(group.actual()),
         })
     };
     let diagnosis = |diagnosis: &Diagnosis| {
@@ -150,12 +152,11 @@ fn to_json(report: &Report, skipped: u64, options: &OperationOptions) -> Value {
         json!({ "description": diagnosis.to_string(), "causes": causes })
     };
     let accuracy = |accuracy: &Accuracy| {
-        let worst = Example::worst(accuracy);
         let bin = |(bound, count): (f64, u64)| json!({ "up_to": bound, "count": count });
         json!({
             "largest_ulps": accuracy.largest().min(f64::MAX),
-            "operands": values(worst.operand_values()),
-            "actual": answer(&worst),
+            "operands": values(accuracy.worst().operand_values()),
+            "actual": answer(accuracy.worst()),
             "histogram": accuracy.histogram().into_iter().map(bin).collect::<Value>(),
         })
     };
@@ -170,6 +171,6 @@ fn to_json(report: &Report, skipped: u64, options: &OperationOptions) -> Value {
         "diagnoses": report.diagnoses().iter().map(diagnosis).collect::<Value>(),
         "warnings": report.warnings(),
         "accuracy": report.accuracy().map(accuracy),
-        "skipped_lines": skipped,
+        "skipped_lines": report.skipped_lines(),
     })
 }

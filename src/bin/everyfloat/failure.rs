@@ -9,7 +9,7 @@ pub enum Failure {
     Message(String),
     /// The same, already laid out for the terminal.
     Report(String),
-    /// `check` has reported wrong answers, for exit status 1.
+    /// `check` has reported wrong or missing answers, for exit status 1.
     Mismatches,
     /// The reader of the output has seen enough, which is no error.
     ClosedPipe,

@@ -39,7 +39,7 @@ Examples:
   everyfloat quantize model/ model-nvfp4/ --scheme nvfp4
 
 Each command has its own --help, with examples.
-The exit status is 0 for success, 1 when `check` finds mismatches, and 2 for any error.";
+The exit status is 0 for success, 1 when `check` fails, and 2 for any error.";
 
 /// Convert, round and compute in every float format that compilers and ML hardware use, from 4 bits to 128
 #[derive(Parser)]

@@ -3,7 +3,6 @@
 use std::io::{self, BufWriter, Write};
 
 use clap::Args;
-use everyfloat::unstable::request::Example;
 
 use crate::failure::Result;
 use crate::options::{OperationArguments, ScalarRounding};
@@ -53,7 +52,7 @@ pub fn run(arguments: &Arguments) -> Result {
         .with_seed(arguments.seed)
         .with_hard(arguments.hard);
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    for case in Example::vectors(arguments.count.map_or(checker, |count| checker.with_count(count))) {
+    for case in arguments.count.map_or(checker, |count| checker.with_count(count)).cases() {
         if arguments.inputs_only { writeln!(out, "{}", case.inputs_only()) } else { writeln!(out, "{case}") }?;
     }
     Ok(out.flush()?)

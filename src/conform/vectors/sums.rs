@@ -1,42 +1,38 @@
-//! Operands that tell one way of summing from another. They depend on the signature and the seed alone.
-//!
-//! Users store test vectors, so what a seed gives never changes.
+//! Operands that tell one way of summing from another.
 
 use alloc::vec;
 use alloc::vec::Vec;
 
-use crate::conform::boundaries::specials;
-use crate::conform::draw::Draw;
-use crate::conform::signature::Signature;
+use super::boundaries::specials;
+use super::random::Rng;
+use crate::conform::signature::{Codes, Signature};
 use crate::format::{Format, Overflow};
 use crate::ops::Operation;
 use crate::scalar::{Context, Exact, Float};
 
-pub const DEFAULT_COUNT: u64 = 10_000;
-
 /// The aims take turns, so that a short run has some of each.
-const AIMS: &[fn(&mut Builder)] = &[
-    Builder::dense,
-    Builder::alignment,
-    Builder::cancellation,
-    Builder::truncation,
-    Builder::boundary,
-    Builder::tie,
-    Builder::spread,
-    Builder::carries,
-    Builder::cancellation,
-    Builder::ends,
-    Builder::special,
+const AIMS: &[fn(&mut Sum)] = &[
+    Sum::dense,
+    Sum::alignment,
+    Sum::cancellation,
+    Sum::truncation,
+    Sum::boundary,
+    Sum::tie,
+    Sum::spread,
+    Sum::carries,
+    Sum::cancellation,
+    Sum::ends,
+    Sum::special,
 ];
 
-/// The codes of each case's operands.
-pub fn vectors(signature: Signature, seed: u64, count: Option<u64>) -> impl Iterator<Item = Vec<u128>> {
-    let mut builder = Builder { signature, draw: Draw(seed), factors: Vec::new(), addend: 0 };
-    (0..count.unwrap_or(DEFAULT_COUNT)).zip(AIMS.iter().cycle()).map(move |(_, aim)| {
-        (builder.factors, builder.addend) = (vec![[0; 2]; signature.terms], 0);
-        aim(&mut builder);
-        let side = |side: usize| builder.factors.iter().map(move |pair| pair[side]);
-        (0..signature.operation.operands_per_term().unwrap_or(0)).flat_map(side).chain([builder.addend]).collect()
+/// The codes of each case's operands, without end.
+pub(super) fn operands(signature: Signature, seed: u64) -> impl Iterator<Item = Codes> {
+    let mut sum = Sum { signature, rng: Rng(seed), factors: Vec::new(), addend: 0 };
+    AIMS.iter().cycle().map(move |aim| {
+        (sum.factors, sum.addend) = (vec![[0; 2]; signature.terms], 0);
+        aim(&mut sum);
+        let side = |side: usize| sum.factors.iter().map(move |pair| pair[side]);
+        (0..signature.operation.operands_per_term().unwrap_or(0)).flat_map(side).chain([sum.addend]).collect()
     })
 }
 
@@ -51,33 +47,33 @@ enum Shape {
 }
 
 /// One case, which starts as all zeros. A *place* is the index of a product, or the number of products for the addend.
-struct Builder {
+struct Sum {
     signature: Signature,
-    draw: Draw,
+    rng: Rng,
     factors: Vec<[u128; 2]>,
     addend: u128,
 }
 
-impl Builder {
+impl Sum {
     fn terms(&self) -> usize {
         self.signature.terms
     }
 
     fn coin(&mut self) -> bool {
-        self.draw.below(2) == 0
+        self.rng.below(2) == 0
     }
 
     fn between(&mut self, low: i32, high: i32) -> i32 {
-        low + self.draw.below((high - low).max(0) as u32 + 1) as i32
+        low + self.rng.below((high - low).max(0) as u32 + 1) as i32
     }
 
     /// The addend's place a quarter of the time, and else a product's.
     fn place(&mut self) -> usize {
-        if self.draw.below(4) == 0 { self.terms() } else { self.draw.below(self.terms() as u32) as usize }
+        if self.rng.below(4) == 0 { self.terms() } else { self.rng.below(self.terms() as u32) as usize }
     }
 
     fn shape(&mut self) -> Shape {
-        self.draw.pick(&[Shape::Random, Shape::One, Shape::Full])
+        self.rng.pick(&[Shape::Random, Shape::One, Shape::Full])
     }
 
     /// The least and the greatest exponent of a product of normal factors.
@@ -105,7 +101,7 @@ impl Builder {
 
     fn value(&mut self, format: Format, negative: bool, exponent: i32, shape: Shape) -> Float {
         let significand = match shape {
-            Shape::Random => self.draw.bits() | 1 << 127,
+            Shape::Random => self.rng.bits() | 1 << 127,
             Shape::One => 1 << 127,
             Shape::Full => !0,
         };
@@ -121,7 +117,7 @@ impl Builder {
             self.addend = self.value(addend, negative, exponent, shape).to_bits();
             return;
         }
-        let second = if operation == Operation::Dot { exponent / 2 + self.draw.within(1) } else { 0 };
+        let second = if operation == Operation::Dot { exponent / 2 + self.rng.within(1) } else { 0 };
         let second = second.clamp(source.min_exponent().min(exponent / 2), source.max_exponent().max(0));
         let flips = operation == Operation::Dot && source.is_signed() && self.coin();
         let pair = [(negative != flips, exponent - second), (flips, second)];
@@ -132,7 +128,7 @@ impl Builder {
     fn scatter(&mut self, count: Option<u32>, exponent: i32, reach: u32, shape: Shape) {
         for index in 0..count.map_or(self.terms() + 1, |count| count as usize) {
             let (place, negative) = (if count.is_some() { self.place() } else { index }, self.coin());
-            let exponent = exponent + self.draw.within(reach);
+            let exponent = exponent + self.rng.within(reach);
             self.set(place, negative, exponent, shape);
         }
     }
@@ -162,7 +158,7 @@ impl Builder {
 
     /// One large term, and a few that its alignment may cut.
     fn alignment(&mut self) {
-        let (top, distance, count, shape) = (self.top(), self.distance(), 1 + self.draw.below(4), self.shape());
+        let (top, distance, count, shape) = (self.top(), self.distance(), 1 + self.rng.below(4), self.shape());
         self.scatter(Some(count), top - distance, 1, shape);
         let shape = self.shape();
         self.scatter(Some(1), top, 0, shape);
@@ -171,9 +167,9 @@ impl Builder {
     /// Two large terms that cancel, so that the result shows what was kept of the small ones.
     fn cancellation(&mut self) {
         let (top, distance, shape) = (self.top(), self.distance(), self.shape());
-        let count = self.draw.pick(&[Some(1), Some(3), None]);
+        let count = self.rng.pick(&[Some(1), Some(3), None]);
         self.scatter(count, top - distance, 2, shape);
-        let (product, shape) = (self.draw.below(self.terms() as u32) as usize, self.shape());
+        let (product, shape) = (self.rng.below(self.terms() as u32) as usize, self.shape());
         self.set(product, false, top, shape);
         let other = if self.coin() { (product ^ 1).min(self.terms()) } else { self.place() };
         self.oppose(product, other);
@@ -189,10 +185,10 @@ impl Builder {
     /// Large terms that cancel on one side of where a block may end, and a small one on the other.
     fn boundary(&mut self) {
         let (top, distance, terms) = (self.top(), self.distance(), self.terms());
-        let block = 1 << self.draw.below(terms.ilog2() + 1);
-        let end = block * (1 + self.draw.below((terms / block) as u32) as usize);
+        let block = 1 << self.rng.below(terms.ilog2() + 1);
+        let end = block * (1 + self.rng.below((terms / block) as u32) as usize);
         let mut places = [end.saturating_sub(2), end - 1, end.min(terms - 1)];
-        self.draw.shuffle(&mut places);
+        self.rng.shuffle(&mut places);
         self.set(places[0], false, top - distance, Shape::Full);
         self.set(places[1], false, top, Shape::One);
         self.oppose(places[1], places[2]);
@@ -201,7 +197,7 @@ impl Builder {
     /// Half a last place of the result beside a large term, and perhaps a term far below that breaks the tie.
     fn tie(&mut self) {
         let (top, precision) = (self.top(), self.signature.target.precision() as i32);
-        let (count, distance, negative) = (self.draw.below(2), self.distance(), self.coin());
+        let (count, distance, negative) = (self.rng.below(2), self.distance(), self.coin());
         self.scatter(Some(count), top - precision - 1 - distance, 0, Shape::One);
         self.scatter(Some(1), top - precision, 0, Shape::One);
         self.set(self.terms(), negative, top, Shape::Random);
@@ -209,7 +205,7 @@ impl Builder {
 
     /// Terms of one sign and one binade, whose sum outgrows them all.
     fn carries(&mut self) {
-        let (top, negative, shape) = (self.top(), self.coin(), self.draw.pick(&[Shape::Random, Shape::Full]));
+        let (top, negative, shape) = (self.top(), self.coin(), self.rng.pick(&[Shape::Random, Shape::Full]));
         (0..=self.terms()).for_each(|place| self.set(place, negative, top, shape));
     }
 
@@ -218,10 +214,10 @@ impl Builder {
         let Signature { source, target, .. } = self.signature;
         let below = self.between(0, target.precision() as i32 + 2);
         let ends = [self.range().0 - below / 4, target.min_exponent() - below, target.max_exponent() - below / 8];
-        let (exponent, count) = (self.draw.pick(&ends), self.draw.pick(&[Some(2), Some(4), None]));
+        let (exponent, count) = (self.rng.pick(&ends), self.rng.pick(&[Some(2), Some(4), None]));
         self.scatter(count, exponent, 3, Shape::Random);
-        if self.draw.below(3) == 0 {
-            let (product, depth) = (self.draw.below(self.terms() as u32), self.between(1, source.precision() as i32));
+        if self.rng.below(3) == 0 {
+            let (product, depth) = (self.rng.below(self.terms() as u32), self.between(1, source.precision() as i32));
             let pair = [source.min_exponent() - depth, source.max_exponent()];
             self.factors[product as usize] = pair.map(|it| self.value(source, false, it, Shape::Random).to_bits());
         }
@@ -230,7 +226,7 @@ impl Builder {
     /// Zeros, infinities, NaNs and limits, among zeros or ordinary terms.
     fn special(&mut self) {
         let Signature { source, addend, .. } = self.signature;
-        match self.draw.below(4) {
+        match self.rng.below(4) {
             0 => self.dense(),
             1 => {
                 self.factors.fill([source.encode(true, 0), 0]);
@@ -239,10 +235,10 @@ impl Builder {
             _ => {}
         }
         let (factors, addends) = (specials(source), specials(addend));
-        for _ in 0..self.draw.below(4) {
+        for _ in 0..self.rng.below(4) {
             match self.place() {
-                place if place == self.terms() => self.addend = self.draw.pick(&addends),
-                place => self.factors[place] = [self.draw.pick(&factors), self.draw.pick(&factors)],
+                place if place == self.terms() => self.addend = self.rng.pick(&addends),
+                place => self.factors[place] = [self.rng.pick(&factors), self.rng.pick(&factors)],
             }
         }
     }

@@ -4,43 +4,48 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use super::case::{describe, precise};
-use super::evaluate::Trial;
-use super::signature::{Signature, rank, with_rank};
+use super::change::Cause;
 use super::theory::Theory;
-use super::{Answer, Cause, Checker};
+use crate::conform::case::{describe, precise};
+use crate::conform::signature::{Signature, rank, with_rank};
+use crate::conform::{Answer, Case};
 
 /// The rank of every NaN.
 const NAN: u128 = u128::MAX;
 
-pub(super) struct WrongRange {
+pub(super) struct WrongRange<'a> {
     least: u128,
     greatest: u128,
     /// For positive operands, and for negative ones.
-    answers: [Option<Answer>; 2],
+    answers: [Option<&'a Answer>; 2],
 }
 
-impl WrongRange {
+impl<'a> WrongRange<'a> {
     /// The range that holds all that `theory` leaves unexplained, if there is one.
-    pub fn find(checker: &Checker, theory: &Theory, trials: &[Trial]) -> Option<Self> {
-        let place = |trial: &Trial| {
-            let operand = checker.signature.float(&trial.operands, 0);
+    pub fn find(intended: &Theory, theory: &Theory, cases: &[&'a Case]) -> Option<Self> {
+        let signature = Some(intended.checker.signature).filter(|it| it.takes_one_float())?;
+        let side_and_rank = |case: &Case| {
+            let operand = signature.float(&case.operands, 0);
             (usize::from(operand.is_sign_negative()), rank(operand))
         };
-        // The description quotes a code, so here one NaN does not pass for another.
         let mut range = Self { least: u128::MAX, greatest: 0, answers: [None; 2] };
-        for trial in trials.iter().filter(|trial| !theory.fits(checker, trial)) {
-            let (side, rank) = place(trial);
+        for case in cases.iter().filter(|case| !theory.gives(case)) {
+            let (side, rank) = side_and_rank(case);
             (range.least, range.greatest) = (range.least.min(rank), range.greatest.max(rank));
-            if *range.answers[side].get_or_insert(trial.answer) != trial.answer {
+            // A range adds wrong answers to a theory, and does not excuse those that refute it. Its description quotes a
+            // code, so here one NaN does not pass for another.
+            if *range.answers[side].get_or_insert(&case.answer) != &case.answer
+                || intended.gives(case)
+                || !theory.allows(case)
+            {
                 return None;
             }
         }
-        let holds = |trial: &Trial| {
-            let (side, rank) = place(trial);
-            !(range.least..=range.greatest).contains(&rank) || range.answers[side].is_none_or(|it| it == trial.answer)
+        let holds = |case: &&Case| {
+            let (side, rank) = side_and_rank(case);
+            !(range.least..=range.greatest).contains(&rank) || range.answers[side].is_none_or(|it| *it == case.answer)
         };
-        trials.iter().all(holds).then_some(range)
+        cases.iter().all(holds).then_some(range)
     }
 
     pub fn cause(&self) -> Cause {
@@ -50,10 +55,10 @@ impl WrongRange {
     pub fn describe(&self, signature: Signature) -> String {
         let magnitude = |rank| precise(with_rank(signature.source, rank));
         let sides = |inputs: [String; 2]| {
-            let side = |(answer, inputs): (&Option<Answer>, String)| {
+            let side = |(answer, inputs): (&Option<&Answer>, String)| {
                 let answer = answer.as_ref()?;
                 let flags = answer.flags.map(|flags| format!(" with flags {:02X}", flags.bits())).unwrap_or_default();
-                Some(format!("{}{flags} {inputs}", describe(signature.results(), answer.codes())))
+                Some(format!("{}{flags} {inputs}", describe(signature.results(), &answer.codes)))
             };
             self.answers.iter().zip(inputs).filter_map(side).collect::<Vec<_>>().join(" and ")
         };

@@ -3,10 +3,10 @@
 use alloc::format;
 use alloc::string::{String, ToString};
 
-use super::case::{describe, precise};
 use super::defect::Defect;
-use super::signature::{Field, Signature};
-use crate::format::{Format, Overflow, Profile, Round, Tininess};
+use crate::conform::case::{describe, precise};
+use crate::conform::signature::{Field, Signature};
+use crate::format::{Format, Method, Overflow, Profile, Round, Rule, Tininess, Unit};
 use crate::keyword::keyword_enum;
 use crate::message::{Mention, Message};
 use crate::scalar::{Context, Flags, Float, Subnormals};
@@ -83,17 +83,17 @@ pub(super) enum Zeros {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Change {
     /// Another profile or none, with its own mode and policy.
-    Like(Option<Profile>),
+    Profile(Option<Profile>),
     /// The first format is taken for the second, which is as wide.
-    Mistakes(Format, Format),
-    Mode(Round),
-    Policy(Overflow),
-    Flush(Subnormals),
-    Tiny(Tininess),
+    Format(Format, Format),
+    Rounding(Round),
+    Overflow(Overflow),
+    Subnormals(Subnormals),
+    Tininess(Tininess),
     /// Ties go as this mode takes them.
     Ties(Round, Results),
     /// The operation rounds into this format first, in this mode or else in the context's.
-    Through(Format, Option<Round>),
+    FirstRounding(Format, Option<Round>),
     /// The product of an `fma` is rounded, into the target or else into the source.
     Unfused {
         narrow: bool,
@@ -103,7 +103,7 @@ pub(super) enum Change {
     /// -0 becomes +0.
     PositiveZero(Zeros),
     /// Exact results overflow from this magnitude on, and no others do.
-    Threshold(Float),
+    OverflowThreshold(Float),
     /// Every NaN has this code, or this code and its own sign.
     Nan {
         code: u128,
@@ -117,27 +117,44 @@ pub(super) enum Change {
     NeverRaises(Flags),
     /// An overflow to the largest value raises only inexact.
     QuietSaturation,
+    /// A signalling NaN among the operands does not raise invalid.
+    IgnoresSignalling,
+    /// A NaN may be any NaN. If any quiet one passed already, the wrong ones are `signalling`.
+    OtherNans {
+        signalling: bool,
+    },
     Defect(Defect),
+    /// A sum is that of a built-in matrix unit, or is exact.
+    Unit(Option<&'static Unit>),
+    /// A sum is that of a matrix unit with these parameters.
+    Blocks(Rule),
+    /// A sum takes one term at a time, with or without fused multiply-adds.
+    Loop {
+        accumulator: Format,
+        addend_first: bool,
+        fused: bool,
+    },
 }
 
 impl Change {
     pub fn cause(self) -> Cause {
         match self {
-            Self::Like(_) => Cause::Profile,
-            Self::Mistakes(..) => Cause::Format,
-            Self::Mode(_) => Cause::Rounding,
-            Self::Policy(_) => Cause::Overflow,
-            Self::Flush(_) | Self::FlushRounded => Cause::Subnormals,
-            Self::Tiny(_) => Cause::Tininess,
+            Self::Profile(_) | Self::Unit(_) => Cause::Profile,
+            Self::Blocks(_) | Self::Loop { .. } => Cause::Summation,
+            Self::Format(..) => Cause::Format,
+            Self::Rounding(_) => Cause::Rounding,
+            Self::Overflow(_) => Cause::Overflow,
+            Self::Subnormals(_) | Self::FlushRounded => Cause::Subnormals,
+            Self::Tininess(_) => Cause::Tininess,
             Self::Ties(..) => Cause::TieRule,
-            Self::Through(..) | Self::Unfused { .. } => Cause::DoubleRounding,
+            Self::FirstRounding(..) | Self::Unfused { .. } => Cause::DoubleRounding,
             Self::PositiveZero(_) => Cause::SignOfZero,
-            Self::Threshold(_) => Cause::OverflowThreshold,
-            Self::Nan { .. } | Self::NanAsNumber | Self::NanClamped => Cause::Nan,
+            Self::OverflowThreshold(_) => Cause::OverflowThreshold,
+            Self::Nan { .. } | Self::NanAsNumber | Self::NanClamped | Self::OtherNans { .. } => Cause::Nan,
             Self::InvalidInteger(_) => Cause::InvalidInteger,
-            Self::NeverRaises(_) | Self::QuietSaturation => Cause::Flags,
+            Self::NeverRaises(_) | Self::QuietSaturation | Self::IgnoresSignalling => Cause::Flags,
             Self::Defect(defect) => match defect {
-                Defect::Instead(_) => Cause::Operation,
+                Defect::OtherOperation(_) => Cause::Operation,
                 Defect::TruncatedSubnormals => Cause::TruncatedSubnormals,
                 Defect::LostCarry { .. } => Cause::LostCarry,
                 Defect::StuckBit { .. } => Cause::StuckBit,
@@ -148,19 +165,37 @@ impl Change {
         }
     }
 
-    /// Whether it replaces the way in which the result is computed.
-    pub fn is_route(self) -> bool {
-        matches!(self, Self::Through(..) | Self::Unfused { .. } | Self::Defect(_))
+    /// Whether it replaces the way in which the result is computed. A theory has at most one such change.
+    pub fn replaces_datapath(self) -> bool {
+        matches!(self, Self::FirstRounding(..) | Self::Unfused { .. } | Self::Loop { .. } | Self::Defect(_))
+    }
+
+    /// Whether it says how the last bits of an ordinary result come about.
+    pub fn decides_last_bits(self) -> bool {
+        self.replaces_datapath()
+            || matches!(self.cause(), Cause::Profile | Cause::Rounding | Cause::TieRule | Cause::Summation)
+    }
+
+    /// Whether a theory with this change cannot also have a `later` one.
+    pub fn excludes(self, later: Self) -> bool {
+        match (self.cause(), later.cause()) {
+            // Profiles and thresholds were chosen for the intended formats.
+            (Cause::Profile, Cause::Format) | (Cause::Format, Cause::OverflowThreshold) => true,
+            (Cause::Rounding, Cause::TieRule) => true,
+            (first, second) => first == second || self.replaces_datapath() && later.replaces_datapath(),
+        }
     }
 
     /// Whether this says less than a plain rule that gives the same answers: it is fitted to them, or is a special
     /// case of a rule, or is one of so many that a few cases fit some by chance.
-    pub fn is_weak(self) -> bool {
+    pub fn is_fallback(self) -> bool {
         matches!(
             self,
-            Self::Threshold(_)
-                | Self::Mistakes(..)
+            Self::OverflowThreshold(_)
+                | Self::Format(..)
                 | Self::Defect(_)
+                | Self::IgnoresSignalling
+                | Self::OtherNans { .. }
                 | Self::Ties(_, Results::Normal | Results::Subnormal)
                 | Self::PositiveZero(Zeros::Exact)
         )
@@ -170,12 +205,14 @@ impl Change {
     pub fn describe(self, signature: Signature) -> Message {
         let effect = Message::from(self.effect(signature));
         let (option, value) = match self {
-            Self::Like(None) => return effect + " (leave out " + Mention::Option("like") + ")",
-            Self::Like(Some(profile)) => ("like", profile.name()),
-            Self::Mode(mode) => ("round", mode.name()),
-            Self::Policy(policy) => ("overflow", policy.name()),
-            Self::Flush(policy) => ("subnormals", policy.name()),
-            Self::Tiny(rule) => ("tininess", rule.name()),
+            Self::Profile(None) | Self::Unit(None) => return effect + " (leave out " + Mention::Option("like") + ")",
+            Self::OtherNans { .. } => return effect + " (" + Mention::Switch("any-nan") + ")",
+            Self::Unit(Some(unit)) => ("like", unit.name()),
+            Self::Profile(Some(profile)) => ("like", profile.name()),
+            Self::Rounding(mode) => ("round", mode.name()),
+            Self::Overflow(policy) => ("overflow", policy.name()),
+            Self::Subnormals(policy) => ("subnormals", policy.name()),
+            Self::Tininess(rule) => ("tininess", rule.name()),
             _ => return effect,
         };
         effect + " (" + Mention::Value(option, value.to_string()) + ")"
@@ -183,10 +220,10 @@ impl Change {
 
     fn effect(self, signature: Signature) -> String {
         match self {
-            Self::Like(Some(profile)) if profile.has_arithmetic() => format!("follows the conventions of {profile}"),
-            Self::Like(Some(profile)) => format!("casts as {profile} does"),
-            Self::Like(None) => "follows no profile".into(),
-            Self::Mistakes(meant, other) => match (other.bits(), other.name()) {
+            Self::Profile(Some(profile)) if profile.has_arithmetic() => format!("follows the conventions of {profile}"),
+            Self::Profile(Some(profile)) => format!("casts as {profile} does"),
+            Self::Profile(None) => "follows no profile".into(),
+            Self::Format(meant, other) => match (other.bits(), other.name()) {
                 (bits, Some(name)) => format!("takes the {bits}-bit codes to be those of {name}"),
                 (bits, None) => {
                     format!(
@@ -196,19 +233,19 @@ impl Change {
                     )
                 }
             },
-            Self::Mode(mode) => format!("rounds {mode}"),
-            Self::Policy(policy) => String::from(match policy {
+            Self::Rounding(mode) => format!("rounds {mode}"),
+            Self::Overflow(policy) => String::from(match policy {
                 Overflow::Ieee => "does not saturate",
                 Overflow::Saturate => "saturates",
                 Overflow::SaturateKeepInf => "saturates finite values only",
             }),
-            Self::Flush(option) => String::from(match option {
+            Self::Subnormals(option) => String::from(match option {
                 Subnormals::Keep => "keeps subnormals",
                 Subnormals::FlushInputs => "flushes subnormal inputs to zero",
                 Subnormals::FlushResults => "flushes subnormal results to zero",
                 Subnormals::Flush => "flushes subnormal inputs and results to zero",
             }),
-            Self::Tiny(rule) => format!("detects tininess {}", rule.name().replace('-', " ")),
+            Self::Tininess(rule) => format!("detects tininess {}", rule.name().replace('-', " ")),
             Self::Ties(mode, results) => {
                 let rule = match mode {
                     Round::Odd => "to odd",
@@ -223,12 +260,12 @@ impl Change {
                     Results::Subnormal => format!("breaks ties {rule} below the normal range, and to even within it"),
                 }
             }
-            Self::Through(middle, mode) => match (middle.name(), mode) {
+            Self::FirstRounding(first, mode) => match (first.name(), mode) {
                 (Some(name), None) => format!("rounds twice, through {name}"),
                 (Some(name), Some(mode)) => format!("rounds twice, first {mode} into {name}"),
                 (None, None) => "rounds twice, to full precision and then to a subnormal".into(),
                 (None, Some(_)) => {
-                    format!("rounds twice, first cutting to {} bits with no sticky bit", middle.precision())
+                    format!("rounds twice, first cutting to {} bits with no sticky bit", first.precision())
                 }
             },
             Self::Unfused { narrow: false } => "rounds twice, the product and then the sum".into(),
@@ -239,7 +276,7 @@ impl Change {
             Self::PositiveZero(Zeros::All) => "loses the sign of zero".into(),
             Self::PositiveZero(Zeros::Exact) => "loses the sign of an exact zero, as a test of x < 0 does".into(),
             Self::PositiveZero(Zeros::Rounded) => "loses the sign of zero when a negative value rounds to it".into(),
-            Self::Threshold(least) => {
+            Self::OverflowThreshold(least) => {
                 let narrow = Context::new(signature.source).convert(least);
                 let least = precise(if narrow.flags.is_empty() { narrow.value } else { least });
                 format!("has a misplaced overflow threshold: the least magnitude seen to overflow is {least}")
@@ -256,9 +293,30 @@ impl Change {
             Self::NeverRaises(ALL_FLAGS) => "raises no flags".into(),
             Self::NeverRaises(flag) => format!("never raises {flag}"),
             Self::QuietSaturation => "does not raise overflow when the result is the largest value".into(),
+            Self::IgnoresSignalling => "does not raise invalid for a signalling NaN".into(),
+            Self::OtherNans { signalling: true } => "gives some signalling NaNs in place of quiet ones".into(),
+            Self::OtherNans { signalling: false } => "gives NaNs with other bits".into(),
             Self::Defect(defect) => defect.describe(signature),
+            Self::Unit(unit) => unit.map_or("sums exactly".into(), |unit| format!("adds as {unit} does")),
+            Self::Blocks(rule) => describe_blocks(rule, signature.terms),
+            Self::Loop { accumulator, addend_first, fused } => {
+                let order = if addend_first { "to the addend" } else { "from zero and the addend last" };
+                let rounds = if fused { "each sum" } else { "each product and each sum" };
+                format!("adds one term at a time {order}, rounding {rounds} into {accumulator}")
+            }
         }
     }
 }
 
 pub(super) const ALL_FLAGS: Flags = Flags::from_bits(0x1F).unwrap();
+
+/// It names the keys of a unit's file.
+fn describe_blocks(rule: Rule, terms: usize) -> String {
+    let Rule { method, block, kept_bits, floor, result_bits, rounding, .. } = rule;
+    let or_more = if block == terms { " or more" } else { "" };
+    let mut keys = format!("block = {block}, kept_bits = {kept_bits}, rounding = \"{rounding}\"");
+    keys.extend((method != Method::Fused).then(|| format!(", method = \"{method}\"")));
+    keys.extend(result_bits.map(|bits| format!(", result_bits = {bits}")));
+    keys.extend(floor.map(|floor| format!(", floor = {floor}")));
+    format!("adds blocks of {block}{or_more} products, and keeps {kept_bits} bits below the largest exponent ({keys})")
+}

@@ -2,9 +2,9 @@
 
 use dashu_int::UBig;
 
-use super::builder::{Builder, Number, solve};
+use super::builder::{HardCases, Number, solve};
 
-impl Builder {
+impl HardCases {
     pub(super) fn quotients(&mut self) {
         for index in 0..1024 {
             let divisor = self.odd(self.source_bits, index);
@@ -15,7 +15,7 @@ impl Builder {
                     .for_each(|width| self.near_quotient(divisor, residue, width, binade));
             }
             // A short divisor leaves room in the dividend for an exact quotient.
-            let ((precision, binade), short) = (self.place(), 1 + self.draw.below(self.source_bits));
+            let ((precision, binade), short) = (self.place(), 1 + self.rng.below(self.source_bits));
             let (divisor, breakpoint) = (self.integer(short), self.integer(precision + index % 2));
             let (breakpoint, divisor) = (Number::in_binade(breakpoint, binade), Number::in_binade(divisor, 0));
             let product =
@@ -49,7 +49,7 @@ impl Builder {
         let target = self.signature.target;
         let last_place = target.min_exponent() + 1 - target.precision() as i32;
         for odd in (3..512_u32).step_by(2) {
-            let width = 1 + self.draw.below(self.source_bits.saturating_sub(9).max(1));
+            let width = 1 + self.rng.below(self.source_bits.saturating_sub(9).max(1));
             for halves in [1, 3, 5, 7, self.integer(width) | 1] {
                 let negative = halves > 3 && self.coin();
                 let dividend = Number::new(UBig::from(halves) * odd, last_place).with_sign(negative);

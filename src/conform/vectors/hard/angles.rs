@@ -3,13 +3,13 @@
 use dashu_int::UBig;
 use dashu_int::ops::DivRem;
 
-use super::builder::{Builder, Number};
+use super::builder::{HardCases, Number};
 use crate::math::scaled_pi;
 
 /// In a format with more binades, evenly spaced ones are searched.
 const MOST_BINADES: usize = 1024;
 
-impl Builder {
+impl HardCases {
     pub(super) fn angles(&mut self) {
         let (width, top) = (self.source_bits as usize, self.signature.source.max_exponent().max(0) as usize);
         let bits = top + 3 * width + 64;

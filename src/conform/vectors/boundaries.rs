@@ -3,7 +3,7 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use super::signature::{Field, rank};
+use crate::conform::signature::{Field, rank};
 use crate::format::{Format, NanEncoding, Overflow, Round, low_bits};
 use crate::scalar::{Context, Exact, Float};
 
@@ -30,7 +30,7 @@ pub(super) fn one(format: Format) -> u128 {
     rank(Point { significand: 1, exponent: 0 }.floor(format))
 }
 
-pub(super) fn distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+pub(in crate::conform) fn distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut items: Vec<T> = items.into_iter().collect();
     items.sort_unstable();
     items.dedup();
@@ -84,7 +84,7 @@ fn fractions(width: u32) -> [u128; 7] {
 }
 
 /// Boundary exponents crossed with boundary fractions, and the special values.
-pub(super) fn edges(field: Field, target: Format) -> Vec<u128> {
+pub(in crate::conform) fn edges(field: Field, target: Format) -> Vec<u128> {
     let magnitudes: Vec<u128> = match field {
         Field::Float(format) => {
             let width = format.fraction_bits();

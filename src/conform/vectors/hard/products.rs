@@ -3,9 +3,9 @@
 use dashu_int::UBig;
 use dashu_int::ops::BitTest;
 
-use super::builder::{Builder, Number, solve};
+use super::builder::{HardCases, Number, solve};
 
-impl Builder {
+impl HardCases {
     pub(super) fn products(&mut self) {
         for index in 0..4096 {
             let (precision, binade) = self.place();
@@ -20,17 +20,17 @@ impl Builder {
         let least = addend.min_exponent() + 1 - addend.precision() as i32;
         for index in 0..2048 {
             // The product is a breakpoint, and an addend at any distance below says on which side the sum lies.
-            let width = 1 + self.draw.below(self.source_bits);
+            let width = 1 + self.rng.below(self.source_bits);
             let rest = (precision + 1 + index % 2).saturating_sub(width).clamp(1, self.source_bits);
             let (a, b) = (self.integer(width) | 1, self.integer(rest) | 1);
-            let distance = precision + self.draw.below(2 * precision + 80);
+            let distance = precision + self.rng.below(2 * precision + 80);
             self.push_fused(a, b, Number::new(1_u8, if index % 8 < 2 { least } else { -(distance as i32) }));
 
             // The addend takes a product that is a last bit from a breakpoint to it, or to a hair from it.
             let (a, b) = self.near_breakpoint(index, precision);
             let (last_bit, hair) =
-                (1 - (UBig::from(a) * b).bit_len() as i32, self.draw.below(addend.precision().min(120)));
-            let nearly_one = (1_u128 << hair) + u128::from(self.draw.below(3)) - 1;
+                (1 - (UBig::from(a) * b).bit_len() as i32, self.rng.below(addend.precision().min(120)));
+            let nearly_one = (1_u128 << hair) + u128::from(self.rng.below(3)) - 1;
             self.push_fused(a, b, Number::new(nearly_one, last_bit - hair as i32));
 
             // The product's last bit is far below those of a larger addend, with only zeros or only ones between.
@@ -38,7 +38,7 @@ impl Builder {
             let above_run = run as i32 + 1 - (UBig::from(a) * b).bit_len() as i32;
             let larger = self.integer(addend.precision().min(precision));
             // The run ends at the sum's round bit, or at its last place.
-            let last_place = above_run + self.draw.below(2) as i32;
+            let last_place = above_run + self.rng.below(2) as i32;
             let binade = last_place + precision as i32 - 1;
             self.push_fused(a, b, Number::in_binade(larger, binade));
 
@@ -69,8 +69,8 @@ impl Builder {
     fn near_breakpoint(&mut self, index: u32, precision: u32) -> (u128, u128) {
         let width = self.source_bits.min(precision);
         // A product has twice as many bits as its factors, or one fewer. Below these lie the bits after the round bit.
-        let zeros = (2 * width).saturating_sub(precision + 1 + self.draw.below(2));
-        let (a, residue) = (self.odd(width, index / 4), self.draw.within(1).into());
+        let zeros = (2 * width).saturating_sub(precision + 1 + self.rng.below(2));
+        let (a, residue) = (self.odd(width, index / 4), self.rng.within(1).into());
         (a, self.integer(width) >> zeros << zeros | solve(a, residue, zeros))
     }
 

@@ -1,16 +1,17 @@
 //! Seeded random values that favour the places where arithmetic goes wrong.
-//!
-//! Users store test vectors, so what a seed draws never changes.
 
 use super::boundaries::specials;
-use super::signature::Field;
+use crate::conform::signature::{Field, Signature};
 use crate::format::{Format, low_bits};
-use crate::scalar::Float;
+use crate::scalar::{Context, Float};
+
+/// The codes of an operation that has at most four, and then zeros.
+pub(super) type Operands = [u128; 4];
 
 /// A stream of SplitMix64.
-pub(super) struct Draw(pub u64);
+pub(in crate::conform) struct Rng(pub u64);
 
-impl Draw {
+impl Rng {
     pub fn word(&mut self) -> u64 {
         let word = crate::bulk::mix(self.0);
         self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);
@@ -81,7 +82,7 @@ impl Draw {
         self.in_binade(format, exponent)
     }
 
-    pub fn code(&mut self, field: Field, target: Format) -> u128 {
+    fn code(&mut self, field: Field, target: Format) -> u128 {
         match field {
             Field::Float(format) => self.float(format, target).to_bits(),
             Field::Integer { bits, signed } => {
@@ -91,6 +92,30 @@ impl Draw {
                 low_bits(bits) & if signed && self.below(2) == 0 { magnitude.wrapping_neg() } else { magnitude }
             }
         }
+    }
+
+    /// Operands of which each float is, more often than not, placed where it interacts with those before it.
+    pub(super) fn operands(&mut self, signature: Signature) -> Operands {
+        let mut operands = [0; 4];
+        for (index, field) in signature.operands().enumerate() {
+            operands[index] = self.code(field, signature.target);
+            let (Field::Float(format), 1..) = (field, index) else { continue };
+            // A second operand meets the first, and an addend meets the product.
+            let (context, float) = (Context::new(format), |index: usize| signature.float(&operands, index));
+            let partner = if index == 2 { context.mul(float(0), float(1)).value } else { float(index - 1) };
+            let Some(binade) = context.ilogb(partner) else { continue };
+            let offset = self.within(format.precision() + 2);
+            operands[index] = match self.below(8) {
+                // The two overlap, so their sum may be a tie.
+                0..=2 => self.in_binade(format, binade + offset).to_bits(),
+                // Their product is near the threshold of underflow.
+                3 => self.in_binade(format, signature.target.min_exponent() - binade + offset).to_bits(),
+                // They cancel in all but their last two bits.
+                4 => (context.neg(partner).value.to_bits() ^ u128::from(self.below(4))) & low_bits(format.bits()),
+                _ => operands[index],
+            };
+        }
+        operands
     }
 
     /// A built-in format, or as often any valid one.

@@ -5,8 +5,8 @@ use alloc::vec::Vec;
 use dashu_int::UBig;
 use dashu_int::ops::BitTest;
 
-use crate::conform::draw::Draw;
-use crate::conform::signature::{Operands, Signature};
+use crate::conform::signature::Signature;
+use crate::conform::vectors::random::{Operands, Rng};
 use crate::format::{Overflow, Round, low_bits};
 use crate::scalar::Context;
 
@@ -37,19 +37,19 @@ impl Number {
     }
 }
 
-pub(super) struct Builder {
+pub(super) struct HardCases {
     pub signature: Signature,
     /// The precisions of the operands and of the result.
     pub source_bits: u32,
     pub target_bits: u32,
-    pub draw: Draw,
+    pub rng: Rng,
     pub cases: Vec<Operands>,
 }
 
-impl Builder {
+impl HardCases {
     pub fn new(signature: Signature, seed: u64) -> Self {
         let [source_bits, target_bits] = [signature.source, signature.target].map(|it| it.precision().min(WIDEST));
-        Self { signature, source_bits, target_bits, draw: Draw(!seed), cases: Vec::new() }
+        Self { signature, source_bits, target_bits, rng: Rng(!seed), cases: Vec::new() }
     }
 
     /// Adds a case. An operand that its format lacks is cut short, which gives a case that is merely less hard.
@@ -74,12 +74,12 @@ impl Builder {
     }
 
     pub fn coin(&mut self) -> bool {
-        self.draw.below(2) == 1
+        self.rng.below(2) == 1
     }
 
     /// A random integer of exactly `width` bits.
     pub fn integer(&mut self, width: u32) -> u128 {
-        self.draw.bits() & low_bits(width) | 1 << (width - 1)
+        self.rng.bits() & low_bits(width) | 1 << (width - 1)
     }
 
     /// An odd integer of exactly `width` bits. The first of a series are the largest that there are.
@@ -91,12 +91,12 @@ impl Builder {
 
     /// The precision and the binade of a result: most often normal and near 1, and else subnormal.
     pub fn place(&mut self) -> (u32, i32) {
-        let (target, lost) = (self.signature.target, self.draw.below(self.target_bits));
-        match self.draw.below(8) {
+        let (target, lost) = (self.signature.target, self.rng.below(self.target_bits));
+        match self.rng.below(8) {
             0 => (self.target_bits - lost, target.min_exponent() - lost as i32),
             _ => (
                 self.target_bits,
-                self.draw.within(2).clamp(target.min_exponent(), target.max_exponent().max(target.min_exponent())),
+                self.rng.within(2).clamp(target.min_exponent(), target.max_exponent().max(target.min_exponent())),
             ),
         }
     }

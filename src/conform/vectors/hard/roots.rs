@@ -2,10 +2,10 @@
 
 use dashu_int::{IBig, UBig};
 
-use super::builder::{Builder, Number};
+use super::builder::{HardCases, Number};
 use crate::format::low_bits;
 
-impl Builder {
+impl HardCases {
     pub(super) fn roots(&mut self) {
         let precision = self.target_bits;
         // An odd square is 1 modulo 8, and every such residue has roots modulo each power of two.
@@ -15,8 +15,8 @@ impl Builder {
             (precision.saturating_sub(2).max(1)..=precision + 1).for_each(|width| self.near_root(root, residue, width));
         }
         for index in 0..1024 {
-            let width = if index % 2 == 0 { precision + 1 } else { 1 + self.draw.below(precision) };
-            let root = Number::in_binade(self.integer(width), self.draw.within(2));
+            let width = if index % 2 == 0 { precision + 1 } else { 1 + self.rng.below(precision) };
+            let root = Number::in_binade(self.integer(width), self.rng.within(2));
             let square = Number::new(root.significand.sqr(), 2 * root.exponent);
             self.neighbours(&square).into_iter().for_each(|operand| self.push([operand]));
         }

@@ -3,8 +3,6 @@
 //! Rounding changes only at a *breakpoint*: a value of the target, or a tie between two. With a precision of p, a
 //! value is an integer of p bits and a tie is an odd one of p + 1, times a power of two. Random operands put a
 //! result within 2^-n of a last place from one once in 2^n tries, so these are solved for.
-//!
-//! Users store test vectors, so what a seed gives never changes.
 
 mod angles;
 mod builder;
@@ -15,14 +13,15 @@ mod sums;
 
 use alloc::vec::Vec;
 
-use self::builder::Builder;
+use self::builder::HardCases;
 use super::boundaries::distinct;
-use super::signature::{Operands, Signature};
+use super::random::Operands;
+use crate::conform::signature::Signature;
 use crate::ops::Operation;
 
 /// The hard cases of an operation, shuffled. Many operations have none.
 pub(super) fn hard_cases(signature: Signature, seed: u64) -> Vec<Operands> {
-    let mut builder = Builder::new(signature, seed);
+    let mut builder = HardCases::new(signature, seed);
     match signature.operation {
         Operation::Add | Operation::Sub | Operation::Fdim => builder.sums(),
         Operation::Mul => builder.products(),
@@ -33,6 +32,6 @@ pub(super) fn hard_cases(signature: Signature, seed: u64) -> Vec<Operands> {
         _ => {}
     }
     let mut cases = distinct(builder.cases);
-    builder.draw.shuffle(&mut cases);
+    builder.rng.shuffle(&mut cases);
     cases
 }

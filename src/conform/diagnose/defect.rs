@@ -7,8 +7,8 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use super::Answer;
-use super::signature::{Field, Operands, Signature, rank};
+use crate::conform::Answer;
+use crate::conform::signature::{Codes, Field, Signature, rank};
 use crate::format::{Format, Round, low_bits};
 use crate::ops::Operation;
 use crate::scalar::{Context, Exact, Flags, Float};
@@ -16,7 +16,7 @@ use crate::scalar::{Context, Exact, Flags, Float};
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Defect {
     /// The operation is another with codes of the same kinds.
-    Instead(Operation),
+    OtherOperation(Operation),
     /// Subnormal results are rounded toward zero.
     TruncatedSubnormals,
     /// Rounding up does not carry into this bit. The bits below wrap to zeros, or else stay ones.
@@ -40,15 +40,16 @@ pub(super) enum Defect {
 impl Defect {
     /// Every defect that the operation could have, the plainest first.
     pub fn all(signature @ Signature { operation, target, .. }: Signature) -> Vec<Self> {
-        let shape = |field: Field| (field.float(0).is_some(), field.bits());
+        let shape = |field: Field| (field.format().is_some(), field.bits());
         let is_neighbour = |&other: &Operation| {
             let neighbour = Signature { operation: other, ..signature };
             other != operation
-                && other.operands_per_term().is_none()
+                && !neighbour.is_sum()
                 && neighbour.operands().map(shape).eq(signature.operands().map(shape))
                 && neighbour.results().map(shape).eq(signature.results().map(shape))
         };
-        let mut all: Vec<Self> = Operation::ALL.iter().copied().filter(is_neighbour).map(Self::Instead).collect();
+        let mut all: Vec<Self> =
+            Operation::ALL.iter().copied().filter(is_neighbour).map(Self::OtherOperation).collect();
         let result = signature.results().take(1).map(|field| (None, field));
         for (operand, field) in
             result.chain(signature.operands().enumerate().map(|(index, field)| (Some(index), field)))
@@ -85,33 +86,31 @@ impl Defect {
     }
 
     /// The answer of a unit with this defect.
-    pub fn predict(self, signature: Signature, context: Context, operands: &Operands) -> Answer {
+    pub fn predict(self, signature: Signature, context: Context, operands: &[u128]) -> Answer {
         let right = || signature.evaluate(context, operands);
         let target = signature.target;
         let truncated = || signature.evaluate(context.with_rounding(Round::TowardZero), operands);
-        let magnitude = |answer: Answer| rank(Float::from_code(target, answer.codes[0]));
-        let is_subnormal = |answer: Answer| magnitude(answer) < rank(target.smallest_normal());
+        let magnitude = |answer: &Answer| rank(answer.float(target));
+        let is_subnormal = |answer: &Answer| magnitude(answer) < rank(target.smallest_normal());
         match self {
-            Self::Instead(operation) => Signature { operation, ..signature }.evaluate(context, operands),
-            Self::TruncatedSubnormals => Some(truncated()).filter(|&it| is_subnormal(it)).unwrap_or_else(right),
+            Self::OtherOperation(operation) => Signature { operation, ..signature }.evaluate(context, operands),
+            Self::TruncatedSubnormals => Some(truncated()).filter(is_subnormal).unwrap_or_else(right),
             Self::LostCarry { bit, wraps, in_subnormals } => {
                 let (right, cut) = (right(), truncated());
                 let carries =
-                    right.codes != cut.codes && !magnitude(cut) & low_bits(bit) == 0 && !cut.raises(Flags::OVERFLOW);
-                match carries && (in_subnormals || !is_subnormal(cut)) {
-                    true if wraps => Answer { codes: [cut.codes[0] & !low_bits(bit), 0], ..cut },
+                    right.codes != cut.codes && !magnitude(&cut) & low_bits(bit) == 0 && !cut.raises(Flags::OVERFLOW);
+                match carries && (in_subnormals || !is_subnormal(&cut)) {
+                    true if wraps => Answer { flags: cut.flags, ..(cut.codes[0] & !low_bits(bit)).into() },
                     true => cut,
                     false => right,
                 }
             }
             Self::StuckBit { operand, bit, high } => {
                 let stick = |code: &mut u128| *code = *code & !(1 << bit) | u128::from(high) << bit;
-                let mut operands = *operands;
+                let mut operands = Codes::from(operands);
                 operand.into_iter().for_each(|index| stick(&mut operands[index]));
                 let mut answer = signature.evaluate(context, &operands);
-                if operand.is_none() {
-                    stick(&mut answer.codes[0]);
-                }
+                answer.codes.first_mut().filter(|_| operand.is_none()).into_iter().for_each(stick);
                 answer
             }
             Self::WrappedAlignment(_) | Self::CutAlignment(_) => {
@@ -131,14 +130,14 @@ impl Defect {
                 let middle = Context::new(format).with_rounding(context.rounding());
                 let product = middle.mul(a, middle.div(Float::from(1.0_f32), b).value).value;
                 let right = right();
-                let is_nan = Float::from_code(target, right.codes[0]).is_nan();
+                let is_nan = right.float(target).is_nan();
                 if is_nan { right } else { Answer { flags: right.flags, ..context.convert(product).into() } }
             }
         }
     }
 
     /// The terms of a sum, with the smaller as the adder sees it, if they are numbers other than zero.
-    fn misaligned(self, signature: Signature, operands: &Operands) -> Option<Operands> {
+    fn misaligned(self, signature: Signature, operands: &[u128]) -> Option<Codes> {
         let [a, b] = [0, 1].map(|index| signature.float(operands, index).decompose().filter(|parts| parts.1 != 0));
         // These exponents are those of the last places, so a subnormal value has that of the lowest binade.
         let (a, b) = (a?, b?);
@@ -149,7 +148,7 @@ impl Defect {
             Self::CutAlignment(guard) => (significand & !low_bits(distance.saturating_sub(guard).min(128)), exponent),
             _ => return None,
         };
-        let (context, mut terms) = (Context::new(signature.source), *operands);
+        let (context, mut terms) = (Context::new(signature.source), Codes::from(operands));
         let term = if significand == 0 {
             context.zero(negative)
         } else {
@@ -161,7 +160,7 @@ impl Defect {
 
     pub fn describe(self, signature: Signature) -> String {
         match self {
-            Self::Instead(operation) => format!("computes {operation} in place of {}", signature.operation),
+            Self::OtherOperation(operation) => format!("computes {operation} in place of {}", signature.operation),
             Self::TruncatedSubnormals => "truncates subnormal results in place of rounding them".into(),
             Self::LostCarry { bit, wraps, in_subnormals } => {
                 let place =
@@ -205,7 +204,7 @@ fn guarded(target: Format, guard: u32) -> Option<Format> {
 fn wrapped_underflow(
     signature: Signature,
     context: Context,
-    operands: &Operands,
+    operands: &[u128],
     bits: u32,
     offset: i32,
 ) -> Option<Answer> {

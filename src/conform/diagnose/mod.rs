@@ -1,0 +1,115 @@
+//! The search for the simplest theories that give every answer that was seen.
+//!
+//! A [`Theory`] is what was intended with a few [`Change`]s, and one case that it fails to predict refutes it. The search
+//! tries each candidate change alone, then each pair, then each three, and stops at the first size of which any theory
+//! survives. Sums of many terms have candidates of their own, in `sums`.
+
+mod candidates;
+mod change;
+mod defect;
+mod evidence;
+mod range;
+mod sums;
+mod theory;
+
+use alloc::vec::Vec;
+use alloc::{format, vec};
+
+pub use self::change::Cause;
+use self::change::Change;
+use self::evidence::{Evidence, MOST_DIAGNOSES};
+use self::range::WrongRange;
+pub use self::theory::Diagnosis;
+use self::theory::Theory;
+use super::signature::Field;
+use super::{Case, Checker};
+use crate::format::{Format, Round};
+
+/// The most changes in one theory.
+const MOST_CHANGES: usize = 3;
+
+/// The simplest explanations of all of `cases`. There are none if all are right.
+pub(super) fn diagnose(checker: &Checker, mut cases: Vec<Case>) -> Vec<Diagnosis> {
+    // Stray and unknown bits show in the answers themselves, so the search is for what else is wrong.
+    let mut evident = Vec::new();
+    if cases.iter().any(|case| case.answer.has_stray_bits) {
+        let width: u32 = checker.signature.results().map(Field::bits).sum();
+        evident.push((Cause::StrayBits, format!("sets bits outside the {width} that hold its result")));
+    }
+    if cases.iter().any(|case| case.answer.is_unknown) {
+        evident.push((Cause::Unknown, "leaves bits unknown (x or z) in some answers".into()));
+    }
+    cases.retain(|case| !case.answer.is_unknown);
+    cases.iter_mut().for_each(|case| case.answer.has_stray_bits = false);
+
+    let (intended, mut evidence) = (Theory::intended(checker), Evidence::new(checker, &cases));
+    let found = match (evidence.mismatches.is_empty(), checker.signature.is_sum()) {
+        (true, _) if evident.is_empty() => Vec::new(),
+        (true, _) => vec![intended.diagnosis()],
+        (false, true) => sums::search(&intended, &mut evidence).iter().map(Theory::diagnosis).collect(),
+        (false, false) => search(&intended, &mut evidence),
+    };
+    let with_evident = |diagnosis| evident.iter().fold(diagnosis, |it: Diagnosis, (cause, text)| it.and(*cause, text));
+    found.into_iter().map(with_evident).collect()
+}
+
+fn search(intended: &Theory, evidence: &mut Evidence) -> Vec<Diagnosis> {
+    let changes = candidates::all(intended, evidence);
+    // Each theory comes with the index of the first change that may still be added to it, so no set is tried twice.
+    let mut theories = vec![(intended.clone(), 0)];
+    let mut simple = vec![intended.clone()];
+    for size in 1..=MOST_CHANGES {
+        let extensions = |(theory, first): &(Theory, usize)| {
+            Vec::from_iter((*first..changes.len()).filter_map(|index| Some((theory.with(changes[index])?, index + 1))))
+        };
+        theories = theories.iter().flat_map(extensions).collect();
+        // A profile is many conventions at once, so it is less simple than any other rule.
+        theories.sort_by_key(|(theory, _)| (theory.is_fallback(), theory.changes[0].cause() == Cause::Profile));
+        let survivors = theories.iter().map(|(theory, _)| theory).filter(|theory| evidence.supports(theory));
+        let survivors = without_redundant(intended, survivors.take(MOST_DIAGNOSES).collect());
+        if !survivors.is_empty() {
+            return survivors.into_iter().map(Theory::diagnosis).collect();
+        } else if size == 1 {
+            simple.extend(theories.iter().map(|(theory, _)| theory.clone()));
+        }
+    }
+    last_resort(intended, &simple, evidence).into_iter().collect()
+}
+
+/// Leaves out the theories that say nothing new beside another.
+fn without_redundant<'a>(intended: &Theory, mut theories: Vec<&'a Theory>) -> Vec<&'a Theory> {
+    let mut drop_unless_all = |is_redundant: &dyn Fn(&Theory) -> bool| {
+        if !theories.iter().all(|theory| is_redundant(theory)) {
+            theories.retain(|theory| !is_redundant(theory));
+        }
+    };
+    drop_unless_all(&Theory::is_fallback);
+    // Where no profile was asked for, an instruction set only repeats the option that it implies.
+    let had_profile = intended.checker.context.profile().is_some();
+    drop_unless_all(&|theory| !had_profile && theory.checker.context.has_arithmetic_profile());
+    // Cutting to 8 bits only repeats rounding toward zero into bf16.
+    let truncation = |theory: &Theory| {
+        theory.changes.iter().find_map(|change| match *change {
+            Change::FirstRounding(format, Some(Round::TowardZero)) => Some(format),
+            _ => None,
+        })
+    };
+    let named = theories.iter().filter_map(|theory| truncation(theory)).filter(|format| format.name().is_some());
+    let precisions = Vec::from_iter(named.map(Format::precision));
+    theories.retain(|it| truncation(it).is_none_or(|it| it.name().is_some() || !precisions.contains(&it.precision())));
+    theories
+}
+
+/// Says where the mismatches lie, if not why: all on ties, or all in one range of inputs beside a `simple` theory.
+fn last_resort(intended: &Theory, simple: &[Theory], evidence: &Evidence) -> Option<Diagnosis> {
+    if evidence.mismatches.iter().all(|case| intended.misses_only_a_tie(case)) {
+        let text = "goes wrong only on exact ties, some of which it breaks the other way";
+        return Some(intended.diagnosis().and(Cause::TieRule, text));
+    }
+    // A range is stated in the intended formats.
+    let keeps_formats = |theory: &&Theory| theory.checker.signature == intended.checker.signature;
+    simple.iter().filter(keeps_formats).find_map(|theory| {
+        let range = WrongRange::find(intended, theory, &evidence.cases)?;
+        Some(theory.diagnosis().and(range.cause(), range.describe(intended.checker.signature)))
+    })
+}
