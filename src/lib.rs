@@ -72,7 +72,7 @@ mod map;
 #[cfg(feature = "mlir")]
 mod types;
 
-#[cfg(feature = "math")]
+#[cfg(feature = "mlir")]
 mod fold;
 
 #[cfg(feature = "math")]

@@ -1,8 +1,12 @@
 //! What the table tells of an operation: its name, its signature and its function.
 
+use alloc::format;
+use alloc::vec::Vec;
 use core::fmt;
 
 use super::{Function, Kernel, Operation, ScalarKind};
+use crate::error::{Error, ErrorKind};
+use crate::keyword::nearest;
 
 impl Operation {
     /// The name that `Display` writes and `FromStr` reads.
@@ -14,6 +18,28 @@ impl Operation {
     /// order, and n for an integer.
     pub const fn description(self) -> &'static str {
         self.row().description
+    }
+
+    /// The operation with this name. The error suggests the one whose name, or one of whose `other_names`, is nearest.
+    pub(crate) fn find(text: &str, other_names: fn(Self) -> Vec<&'static str>) -> Result<Self, Error> {
+        let all = || Self::ALL.iter().copied();
+        let name = text.replace('-', "_");
+        if let Some(operation) = all().find(|operation| operation.name().eq_ignore_ascii_case(&name)) {
+            return Ok(operation);
+        }
+        let whole_and_last_word = |name: &'static str| [name, name.rsplit(['.', ' ']).next().unwrap_or(name)];
+        let words = |it: Self| [it.name()].into_iter().chain(other_names(it)).flat_map(whole_and_last_word);
+        let meant = nearest(&name, all().flat_map(words))
+            .and_then(|word| all().find(|&operation| words(operation).any(|other| other == word)));
+        let hint = match meant {
+            _ if name.eq_ignore_ascii_case("cast") => format!("did you mean {}?", Self::Convert),
+            Some(operation @ (Self::ToSigned | Self::ToUnsigned)) => {
+                format!("did you mean {operation}? For a cast as in C or MLIR, round toward-zero")
+            }
+            Some(operation) => format!("did you mean {operation}?"),
+            None => format!("choose from {}", all().map(Self::name).collect::<Vec<_>>().join(", ")),
+        };
+        Err(Error::new(ErrorKind::UnknownName, format!("unknown operation {text:?}: {hint}")))
     }
 
     /// The kind of its vector kernel, if it has one.
@@ -75,6 +101,17 @@ impl Operation {
             Function::ComplexBinary(_) => (&[Complex, Complex], &[Complex]),
             Function::ComplexToFloat(_) => (&[Complex], &[Float]),
         }
+    }
+}
+
+/// Reads a name in any letter case, with `-` or `_` between its words.
+// With the dialects, `fold` implements this, so that an error can recognise their names.
+#[cfg(not(feature = "mlir"))]
+impl core::str::FromStr for Operation {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Self::find(text, |_| Vec::new())
     }
 }
 

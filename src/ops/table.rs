@@ -45,7 +45,7 @@ macro_rules! operations {
         /// use everyfloat::{Context, Flags, Float, Format, Operation, Scalar};
         ///
         /// let div: Operation = "div".parse()?;
-        /// assert_eq!((div.arity(), div.mlir_names()), (2, &["arith.divf"][..]));
+        /// assert_eq!(div.arity(), 2);
         ///
         /// let operands = [1.0_f32, 3.0].map(|x| Scalar::Float(x.into()));
         /// let third = div.apply(Context::new(Format::F16), &operands)?;

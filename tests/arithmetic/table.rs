@@ -1,10 +1,9 @@
 //! The table of operations is complete, and its names and signatures agree with its functions.
 
-use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
-use everyfloat::{ComplexFloat, Context, ErrorKind, Float, Format, Operation, Predicate, Scalar, ScalarKind};
+use everyfloat::{ComplexFloat, Context, Float, Format, Operation, Predicate, Scalar, ScalarKind};
 
 /// The names of the public methods in the `impl Context` blocks under `folder`.
 fn context_methods(folder: &Path, names: &mut Vec<String>) {
@@ -43,8 +42,9 @@ fn every_operation_of_a_context_is_in_the_table() {
 }
 
 #[test]
+#[cfg(feature = "mlir")]
 fn names_read_back_and_no_spelling_is_shared() {
-    let mut seen = HashSet::new();
+    let mut seen = std::collections::HashSet::new();
     for &operation in Operation::ALL {
         assert_eq!(operation.to_string().to_uppercase().replace('_', "-").parse(), Ok(operation));
         assert_eq!(format!("{operation:?}").to_lowercase(), operation.name().replace('_', ""));
@@ -55,6 +55,7 @@ fn names_read_back_and_no_spelling_is_shared() {
 }
 
 #[test]
+#[cfg(feature = "mlir")]
 fn a_wrong_name_gets_a_suggestion() {
     let hints =
         [("sqtr", "mean sqrt?"), ("mulf", "mean mul?"), ("olt", "mean compare_olt?"), ("math.powf", "mean pow?")];
@@ -65,7 +66,7 @@ fn a_wrong_name_gets_a_suggestion() {
         ("qqqqqqqq", "choose from"),
     ]) {
         let error = name.parse::<Operation>().unwrap_err();
-        assert!(error.kind() == ErrorKind::UnknownName && error.to_string().contains(hint), "{error}");
+        assert!(error.kind() == everyfloat::ErrorKind::UnknownName && error.to_string().contains(hint), "{error}");
     }
 }
 

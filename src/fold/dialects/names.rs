@@ -1,13 +1,10 @@
 //! From a name to its row, and from an operation of the table to its names.
 
-use alloc::format;
-use alloc::vec::Vec;
 use core::str::FromStr;
 
 use super::row::{Dialect, Row, Rule};
 use super::{arith, spirv, stablehlo};
-use crate::error::{Error, ErrorKind};
-use crate::keyword::nearest;
+use crate::error::Error;
 use crate::ops::Operation;
 use crate::scalar::Predicate;
 
@@ -76,35 +73,14 @@ impl Operation {
     pub const fn spirv_names(self) -> &'static [&'static str] {
         SPIRV_NAMES[self as usize].0.split_at(SPIRV_NAMES[self as usize].1).0
     }
-
-    fn spellings(self) -> impl Iterator<Item = &'static str> {
-        core::iter::once(self.name()).chain(self.mlir_names().iter().chain(self.spirv_names()).copied())
-    }
 }
 
 /// Reads a name in any letter case, with `-` or `_` between its words.
 impl FromStr for Operation {
     type Err = Error;
 
+    /// Someone who types `mulf`, `olt` or `math.powf` is pointed to our name for it.
     fn from_str(text: &str) -> Result<Self, Error> {
-        let all = || Self::ALL.iter().copied();
-        let name = text.replace('-', "_");
-        if let Some(operation) = all().find(|operation| operation.name().eq_ignore_ascii_case(&name)) {
-            return Ok(operation);
-        }
-        // Someone who types `mulf`, `olt` or `math.powf` is pointed to our name for it.
-        let last_word = |spelling: &'static str| spelling.rsplit(['.', ' ']).next().unwrap_or(spelling);
-        let words = |operation: Self| operation.spellings().flat_map(|spelling| [spelling, last_word(spelling)]);
-        let meant = nearest(&name, all().flat_map(words))
-            .and_then(|word| all().find(|&operation| words(operation).any(|other| other == word)));
-        let hint = match meant {
-            _ if name.eq_ignore_ascii_case("cast") => format!("did you mean {}?", Self::Convert),
-            Some(operation @ (Self::ToSigned | Self::ToUnsigned)) => {
-                format!("did you mean {operation}? For a cast as in C or MLIR, round toward-zero")
-            }
-            Some(operation) => format!("did you mean {operation}?"),
-            None => format!("choose from {}", all().map(Self::name).collect::<Vec<_>>().join(", ")),
-        };
-        Err(Error::new(ErrorKind::UnknownName, format!("unknown operation {text:?}: {hint}")))
+        Self::find(text, |operation| [operation.mlir_names(), operation.spirv_names()].concat())
     }
 }
