@@ -9,8 +9,8 @@ use std::hint::black_box;
 
 use everyfloat::unstable::files::{self, CastOptions, DequantizeOptions, QuantizeOptions, Selection, Silent};
 use everyfloat::{
-    Cast, Constant, Context, Float, Folder, Format, Function, Layout, Map, Matmul, Matrix, Operation, PackedVec,
-    Quantizer, ScaledFormat, Unit, VectorLevel,
+    Cast, ComplexFloat, Constant, Context, Float, Folder, Format, Layout, Map, Matmul, Matrix, Operand, Operation,
+    PackedVec, Packing, Quantizer, Scalar, ScalarKind, ScaledFormat, Unit, VectorLevel,
 };
 
 /// Values of MXCSR, with no sticky flag set.
@@ -140,34 +140,82 @@ fn scaled_formats() {
     }
 }
 
+/// The packing of an operand or a result of this kind, and how many codes each element has.
+fn codes_of(kind: ScalarKind, format: Format) -> (Packing, usize) {
+    match kind {
+        ScalarKind::Float => (Layout::Native.of(format), 1),
+        ScalarKind::Complex => (Layout::Native.of(format), 2),
+        ScalarKind::Boolean => (Layout::Native.of_width(1).unwrap(), 1),
+        ScalarKind::I32 => (Layout::Native.of_width(32).unwrap(), 1),
+        _ => (Layout::Native.of_width(64).unwrap(), 1),
+    }
+}
+
+/// Small integers of both signs at even places, and at odd places wide ones, which no float holds.
+fn integer(index: usize) -> i64 {
+    if index.is_multiple_of(2) { index as i64 - 40 } else { (index as i64).wrapping_mul(0x1E37_79B9_7F4A_7C15) }
+}
+
 #[test]
 fn scalar_operations() {
-    let floats = |exponent| values(Format::F32, 100, exponent, 10).as_slice().iter().collect::<Vec<_>>();
-    let floats: Vec<_> = [0, 14].into_iter().flat_map(floats).map(|bits| Float::from_bits(Format::F32, bits)).collect();
-    let (context, pairs) = (Context::new(Format::F32), || floats.iter().zip(floats.iter().rev()));
+    let floats = |exponent| values(Format::F32, 40, exponent, 5).as_slice().iter().collect::<Vec<_>>();
+    let floats = Vec::from_iter([0, 14, -130].into_iter().flat_map(floats).map(|it| Float::from_bits(Format::F32, it)));
+    let float = |index: usize| floats[index % floats.len()];
+    let operand = |kind: ScalarKind, index: usize| match kind {
+        ScalarKind::Float => Scalar::Float(float(index)),
+        ScalarKind::Complex => Scalar::Complex(ComplexFloat { re: float(index), im: float(index + 7) }),
+        ScalarKind::I32 => Scalar::I32(integer(index) as i32),
+        ScalarKind::I64 => Scalar::I64(integer(index)),
+        ScalarKind::Signed => Scalar::Signed(vec![integer(index) as u64]),
+        ScalarKind::Unsigned => Scalar::Unsigned(vec![integer(index) as u64]),
+        _ => panic!("there are no operands of the kind {kind:?}"),
+    };
     for operation in Operation::ALL {
-        assert_state_decides_nothing(operation.name(), || match operation.function() {
-            Function::Unary(function) => floats.iter().map(|&x| function(context, x)).collect(),
-            Function::Binary(function) => pairs().map(|(&x, &y)| function(context, x, y)).collect(),
-            _ => Vec::new(),
-        });
+        let result = |index: usize| {
+            let operands =
+                operation.operands().iter().zip([0, 21, 50]).map(|(&kind, step)| operand(kind, index + step));
+            operation.apply(Context::new(Format::F32), &Vec::from_iter(operands)).unwrap()
+        };
+        assert_state_decides_nothing(operation.name(), || Vec::from_iter((0..floats.len()).map(result)));
     }
+}
+
+fn assert_state_decides_no_map(operation: Operation, format: Format, exponent: i32, len: usize, level: VectorLevel) {
+    let is_float = |kind: &&ScalarKind| matches!(kind, ScalarKind::Float | ScalarKind::Complex);
+    let operand = |(kind, exponent): (&ScalarKind, i32)| match codes_of(*kind, format) {
+        (_, each) if is_float(&kind) => values(format, each * len, exponent, len / 10),
+        (packing, _) => {
+            let codes = (0..len).map(|index| integer(index) as u128 & ((1 << packing.width()) - 1));
+            PackedVec::from_codes(packing, &Vec::from_iter(codes)).unwrap()
+        }
+    };
+    let arrays = Vec::from_iter(operation.operands().iter().zip([exponent, 3, exponent]).map(operand));
+    let formats = Vec::from_iter(operation.operands().iter().filter(is_float).map(|_| format));
+    assert_state_decides_nothing(&format!("{operation} in {format} on {level}"), || {
+        let map = Map::new(operation, &formats, format).unwrap().with_level(level);
+        let operands = Vec::from_iter(arrays.iter().map(Operand::from));
+        let shapes = operation.results().iter().map(|&kind| codes_of(kind, format));
+        let mut results = Vec::from_iter(shapes.map(|(packing, each)| PackedVec::zeroed(packing, each * len).unwrap()));
+        let flags = match &mut results[..] {
+            [first, second] => map.run(&operands, (first, second)),
+            only => map.run(&operands, &mut only[0]),
+        };
+        (flags.unwrap(), results)
+    });
 }
 
 #[test]
 fn maps() {
+    for &operation in Operation::ALL {
+        for (format, exponent) in [(Format::F64, 0), (Format::F32, 0), (Format::F32, -130), (Format::BF16, 0)] {
+            assert_state_decides_no_map(operation, format, exponent, 70, VectorLevel::best());
+        }
+    }
+    // Each kind of kernel also runs on every level.
     let formats = [Format::F64, Format::F32, Format::BF16, Format::F16];
-    let operations = [Operation::Add, Operation::Div, Operation::Sqrt, Operation::Floor, Operation::Exp];
-    for (format, exponent) in formats.into_iter().flat_map(|format| [(format, 0), (format, -130)]) {
-        let (x, y) = (values(format, 300, exponent, 30), values(format, 300, 3, 30));
-        for (operation, level) in
-            operations.iter().flat_map(|&it| VectorLevel::available().map(move |level| (it, level)))
-        {
-            assert_state_decides_nothing(&format!("{operation} in {format} on {level}"), || {
-                let map = Map::new(operation, &[format; 2][..operation.arity()], format).unwrap().with_level(level);
-                let mut output = zeroed(format, x.len());
-                (map.run(&[(&x).into(), (&y).into()][..operation.arity()], &mut output).unwrap(), output)
-            });
+    for operation in [Operation::Add, Operation::Div, Operation::Sqrt, Operation::Floor, Operation::Exp] {
+        for (format, exponent) in formats.into_iter().flat_map(|format| [(format, 0), (format, -130)]) {
+            VectorLevel::available().for_each(|it| assert_state_decides_no_map(operation, format, exponent, 300, it));
         }
     }
     let x = values(Format::F32, 600_000, 0, 0);
