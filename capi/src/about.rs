@@ -27,6 +27,7 @@ pub extern "C" fn ef_version() -> *const c_char {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ef_names(list: *const c_char, names: Option<&mut MaybeUninit<Box<ef_buffer>>>) -> ef_status {
     guard(|| {
+        // SAFETY: the caller passes a string, or null.
         let listed: Vec<&str> = match unsafe { string(list, "list") }? {
             "formats" => Format::ALL.iter().filter_map(|format| format.name()).collect(),
             "operations" => Operation::ALL.iter().map(|operation| operation.name()).collect(),

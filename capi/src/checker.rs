@@ -12,7 +12,7 @@ use everyfloat::unstable::{Message, counted};
 use crate::buffer::ef_buffer;
 use crate::format::{decode, decode_optional, ef_format};
 use crate::options::{Options, read_options};
-use crate::pointer::{give, required, start, string};
+use crate::pointer::{Room, give, read_unaligned, required, string};
 use crate::status::ef_status::{self, EF_END, EF_MISMATCH, EF_NO_VALUE, EF_SHORT_BUFFER, EF_WRONG_ANSWER};
 use crate::status::{Result, failure, guard, spelling};
 use crate::value::{ef_code, ef_flags};
@@ -36,21 +36,18 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// SystemVerilog's vectors are aligned only to 32 bits.
 unsafe fn read_codes(codes: *const ef_code, count: usize, name: &str) -> Result<Vec<u128>> {
-    let codes = start(codes, count, name)?;
-    Ok((0..count).map(|index| unsafe { codes.add(index).read_unaligned() }.into()).collect())
+    // SAFETY: this function has the contract of `read_unaligned`.
+    Ok(unsafe { read_unaligned(codes, count, name) }?.into_iter().map(u128::from).collect())
 }
 
-/// Where to write `count` codes.
-fn room(codes: *mut ef_code, capacity: usize, count: usize, name: &str) -> Result<*mut ef_code> {
+/// Room for `count` codes, in an array that holds `capacity`.
+unsafe fn room(codes: *mut ef_code, capacity: usize, count: usize, name: &str) -> Result<Room<ef_code>> {
     if capacity < count {
         let message = format!("{name} needs {}, but holds {capacity}", counted(count as u64, "code"));
         return Err(failure(EF_SHORT_BUFFER, message));
     }
-    start(codes, count, name)
-}
-
-unsafe fn write_codes(room: *mut ef_code, codes: &[u128]) {
-    codes.iter().enumerate().for_each(|(index, &code)| unsafe { room.add(index).write_unaligned(code.into()) });
+    // SAFETY: `count` is within the capacity, which the contract makes writable.
+    unsafe { Room::new(codes, count, name) }
 }
 
 /// Makes a checker of `operation` on operands in `source`.
@@ -69,6 +66,7 @@ pub unsafe extern "C" fn ef_checker_new(
     checker: Option<&mut MaybeUninit<Box<ef_checker>>>,
 ) -> ef_status {
     guard(|| {
+        // SAFETY: the caller passes a string, or null.
         let operation = unsafe { string(operation, "operation") }?.parse()?;
         let (addend, to) =
             (decode_optional(addend, "addend")?.map(named), decode_optional(target, "target")?.map(named));
@@ -82,6 +80,7 @@ pub unsafe extern "C" fn ef_checker_new(
             let checker = checker.with_any_nan(options.switch("any-nan")?).with_exact_nan(options.switch("exact-nan")?);
             Ok(checker.with_hard(options.switch("hard")?))
         };
+        // SAFETY: the caller passes a string, or null.
         let intended = unsafe { read_options(options, intended) }?;
         required(checker, "checker")?.write(Box::new(ef_checker {
             intended,
@@ -122,9 +121,10 @@ pub unsafe extern "C" fn ef_checker_next(
 ) -> ef_status {
     guard(|| {
         let checker = required(checker, "checker")?;
-        let room = room(operands, operand_capacity, checker.intended.operand_formats().len(), "operands")?;
+        // SAFETY: the caller passes room for so many codes, or null.
+        let room = unsafe { room(operands, operand_capacity, checker.intended.operand_formats().len(), "operands") }?;
         let case = lock(&checker.cases).next().ok_or_else(|| failure(EF_END, "there are no more cases"))?;
-        unsafe { write_codes(room, case.operands()) };
+        room.fill(case.operands().iter().map(|&code| code.into()));
         Ok(())
     })
 }
@@ -140,12 +140,15 @@ pub unsafe extern "C" fn ef_checker_expected(
     flags: Option<&mut MaybeUninit<ef_flags>>,
 ) -> ef_status {
     guard(|| {
+        // SAFETY: the caller passes so many codes, or null.
         let operands = unsafe { read_codes(operands, operand_count, "operands") }?;
         let case = required(checker, "checker")?.intended.expected(&operands)?;
         if case.results().is_empty() {
             return Err(failure(EF_NO_VALUE, format!("the operation has no value for {}", case.inputs_only())));
         }
-        unsafe { write_codes(room(results, result_capacity, case.results().len(), "results")?, case.results()) };
+        // SAFETY: the caller passes room for so many codes, or null.
+        let room = unsafe { room(results, result_capacity, case.results().len(), "results") }?;
+        room.fill(case.results().iter().map(|&code| code.into()));
         give(flags, case.flags().unwrap_or_default().bits().into());
         Ok(())
     })
@@ -164,8 +167,10 @@ pub unsafe extern "C" fn ef_checker_add(
     flags: ef_flags,
 ) -> ef_status {
     guard(|| {
-        let operands = unsafe { read_codes(operands, operand_count, "operands") }?;
-        let results = unsafe { read_codes(results, result_count, "results") }?;
+        // SAFETY: the caller passes arrays of these lengths, or null.
+        let (operands, results) = unsafe {
+            (read_codes(operands, operand_count, "operands")?, read_codes(results, result_count, "results")?)
+        };
         let raised = u8::try_from(flags).ok().and_then(Flags::from_bits);
         if raised.is_none() && flags != EF_NO_FLAGS {
             return Err(failure(EF_MISMATCH, format!("flags is {flags:#X}, which is not a set of the five flags")));
@@ -183,6 +188,7 @@ pub unsafe extern "C" fn ef_checker_add_unknown(
     operand_count: usize,
 ) -> ef_status {
     guard(|| {
+        // SAFETY: the caller passes so many codes, or null.
         let operands = unsafe { read_codes(operands, operand_count, "operands") }?;
         add(required(checker, "checker")?, &operands, Answer::unknown())
     })

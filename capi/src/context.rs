@@ -47,6 +47,7 @@ pub unsafe extern "C" fn ef_context_new(
     context: Option<&mut MaybeUninit<Box<ef_context>>>,
 ) -> ef_status {
     guard(|| {
+        // SAFETY: the caller passes a string, or null.
         let ((rounding, unit), bits) =
             unsafe { read_options(options, |it| Ok((it.scalar_rounding()?, it.number("bits")?))) }?;
         let made = rounding.context(decode(format, "format")?)?;
@@ -79,6 +80,7 @@ pub unsafe extern "C" fn ef_parse(
 ) -> ef_status {
     guard(|| {
         let context = required(context, "context")?;
+        // SAFETY: the caller passes `text_size` bytes, or null.
         let read = Literal(unsafe { pointer::text(text, text_size, "text") }?).read(context.context)?;
         required(value, "value")?.write(read.value.into());
         give(flags, read.flags.bits().into());

@@ -9,7 +9,7 @@ use everyfloat::{Attributes, Candidate, Dimension, Folder, Signedness, Type};
 use crate::buffer::ef_buffer;
 use crate::format::{decode, ef_format};
 use crate::options::{Options, number, read_options};
-use crate::pointer::{self, Growable, array, give, optional_string, read_growable, required, start, string};
+use crate::pointer::{self, Growable, Room, array, give, optional_string, read_growable, required, string};
 use crate::status::ef_status::{self, EF_MISMATCH, EF_SYNTAX};
 use crate::status::{Result, failure, guard, located};
 use crate::value::ef_flags;
@@ -47,6 +47,7 @@ pub struct ef_type {
     pub scalable: u64,
 }
 
+// SAFETY: it starts with its size, ends with a field of 8 bytes, and has only numbers and a raw pointer.
 unsafe impl Growable for ef_type {}
 
 /// A constant that the caller owns: every element in row-major order, or one for a splat or a scalar.
@@ -60,6 +61,7 @@ pub struct ef_constant {
 }
 
 unsafe fn read_type(pointer: *const ef_type) -> Result<Type> {
+    // SAFETY: the caller passes a struct of the size that it states, or null.
     let ef_type { format, integer_bits, traits, shape, rank, scalable, .. } =
         unsafe { read_growable(pointer, "its type") }?;
     let contradictory = || failure(EF_MISMATCH, "the fields of its type contradict each other");
@@ -77,6 +79,7 @@ unsafe fn read_type(pointer: *const ef_type) -> Result<Type> {
         true => Dimension::Scalable(extent),
         false => Dimension::Fixed(extent),
     };
+    // SAFETY: the caller says that `shape` has `rank` extents, which are copied into the type.
     let shape = unsafe { array(shape, rank, "its shape") }?.iter().enumerate().map(dimension);
     match traits & (EF_TYPE_VECTOR | EF_TYPE_TENSOR) {
         0 if rank == 0 => Ok(element),
@@ -116,6 +119,7 @@ fn execution_modes(list: &str) -> Result<FloatControls> {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ef_fold_knows(operation: *const c_char) -> bool {
     let mut knows = false;
+    // SAFETY: the caller passes a string, or null.
     guard(|| unsafe { string(operation, "operation") }.map(|name| knows = Folder::new().knows(name)));
     knows
 }
@@ -139,29 +143,31 @@ pub unsafe extern "C" fn ef_fold(
     flags: Option<&mut MaybeUninit<ef_flags>>,
 ) -> ef_status {
     guard(|| {
-        let (operation, results) =
-            (unsafe { string(operation, "operation") }?, start(results, result_count, "results")?);
-        let attributes = read_attributes(unsafe { optional_string(attributes, "attributes") }?)?;
+        // SAFETY: the caller passes strings and room for `result_count` pointers, or null.
+        let (operation, results, attributes) = unsafe {
+            let operation = string(operation, "operation")?;
+            (operation, Room::new(results, result_count, "results")?, optional_string(attributes, "attributes")?)
+        };
+        let attributes = read_attributes(attributes)?;
         let read = |options: &mut Options| -> Result<_> {
             let controls = options.value("execution-modes", execution_modes)?.unwrap_or_default();
             Ok((Folder::new().with_exact(options.switch("exact")?), controls, attribute_options(options, attributes)?))
         };
+        // SAFETY: the caller passes a string, or null.
         let (folder, controls, attributes) = unsafe { read_options(options, read) }?;
 
-        // The bytes only pass for static. Every constant is dropped within this call, and the results are owned bytes.
-        let constant = |operand: &ef_constant| -> Result<_> {
-            Ok(unsafe {
-                constant_over(read_type(operand.r#type)?, array(operand.data.cast(), operand.size, "its data")?)
-            }?)
+        // SAFETY: the caller passes arrays of these lengths, whose elements point to types and to data of the sizes that
+        // they state. The data only passes for static: each constant is dropped in this call, and the results own their bytes.
+        let (operands, types) = unsafe {
+            let constant = |it: &ef_constant| -> Result<_> {
+                Ok(constant_over(read_type(it.r#type)?, array(it.data.cast(), it.size, "its data")?)?)
+            };
+            let operands = each(array(operands, operand_count, "operands")?, "operand", constant)?;
+            (operands, each(array(result_types, result_count, "result_types")?, "result", |&of| read_type(of))?)
         };
-        let operands = each(unsafe { array(operands, operand_count, "operands") }?, "operand", constant)?;
-        let types = unsafe { array(result_types, result_count, "result_types") }?;
-        let types = each(types, "result", |&of| unsafe { read_type(of) })?;
 
         let folded = fold_under(folder, controls, operation, attributes, &operands, &types)?;
-        for (index, value) in folded.value.into_iter().enumerate().take(result_count) {
-            unsafe { results.add(index).write(Box::into_raw(ef_buffer::of_bytes(into_whole_bytes(value)))) };
-        }
+        results.fill(folded.value.into_iter().map(|value| Box::into_raw(ef_buffer::of_bytes(into_whole_bytes(value)))));
         give(flags, folded.flags.bits().into());
         Ok(())
     })
@@ -193,9 +199,11 @@ pub unsafe extern "C" fn ef_fold_text(
     folded: Option<&mut MaybeUninit<Box<ef_buffer>>>,
 ) -> ef_status {
     guard(|| {
-        let (text, output) = (unsafe { pointer::text(text, text_size, "text") }?, required(folded, "folded")?);
-        let folded =
-            unsafe { read_options(options, program_folder) }?.fold_text(text).map_err(|error| located(error, text))?;
+        // SAFETY: the caller passes `text_size` bytes and a string, or null.
+        let (text, folder) =
+            unsafe { (pointer::text(text, text_size, "text")?, read_options(options, program_folder)?) };
+        let output = required(folded, "folded")?;
+        let folded = folder.fold_text(text).map_err(|error| located(error, text))?;
         if count.is_some() {
             give(count, count_folded(folded.candidates()));
         }
@@ -214,8 +222,11 @@ pub unsafe extern "C" fn ef_fold_spirv(
     folded: Option<&mut MaybeUninit<Box<ef_buffer>>>,
 ) -> ef_status {
     guard(|| {
-        let (binary, output) = (unsafe { array(binary.cast(), binary_size, "binary") }?, required(folded, "folded")?);
-        let folded = unsafe { read_options(options, program_folder) }?.fold_spirv(binary)?;
+        // SAFETY: the caller passes `binary_size` bytes and a string, or null.
+        let (binary, folder) =
+            unsafe { (array(binary.cast(), binary_size, "binary")?, read_options(options, program_folder)?) };
+        let output = required(folded, "folded")?;
+        let folded = folder.fold_spirv(binary)?;
         if count.is_some() {
             give(count, count_folded(folded.candidates()));
         }

@@ -56,7 +56,9 @@ pub(crate) fn decode_optional(number: ef_format, name: &str) -> Result<Option<Fo
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ef_format_find(name: *const c_char, format: Option<&mut MaybeUninit<ef_format>>) -> ef_status {
     guard(|| {
-        required(format, "format")?.write(encode(unsafe { string(name, "name") }?.parse()?));
+        // SAFETY: the caller passes a string, or null.
+        let name = unsafe { string(name, "name") }?;
+        required(format, "format")?.write(encode(name.parse()?));
         Ok(())
     })
 }
@@ -68,7 +70,9 @@ pub unsafe extern "C" fn ef_format_define(
     format: Option<&mut MaybeUninit<ef_format>>,
 ) -> ef_status {
     guard(|| {
-        required(format, "format")?.write(encode(NamedFormat::from_toml(unsafe { string(toml, "toml") }?)?.format()));
+        // SAFETY: the caller passes a string, or null.
+        let toml = unsafe { string(toml, "toml") }?;
+        required(format, "format")?.write(encode(NamedFormat::from_toml(toml)?.format()));
         Ok(())
     })
 }

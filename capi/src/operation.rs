@@ -10,7 +10,7 @@ use everyfloat::{ComplexFloat, Function, Operation, Rounded, Scalar, ScalarKind}
 
 use crate::buffer::ef_buffer;
 use crate::context::ef_context;
-use crate::pointer::{array, give, required, start, string};
+use crate::pointer::{Room, array, give, required, string};
 use crate::status::ef_status::{self, EF_BAD_ARGUMENT, EF_MISMATCH, EF_NO_VALUE, EF_SHORT_BUFFER};
 use crate::status::{Result, failure, guard};
 use crate::value::{ef_flags, ef_value};
@@ -36,6 +36,7 @@ pub unsafe extern "C" fn ef_operation_find(
     operation: Option<&mut MaybeUninit<ef_operation>>,
 ) -> ef_status {
     guard(|| {
+        // SAFETY: the caller passes a string, or null.
         let found: Operation = unsafe { string(name, "name") }?.parse()?;
         let place = Operation::ALL.iter().position(|&it| it == found).expect("the table has every operation");
         required(operation, "operation")?.write(place as ef_operation + 1);
@@ -80,28 +81,27 @@ pub unsafe extern "C" fn ef_apply(
 ) -> ef_status {
     guard(|| {
         if let Some(context) = context.filter(|_| !operands.is_null() && !results.is_null() && result_capacity > 0)
-            && let Some(result) = unsafe { apply_quickly(context, operation, operands, operand_count) }
+            // SAFETY: the pointer is not null, and the slice has no more values than the caller passes. Any count above 3
+            // misses every arm of `apply_quickly`, so a count too large for a slice is left to be refused below.
+            && let operands = unsafe { slice::from_raw_parts(operands, operand_count.min(4)) }
+            && let Some(result) = apply_quickly(context, operation, operands)
         {
+            // SAFETY: the pointer is not null, there is room for a value, and the operands are no longer borrowed.
             unsafe { results.write(ef_value::new(context.format, result.value.to_bits())) };
             give(flags, result.flags.bits().into());
             return Ok(());
         }
+        // SAFETY: the caller passes arrays of these lengths, or null.
         unsafe { apply_any(context, operation, (operands, operand_count), (results, result_capacity), flags) }
     })
 }
 
 /// The usual case, which needs no allocation: floats in the context's own format to one more.
 #[inline(always)]
-unsafe fn apply_quickly(
-    context: &ef_context,
-    operation: ef_operation,
-    operands: *const ef_value,
-    count: usize,
-) -> Option<Rounded> {
+fn apply_quickly(context: &ef_context, operation: ef_operation, operands: &[ef_value]) -> Option<Rounded> {
     let inner = context.has_arithmetic.then_some(context.context)?;
     let (format, number) = (inner.format(), context.format);
-    // The count has not been checked yet, and any above 3 misses every arm.
-    match (find(operation)?.function(), unsafe { slice::from_raw_parts(operands, count.min(4)) }) {
+    match (find(operation)?.function(), operands) {
         (Function::Unary(f), [x]) => Some(f(inner, x.float_in(format, number)?)),
         (Function::Binary(f), [x, y]) => Some(f(inner, x.float_in(format, number)?, y.float_in(format, number)?)),
         (Function::Ternary(f), [x, y, z]) => {
@@ -120,6 +120,7 @@ unsafe fn apply_any(
     flags: Option<&mut MaybeUninit<ef_flags>>,
 ) -> Result {
     let (context, operation) = (required(context, "context")?, decode(operation)?);
+    // SAFETY: the caller passes `count` values, which are copied before any result is written.
     let operands = scalars(operation, unsafe { array(operands, count, "operands") }?)?;
     let rounded = apply_like(context.unit.as_ref(), operation, context.context, &operands, context.integer_bits)?;
     let mut values = Vec::new();
@@ -131,7 +132,8 @@ unsafe fn apply_any(
         let count = counted(values.len() as u64, "value");
         return Err(failure(EF_SHORT_BUFFER, format!("{operation} gives {count}, but results holds {capacity}")));
     }
-    unsafe { start(results, capacity, "results")?.copy_from(values.as_ptr(), values.len()) };
+    // SAFETY: the caller passes room for `capacity` values, or null.
+    unsafe { Room::new(results, capacity, "results") }?.fill(values);
     give(flags, rounded.flags.bits().into());
     Ok(())
 }

@@ -23,6 +23,7 @@ pub(crate) unsafe fn read_options<T>(
     options: *const c_char,
     read: impl FnOnce(&mut Options) -> Result<T>,
 ) -> Result<T> {
+    // SAFETY: this function has the contract of `optional_string`.
     let words = unsafe { optional_string(options, "options") }?.split_ascii_whitespace();
     let words = words.map(|word| word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value))));
     let mut options = Options { words: words.collect(), known: Vec::new() };

@@ -42,9 +42,44 @@ pub(crate) fn start<T>(pointer: *const T, count: usize, name: &str) -> Result<*m
     }
 }
 
+/// The caller must drop the slice before the exported function returns.
 #[inline(always)]
 pub(crate) unsafe fn array<'a, T>(pointer: *const T, count: usize, name: &str) -> Result<&'a [T]> {
+    // SAFETY: `start` rules out null and a length past `isize::MAX`. C's own types align the rest, and the contract
+    // makes it readable.
     Ok(unsafe { slice::from_raw_parts(start(pointer, count, name)?, count) })
+}
+
+/// Copies an array that need not be aligned.
+pub(crate) unsafe fn read_unaligned<T: Copy>(pointer: *const T, count: usize, name: &str) -> Result<Vec<T>> {
+    let first = start(pointer, count, name)?;
+    // SAFETY: each index is below `count`, so the contract makes it readable.
+    Ok((0..count).map(|index| unsafe { first.add(index).read_unaligned() }).collect())
+}
+
+/// Room for values in an array of the caller's, which need be neither aligned nor initialised.
+///
+/// No reference to it is ever made, so it may overlap an input that is no longer borrowed.
+pub(crate) struct Room<T> {
+    first: *mut T,
+    count: usize,
+}
+
+impl<T> Room<T> {
+    /// The pointer must be null, or writable for `count` values for as long as the room lives.
+    #[inline(always)]
+    pub(crate) unsafe fn new(pointer: *mut T, count: usize, name: &str) -> Result<Self> {
+        Ok(Self { first: start(pointer, count, name)?, count })
+    }
+
+    /// Writes as many of `values` as there is room for.
+    #[inline(always)]
+    pub(crate) fn fill(self, values: impl IntoIterator<Item = T>) {
+        for (index, value) in (0..self.count).zip(values) {
+            // SAFETY: the index is below `count`, and `new` was promised that so many are writable.
+            unsafe { self.first.add(index).write_unaligned(value) };
+        }
+    }
 }
 
 fn utf8<'a>(bytes: &'a [u8], name: &str) -> Result<&'a str> {
@@ -53,16 +88,19 @@ fn utf8<'a>(bytes: &'a [u8], name: &str) -> Result<&'a str> {
 
 /// A string that ends with NUL.
 pub(crate) unsafe fn string<'a>(pointer: *const c_char, name: &str) -> Result<&'a str> {
+    // SAFETY: `start` rules out null, and the contract says that a NUL ends the string.
     utf8(unsafe { CStr::from_ptr(start(pointer, 1, name)?) }.to_bytes(), name)
 }
 
 /// The same, where null is the empty string.
 pub(crate) unsafe fn optional_string<'a>(pointer: *const c_char, name: &str) -> Result<&'a str> {
+    // SAFETY: this function has the contract of `string`.
     if pointer.is_null() { Ok("") } else { unsafe { string(pointer, name) } }
 }
 
 /// A string with a length.
 pub(crate) unsafe fn text<'a>(pointer: *const c_char, length: usize, name: &str) -> Result<&'a str> {
+    // SAFETY: the contract makes `length` bytes readable.
     utf8(unsafe { array(pointer.cast(), length, name) }?, name)
 }
 
@@ -82,7 +120,9 @@ impl Region {
         Ok(Self { start: start(pointer.cast(), needed, name)?, needed, name })
     }
 
+    /// The caller must name this region to `write`, for each buffer that it writes meanwhile.
     pub(crate) unsafe fn read<'a>(self) -> &'a [u8] {
+        // SAFETY: `new` found the buffer to be long enough and not null, and `write` refuses any that overlaps it.
         unsafe { slice::from_raw_parts(self.start, self.needed) }
     }
 
@@ -91,6 +131,8 @@ impl Region {
         let end = |region: &Self| region.start.addr().saturating_add(region.needed);
         match others.iter().find(|other| self.start.addr().max(other.start.addr()) < end(&self).min(end(other))) {
             Some(other) => Err(failure(EF_BAD_ARGUMENT, format!("{} overlaps {}", self.name, other.name))),
+            // SAFETY: `new` found the buffer to be long enough and not null, and no other slice of this call overlaps
+            // it.
             None => Ok(unsafe { slice::from_raw_parts_mut(self.start, self.needed) }),
         }
     }
@@ -108,6 +150,7 @@ pub(crate) unsafe trait Growable: Sized {
 
 /// Gives the size that the struct has in the caller's header, if any release gave it so many bytes.
 pub(crate) unsafe fn check_growable<T: Growable>(pointer: *const T, name: &str) -> Result<usize> {
+    // SAFETY: the pointer is not null, and every release of a `Growable` starts with a `usize`.
     match unsafe { start(pointer, 1, name)?.cast::<usize>().read() } {
         size if size >= T::FIRST_SIZE => Ok(size),
         size => {
@@ -118,11 +161,14 @@ pub(crate) unsafe fn check_growable<T: Growable>(pointer: *const T, name: &str) 
 
 /// Fields that only we know read as zero. Those that only the caller knows must be zero.
 pub(crate) unsafe fn read_growable<T: Growable>(pointer: *const T, name: &str) -> Result<T> {
+    // SAFETY: this function has the contract of `check_growable`.
     let size = unsafe { check_growable(pointer, name) }?;
     let (mut value, shared) = (MaybeUninit::<T>::zeroed(), size.min(size_of::<T>()));
+    // SAFETY: the caller's struct has `size` bytes, and `shared` is at most that.
     if unsafe { array(pointer.cast::<u8>().add(shared), size - shared, name) }?.iter().any(|&byte| byte != 0) {
         return Err(failure(EF_UNSUPPORTED, format!("{name} sets a field that only a later release knows")));
     }
+    // SAFETY: both structs have `shared` bytes, and zero is a valid value of each field past those.
     unsafe {
         value.as_mut_ptr().cast::<u8>().copy_from(pointer.cast(), shared);
         Ok(value.assume_init())
@@ -131,8 +177,10 @@ pub(crate) unsafe fn read_growable<T: Growable>(pointer: *const T, name: &str) -
 
 /// Fills the fields that both sides know. Those that only the caller knows become zero.
 pub(crate) unsafe fn write_growable<T: Growable>(pointer: *mut T, value: &T, name: &str) -> Result {
+    // SAFETY: this function has the contract of `check_growable`.
     let (size, head) = (unsafe { check_growable(pointer, name) }?, size_of::<usize>());
     let (from, to, shared) = (ptr::from_ref(value).cast::<u8>(), pointer.cast::<u8>(), size.min(size_of::<T>()));
+    // SAFETY: both structs have `shared` bytes, which include the head, and the caller's has `size`.
     unsafe {
         to.add(head).copy_from(from.add(head), shared - head);
         to.add(shared).write_bytes(0, size - shared);

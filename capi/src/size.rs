@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 
 use everyfloat::{DataLayout, Error, Measure, Sizer, Type};
 
-use crate::options::read_options;
+use crate::options::{Options, read_options};
 use crate::pointer::{required, string};
 use crate::status::ef_status::{self, EF_LIMIT, EF_UNKNOWN_NAME};
 use crate::status::{failure, guard, located};
@@ -36,9 +36,10 @@ pub unsafe extern "C" fn ef_type_size(
     size: Option<&mut MaybeUninit<u64>>,
 ) -> ef_status {
     guard(|| {
-        let (text, figure) = unsafe { (string(mlir_type, "mlir_type")?, string(figure, "figure")?) };
-        let (extents, width) =
-            unsafe { read_options(options, |it| Ok((it.numbers("extents")?, it.number("index-width")?))) }?;
+        let read = |options: &mut Options| Ok((options.numbers("extents")?, options.number("index-width")?));
+        // SAFETY: the caller passes strings, or null.
+        let (text, figure, (extents, width)) =
+            unsafe { (string(mlir_type, "mlir_type")?, string(figure, "figure")?, read_options(options, read)?) };
         let Some((_, measure)) = FIGURES.iter().find(|(name, _)| *name == figure) else {
             let names = FIGURES.map(|(name, _)| name).join(", ");
             return Err(failure(EF_UNKNOWN_NAME, format!("unknown figure {figure:?}: choose from {names}")));

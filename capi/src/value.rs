@@ -117,6 +117,7 @@ pub struct ef_format_info {
     pub nan: ef_value,
 }
 
+// SAFETY: it starts with its size, ends with a field of 8 bytes, and has only numbers and truth values.
 unsafe impl Growable for ef_format_info {}
 
 /// Describes a format.
@@ -142,6 +143,7 @@ pub unsafe extern "C" fn ef_format_describe(format: ef_format, info: *mut ef_for
             infinity: format.infinity().map(ef_value::from).unwrap_or_default(),
             nan: format.nan().map(ef_value::from).unwrap_or_default(),
         };
+        // SAFETY: the caller passes a struct of the size that it states, or null.
         unsafe { write_growable(info, &described, "info") }
     })
 }
@@ -194,6 +196,7 @@ pub unsafe extern "C" fn ef_print(
 ) -> ef_status {
     guard(|| {
         let value = required(value, "value")?.float()?;
+        // SAFETY: the caller passes a string, or null.
         let style =
             unsafe { read_options(options, |it| Ok((it.switch("exact")?, it.switch("hex")?, it.number("places")?))) };
         let printed = match style? {
@@ -207,6 +210,7 @@ pub unsafe extern "C" fn ef_print(
         if region.is_ok() || text_size < printed.len() {
             give(length, printed.len() - 1);
         }
+        // SAFETY: the caller passes `text_size` bytes, and nothing else of its memory is borrowed any more.
         unsafe { region?.write(&[]) }?.copy_from_slice(printed.as_bytes());
         Ok(())
     })
