@@ -40,7 +40,7 @@ pub(super) enum Left<'a> {
     Attribute(&'a str),
     NotConstant(&'a str),
     Unread(&'a str),
-    InDoubt(&'a str),
+    MayBeShadowed(&'a str),
     OtherType(&'a str),
     IdNotConstant(u32),
     /// The index of the word that it begins at.
@@ -58,7 +58,7 @@ impl Left<'_> {
             Self::Attribute(name) => (Unsupported, format!("its attribute {name} may change what it means")),
             Self::NotConstant(name) => (NotConstant, format!("%{name} is not a constant")),
             Self::Unread(name) => (Unsupported, format!("%{name} is a kind of constant that the folder does not read")),
-            Self::InDoubt(name) => (NotConstant, format!("an enclosing operation may declare its own %{name}")),
+            Self::MayBeShadowed(name) => (NotConstant, format!("an enclosing operation may declare its own %{name}")),
             Self::OtherType(name) => (Mismatch, format!("%{name} is defined with another type")),
             Self::IdNotConstant(id) => (NotConstant, format!("%{id} is not a constant")),
             Self::Decoration(word) => (Unsupported, format!("its decoration at word {word} may change what it means")),

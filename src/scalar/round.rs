@@ -1,4 +1,18 @@
 //! The one rounder: from a sign, an exponent, a significand and a sticky bit to a code and flags.
+//!
+//! `round_by` is the definition: it handles every format, mode and option. Nearly all results lie well inside the normal
+//! range, where none of its special cases apply, so two shortcuts pack those directly: `round_normal` in one word, and
+//! `round_wide` in two. Every entry gives the same bits and flags, so choose by what you hold:
+//!
+//! | you hold | call |
+//! | --- | --- |
+//! | an [`Exact`], of up to 128 bits | `round_exact` |
+//! | the same, in an operation of a few nanoseconds, which cannot afford a call | `round_inline` |
+//! | a significand in one word | `round_word` |
+//! | the same, with its top bit set | `round_normal` |
+//! | random bits, to round stochastically | `round_by` |
+//!
+//! The private `round_rare` and `round_any` decide nothing. They keep the general path out of the callers' code.
 
 use super::unpack::{Normal, rarely};
 use super::{Context, Flags, Float, Rounded};
@@ -115,7 +129,8 @@ impl Context {
 
     /// As `round_word`, for a significand whose top bit is set.
     ///
-    /// A result in a plain field can neither overflow nor be tiny, so it needs none of `round_by`'s wide arithmetic.
+    /// A *plain* exponent field is that of a normal value below the top binade, in a format of one word. A result there
+    /// can neither overflow nor be tiny, so it needs none of `round_by`'s wide arithmetic.
     #[inline(always)]
     pub(super) const fn round_normal(
         self,
@@ -129,22 +144,32 @@ impl Context {
             rarely();
             return self.round_rare(negative, significand, exponent, sticky);
         }
-        let sign = (negative as u64).wrapping_neg() & (low_word_bits(format.exponent_bits()) + 1);
+        let sign = self.sign_above_field(negative);
+        // A wrapping shift takes its count modulo 64, so this one is by 64 less the precision.
         let kept = significand.wrapping_shr(format.precision().wrapping_neg());
         let discarded = (significand << 1).wrapping_shl(format.fraction_bits()) | sticky as u64;
-        // The leading bit adds the last 1 to the field.
+        // The leading bit of `kept` adds the last 1 to the field. If rounding up carries out of the fraction, that moves
+        // the field to the next binade, which is right too.
         let code = (sign | (field as u32 - 1) as u64).wrapping_shl(format.fraction_bits()) + kept;
         let code = code + self.rounding().increments(negative, code & 1 != 0, discarded) as u64;
         Rounded { value: Float::from_code(format, code as u128), flags: Flags::INEXACT.when(discarded != 0) }
     }
 
+    /// The sign bit, where it lies just above an exponent field that starts at bit 0.
+    #[inline(always)]
+    const fn sign_above_field(self, negative: bool) -> u64 {
+        (negative as u64).wrapping_neg() & (low_word_bits(self.format().exponent_bits()) + 1)
+    }
+
+    /// What `round_normal` does outside the plain fields. Its arguments are apart, so that they pass in registers.
     #[inline(never)]
     const fn round_rare(self, negative: bool, significand: u64, exponent: i32, sticky: bool) -> Rounded {
         let exact = Exact { negative, binade: exponent + 63, high: (significand as u128) << 64, low: sticky as u64 };
         if let Some(rounded) = self.round_wide(exact) { rounded } else { self.round_by(exact, None) }
     }
 
-    /// As `round_normal`, for a result in a wide field. Any other is left to the caller.
+    /// As `round_normal`, for a normal result below the top binade of a format whose fraction fills the lower word.
+    /// Any other is left to the caller.
     #[inline(always)]
     const fn round_wide(self, Exact { negative, binade, high, low }: Exact) -> Option<Rounded> {
         let format = self.format();
@@ -152,7 +177,8 @@ impl Context {
         if !format.is_wide_field(field) {
             return None;
         }
-        let sign = (negative as u64).wrapping_neg() & (low_word_bits(format.exponent_bits()) + 1);
+        let sign = self.sign_above_field(negative);
+        // The precision is over 64, so the counts modulo 64 are 128 less the precision, and then the precision less 64.
         let kept = high >> (format.precision().wrapping_neg() % 64);
         let discarded = round_to_odd((high as u64).wrapping_shl(format.precision()), low);
         let code = (((sign | (field as u32 - 1) as u64).wrapping_shl(format.fraction_bits()) as u128) << 64) + kept;
@@ -160,12 +186,13 @@ impl Context {
         Some(Rounded { value: Float::from_code(format, code), flags: Flags::INEXACT.when(discarded != 0) })
     }
 
+    /// Rounds any value by the context's mode.
     #[inline(never)]
     pub(crate) const fn round_exact(self, exact: Exact) -> Rounded {
         self.round_inline(exact)
     }
 
-    /// As `round_exact`, with the quick paths in the caller.
+    /// As `round_exact`, with the two shortcuts in the caller's own code.
     #[inline(always)]
     pub(super) const fn round_inline(self, exact: Exact) -> Rounded {
         let Exact { negative, binade, high, low } = exact;
@@ -176,6 +203,7 @@ impl Context {
         if let Some(rounded) = self.round_wide(exact) { rounded } else { self.round_any(exact) }
     }
 
+    /// What `round_inline` does where neither shortcut applies.
     #[inline(never)]
     const fn round_any(self, exact: Exact) -> Rounded {
         self.round_by(exact, None)

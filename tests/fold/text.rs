@@ -121,7 +121,7 @@ fn what_only_looks_like_an_operation_stays() {
 }
 
 #[test]
-fn a_doubt_leaves_the_operation() {
+fn an_ambiguity_leaves_the_operation() {
     use DeclinedKind::{Mismatch, NoValue, NotConstant, Unsupported};
     for (text, kind, reason) in [
         ("%a = arith.addf %c, %x : f32", NotConstant, "%x is not a constant"),

@@ -72,7 +72,7 @@ fn another_operations_result_hides_a_constant() {
 }
 
 #[test]
-fn plain_uses_raise_no_doubt() {
+fn plain_uses_shadow_nothing() {
     finds("TWO%r = scf.for %i = %lo to %hi step %one iter_args(%a = %c) -> f32 {\nUSE\n}", &[Some(2)]);
     finds("TWOmemref.store %c, %m[] : memref<f32>\nscf.if %b {\nUSE\n}", &[Some(2)]);
     finds("TWO%r = \"test.op\"(%c) ({\nUSE\n}) : (f32) -> f32", &[Some(2)]);

@@ -12,7 +12,8 @@ use crate::scalar::{Class, Context, Float};
 
 pub(super) const DIALECT: Dialect = Dialect {
     rows: ROWS,
-    constants: ["arith.constant", "complex.constant"],
+    constant: "arith.constant",
+    complex_constant: Some("complex.constant"),
     has_signed_integers: false,
     has_execution_modes: false,
     has_overloads: false,

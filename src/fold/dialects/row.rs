@@ -9,8 +9,10 @@ use crate::scalar::{Context, Float, Predicate};
 
 pub(in crate::fold) struct Dialect {
     pub rows: &'static [Row],
-    /// The operation that makes a constant, and the one that makes a complex scalar.
-    pub constants: [&'static str; 2],
+    /// The operation that makes a constant.
+    pub constant: &'static str,
+    /// The one that makes a complex scalar, if that is another.
+    pub complex_constant: Option<&'static str>,
     /// Whether its integers may have a sign of their own, as `ui8` does.
     pub has_signed_integers: bool,
     /// Whether it is SPIR-V, whose execution modes bear on its operations.

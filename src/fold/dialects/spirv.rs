@@ -14,7 +14,8 @@ use crate::scalar::{Class, Context, Flags, Float};
 
 pub(super) const DIALECT: Dialect = Dialect {
     rows: ROWS,
-    constants: ["spirv.Constant"; 2],
+    constant: "spirv.Constant",
+    complex_constant: None,
     has_signed_integers: true,
     has_execution_modes: true,
     has_overloads: false,

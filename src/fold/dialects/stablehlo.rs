@@ -13,7 +13,8 @@ use crate::scalar::{Context, Float, Subnormals};
 
 pub(super) const DIALECT: Dialect = Dialect {
     rows: ROWS,
-    constants: ["stablehlo.constant"; 2],
+    constant: "stablehlo.constant",
+    complex_constant: None,
     has_signed_integers: true,
     has_execution_modes: false,
     has_overloads: true,

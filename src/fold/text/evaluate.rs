@@ -127,7 +127,7 @@ impl<'a> Evaluation<'_, 'a> {
             };
             match meaning.result(operand.index).filter(is_constant) {
                 Some(place) => places.push(place),
-                None if meaning.is_in_doubt() => return Ok(Err(Left::InDoubt(operand.name))),
+                None if meaning.may_be_shadowed() => return Ok(Err(Left::MayBeShadowed(operand.name))),
                 None => return Ok(Err(Left::NotConstant(operand.name))),
             }
         }

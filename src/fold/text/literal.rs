@@ -103,7 +103,7 @@ fn find_value(cursor: &mut Cursor, generic: bool) -> Result<Option<usize>> {
 enum Values {
     None,
     One(usize),
-    Doubtful,
+    Ambiguous,
 }
 
 /// Takes any properties and dictionaries of attributes.
@@ -115,7 +115,7 @@ fn value_attributes(cursor: &mut Cursor) -> Result<Values> {
             values = match values {
                 Values::None if name == "value" => Values::One(cursor.skip_trivia()),
                 // An escape could spell `value`.
-                _ if name == "value" || name.contains('\\') => Values::Doubtful,
+                _ if name == "value" || name.contains('\\') => Values::Ambiguous,
                 values => values,
             };
             // The scanner reads the value again, and the constants within it, so only a limit keeps that linear.
@@ -129,7 +129,7 @@ fn value_attributes(cursor: &mut Cursor) -> Result<Values> {
             return Err(cursor.expected("`}`"));
         }
         if !cursor.eat("}") {
-            return Ok(Values::Doubtful);
+            return Ok(Values::Ambiguous);
         }
         cursor.eat(">");
     }

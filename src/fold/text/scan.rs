@@ -11,6 +11,9 @@
 //!
 //! Braces open and close scopes. Where the syntax does not show whether a new operation has started, the layout does:
 //! see `starts_statement`. A name that might be defined in some unknown way is reported as such, and never folded.
+//!
+//! A *site* is an operation that the folder knows: a constant, or a call that it might fold. *Generic* syntax is the form
+//! `"dialect.name"(operands)`, which every operation has, and *custom* syntax is any other.
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
@@ -53,8 +56,9 @@ pub(super) struct Call<'a> {
     pub names: Names<'a>,
     pub known: Known,
     pub generic: bool,
-    /// Where its name starts and ends.
+    /// Where the operation's name starts.
     pub position: usize,
+    /// Where that name ends, and its operands and attributes start.
     pub body: usize,
     /// Its operands, among the section's `meanings`.
     pub uses: Range<usize>,
@@ -105,9 +109,10 @@ struct Level {
     brackets: usize,
     /// The indentation of the last operation that certainly started. Deeper lines may belong to it.
     indentation: Option<usize>,
-    /// Whether that operation wraps one other, which may not be a constant; and whether this level is inside such a one.
-    wraps: bool,
-    wrapped: bool,
+    /// Whether that operation is a `spirv.SpecConstantOperation`. Its region must hold one operation that is no constant.
+    is_at_spec_constant: bool,
+    /// Whether these braces are the region of such an operation, so that nothing in them may be folded.
+    is_in_spec_constant: bool,
 }
 
 struct Scanner<'s, 'a> {
@@ -139,6 +144,7 @@ impl<'a> Scanner<'_, 'a> {
                 self.controls =
                     self.source.at(start, |it| execution_mode(&mut it.cursor, self.controls)).unwrap_or(self.controls);
             }
+            // The file's resources, in `{-# ... #-}`, are noted here, and then stepped over as any braces are.
             if first == b'{' && top_level {
                 self.source.at(start, |source| self.resources.read(&mut source.cursor));
             }
@@ -152,7 +158,7 @@ impl<'a> Scanner<'_, 'a> {
                 }
                 _ => match self.starts_statement(start).then(|| self.operation_name()).flatten() {
                     Some((name, generic)) => self.unknown_operation(start, name, generic),
-                    None => self.other(first)?,
+                    None => self.plain_token(first)?,
                 },
             }
             self.previous = first;
@@ -164,26 +170,29 @@ impl<'a> Scanner<'_, 'a> {
     }
 
     /// Whether `position` is a place where people and printers start an operation or a block, and not one where they
-    /// continue it.
+    /// continue it. That is right after a `{`, or first on a line that is indented no further than the last operation. It
+    /// is never inside brackets, or after a `,` or an `=`.
     fn starts_statement(&self, position: usize) -> bool {
         let outdented = |indentation| self.level.indentation.is_none_or(|current| indentation <= current);
         let new_line = || indentation(self.source.cursor.text(), position).is_some_and(outdented);
         self.level.brackets == 0 && !matches!(self.previous, b',' | b'=') && (self.previous == b'{' || new_line())
     }
 
+    /// Notes that an operation certainly starts at `start`.
     fn new_operation(&mut self, start: usize) {
         self.scopes.new_operation();
-        self.level.wraps = false;
+        self.level.is_at_spec_constant = false;
         self.level.indentation = Some(indentation(self.source.cursor.text(), start).unwrap_or(0));
     }
 
-    fn other(&mut self, first: u8) -> Result<()> {
+    /// Takes a token that names nothing, and keeps count of brackets and braces.
+    fn plain_token(&mut self, first: u8) -> Result<()> {
         let cursor = &mut self.source.cursor;
         match first {
             b'(' | b'[' => self.level.brackets += 1,
             b')' | b']' => self.level.brackets = self.level.brackets.saturating_sub(1),
             b'{' => {
-                let inner = Level { wrapped: self.level.wraps, ..Level::default() };
+                let inner = Level { is_in_spec_constant: self.level.is_at_spec_constant, ..Level::default() };
                 self.braces.push((cursor.position(), core::mem::replace(&mut self.level, inner)));
                 self.scopes.open_brace();
             }
@@ -204,12 +213,14 @@ impl<'a> Scanner<'_, 'a> {
         token::skip(&mut source.cursor)?;
         let name = source.since(start);
         // A use may have an equals sign after it too, as in `memref.global @table : !type = dense<0.0>`.
-        let again = source.has_alias(name);
-        let is_use = self.previous == b':' || again && indentation(source.cursor.text(), start).is_none();
-        if is_use || name.contains(['.', '<']) || !source.cursor.eat("=") {
+        let is_defined = source.has_alias(name);
+        let is_first_on_line = || indentation(source.cursor.text(), start).is_some();
+        let is_use = self.previous == b':' || is_defined && !is_first_on_line();
+        let belongs_to_dialect = name.contains(['.', '<']);
+        if is_use || belongs_to_dialect || !source.cursor.eat("=") {
             return Ok(true);
         }
-        if again && may_end {
+        if is_defined && may_end {
             source.cursor.seek(start);
             return Ok(false);
         }
@@ -230,10 +241,10 @@ impl<'a> Scanner<'_, 'a> {
     /// Goes on from the name of an operation that is not to be folded.
     fn unknown_operation(&mut self, start: usize, name: &str, generic: bool) {
         self.new_operation(start);
-        self.level.wraps = generic && name == "spirv.SpecConstantOperation";
+        self.level.is_at_spec_constant = generic && name == "spirv.SpecConstantOperation";
         let cursor = &mut self.source.cursor;
         let before = cursor.position();
-        // Generic syntax declares nothing in its list of operands, so those are not in doubt.
+        // Generic syntax declares nothing in its list of operands, so those are certainly uses.
         let operand = |cursor: &mut Cursor<'a>| read_use(cursor).ok_or_else(|| cursor.expected("a value"));
         match generic.then(|| cursor.list("(", ")", operand)) {
             Some(Ok(operands)) => operands.iter().for_each(|operand| self.scopes.other_use(operand.name)),
@@ -242,6 +253,13 @@ impl<'a> Scanner<'_, 'a> {
     }
 
     /// Takes a list of names, and the start of the operation if they are its results.
+    ///
+    /// | what follows the names | so they are |
+    /// | --- | --- |
+    /// | no `=` | used or declared by an unknown operation |
+    /// | `=` and a constant or a known operation | the results of a site |
+    /// | `=` and another operation, where a statement starts | results of unknown value |
+    /// | `=` and anything else | part of some custom syntax |
     fn values(&mut self) -> Result<()> {
         let start = self.source.cursor.position();
         self.read_names();
@@ -253,39 +271,44 @@ impl<'a> Scanner<'_, 'a> {
             return Ok(());
         }
         let position = self.source.cursor.skip_trivia();
-        let operation = self.operation_name().filter(|_| self.level.brackets == 0);
-        let constant = |name| DIALECTS.iter().find_map(|dialect| dialect.constants.iter().position(|&it| it == name));
-        match operation.map(|(name, generic)| (name, generic, constant(name), Known::find(name))) {
-            Some((_, generic, Some(kind), _)) => {
-                self.new_operation(start);
-                let literal = Literal::find(self.source, start, kind == 1, generic)?;
-                self.add(Site::Literal(literal));
-            }
-            Some((_, generic, _, Some(known))) if !self.level.wrapped => {
-                self.new_operation(start);
-                let (names, body) = (self.result_names(), self.source.cursor.position());
-                let uses = self.operands(known.row, generic)?;
-                self.add(Site::Call(Call { start, names, known, generic, position, body, uses }));
-            }
-            Some((name, generic, ..)) if self.starts_statement(start) => {
-                self.unknown_operation(start, name, generic);
-                self.names.iter().for_each(|(name, _)| self.scopes.define(name, Meaning::Unknown));
-            }
-            _ => {
-                for (name, _) in &self.names {
-                    self.scopes.define(name, Meaning::Tentative);
-                    self.scopes.mention(name);
-                }
-                // In `%a = %x`, as in `iter_args`, the second name is a use.
-                self.source.cursor.seek(position);
-                match self.source.cursor.prefixed('%') {
-                    Some(_) if self.source.cursor.peek() == Some(b'=') => self.source.cursor.seek(position),
-                    Some(name) => self.scopes.other_use(name),
-                    None => {}
-                }
-            }
+        let Some((name, generic)) = self.operation_name().filter(|_| self.level.brackets == 0) else {
+            self.binding_in_custom_syntax(position);
+            return Ok(());
+        };
+        let is_constant = DIALECTS.iter().any(|dialect| dialect.constant == name);
+        let is_complex_constant = DIALECTS.iter().any(|dialect| dialect.complex_constant == Some(name));
+        if is_constant || is_complex_constant {
+            self.new_operation(start);
+            let literal = Literal::find(self.source, start, is_complex_constant, generic)?;
+            self.add(Site::Literal(literal));
+        } else if let Some(known) = Known::find(name).filter(|_| !self.level.is_in_spec_constant) {
+            self.new_operation(start);
+            let (names, body) = (self.result_names(), self.source.cursor.position());
+            let uses = self.operands(known.row, generic)?;
+            self.add(Site::Call(Call { start, names, known, generic, position, body, uses }));
+        } else if self.starts_statement(start) {
+            self.unknown_operation(start, name, generic);
+            self.names.iter().for_each(|(name, _)| self.scopes.define(name, Meaning::Unknown));
+        } else {
+            self.binding_in_custom_syntax(position);
         }
         Ok(())
+    }
+
+    /// Goes on from the `=` of something like `scf.for %i = %low` or `iter_args(%sum = %zero)`, whose right side starts at
+    /// `position`. The names on the left may be defined here, or in a region that follows, or not at all.
+    fn binding_in_custom_syntax(&mut self, position: usize) {
+        for (name, _) in &self.names {
+            self.scopes.define(name, Meaning::Tentative);
+            self.scopes.mention(name);
+        }
+        // A name on the right is certainly a use, unless it is itself the left side of another `=`.
+        self.source.cursor.seek(position);
+        match self.source.cursor.prefixed('%') {
+            Some(_) if self.source.cursor.peek() == Some(b'=') => self.source.cursor.seek(position),
+            Some(name) => self.scopes.other_use(name),
+            None => {}
+        }
     }
 
     fn result_names(&self) -> Names<'a> {
@@ -297,7 +320,7 @@ impl<'a> Scanner<'_, 'a> {
         }
     }
 
-    /// Takes the rest of a known operation and looks up its operands, or takes nothing if it has a surprise.
+    /// Takes the rest of a known operation and looks up its operands, or takes nothing if its syntax is not the usual.
     fn operands(&mut self, row: &Row, generic: bool) -> Result<Range<usize>> {
         let (body, first) = (self.source.cursor.position(), self.scopes.look_ups());
         match Statement::read(self.source, row, generic)? {
@@ -355,7 +378,8 @@ impl<'a> Scanner<'_, 'a> {
             }
             cursor.eat(")");
         }
-        // A target may be followed by a colon too, as in `llvm.invoke`.
+        // A label ends with a colon, and defines its arguments. A target may be followed by a colon too, as in
+        // `llvm.invoke`, so the names are certainly definitions only where a statement starts.
         let colon = cursor.eat(":");
         if colon && starts_statement {
             self.scopes.new_operation();

@@ -2,7 +2,7 @@
 //!
 //! A definition holds throughout its region, so that a use may come before it in the text, and the innermost one wins.
 //! An operation in custom syntax may declare its regions' arguments in any way it likes, and they may shadow outer
-//! names. So every name that it mentions before a region is *in doubt* inside that region.
+//! names. So every name that it mentions before a region *may be shadowed* inside that region.
 //!
 //! The scanner reports what it sees in the order of the text; [`Scopes::bind`] then replays that in linear time.
 
@@ -22,7 +22,7 @@ pub(super) enum Meaning {
     /// Unknown, if this is a definition at all: `%i = 0` may as well belong to a nested region.
     Tentative,
     /// Possibly an argument of an enclosing operation's region.
-    InDoubt,
+    MayBeShadowed,
 }
 
 impl Meaning {
@@ -32,8 +32,8 @@ impl Meaning {
         (index < count.into()).then(|| (site, usize::from(first) + index))
     }
 
-    pub fn is_in_doubt(self) -> bool {
-        self == Self::InDoubt
+    pub fn may_be_shadowed(self) -> bool {
+        self == Self::MayBeShadowed
     }
 }
 
@@ -171,7 +171,7 @@ impl<'a> Scopes<'a> {
                 Event::Mention(name) => {
                     may_use(table.visible[name]);
                     if let (depth, Meaning::Results { .. }) = table.visible[name] {
-                        table.shadow(name, depth, Meaning::InDoubt);
+                        table.shadow(name, depth, Meaning::MayBeShadowed);
                     }
                 }
                 Event::Use(name) => answers.push(table.visible[name].1),

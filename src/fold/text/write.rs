@@ -121,13 +121,13 @@ impl<'a> Output<'a> {
 /// The operation that makes a constant of type `ty` in a dialect.
 fn constant_operation(dialect: &Dialect, ty: &Type) -> Option<&'static str> {
     match ty.kind() {
-        TypeKind::Complex(part) => part.format().map(|_| dialect.constants[1]),
+        TypeKind::Complex(part) => part.format().map(|_| dialect.complex_constant.unwrap_or(dialect.constant)),
         TypeKind::Integer { signedness: Signedness::Signed | Signedness::Unsigned, .. }
             if !dialect.has_signed_integers =>
         {
             None
         }
-        _ => Some(dialect.constants[0]),
+        _ => Some(dialect.constant),
     }
 }
 

@@ -41,15 +41,15 @@ impl<W: Word> Estimate<W> {
         if self.negative && (y.binade < 0 || units() << 1 != 0) {
             return None;
         }
-        let Enclosure(log, _) = self.abs().log()?;
+        let log = self.abs().log()?.estimate;
         let t = log * (y * Self::constant(LOG2_E));
         let lost = if log.binade < -6 { t.binade } else { y.binade - 1 };
-        Some(Enclosure(t.exp2()?.with_sign(self.negative && units() != 0), lost.max(0) as u32))
+        Some(Enclosure { estimate: t.exp2()?.with_sign(self.negative && units() != 0), lost_bits: lost.max(0) as u32 })
     }
 
     /// 1.2ε, as for `pow`.
     pub fn cbrt(self) -> Option<Self> {
-        Some((self.abs().log()?.0 * Self::constant(THIRD_OF_LOG2_E)).exp2()?.with_sign(self.negative))
+        Some((self.abs().log()?.estimate * Self::constant(THIRD_OF_LOG2_E)).exp2()?.with_sign(self.negative))
     }
 
     /// A few u.
@@ -204,6 +204,6 @@ impl<W: Word> Estimate<W> {
             _ if self.negative => (Self::one() - self.large_erfc()?.scale(-1).beside_one()).scale(1),
             _ => self.large_erfc()?,
         };
-        Some(Enclosure(erfc, 1))
+        Some(Enclosure { estimate: erfc, lost_bits: 1 })
     }
 }

@@ -81,7 +81,7 @@ impl<W: Word> Estimate<W> {
         let whole = W::leading(LN_2 >> (W::RANGE + 1)).times(self.binade).wrapping_add(less_half);
         let (negative, sum) = (self.binade < 0, whole.wrapping_add(evaluate(&LOG, fraction) >> W::RANGE));
         let log = Self::from_fixed(negative, sum.flip_if(negative), W::RANGE as i32);
-        Some(Enclosure(log, (-2 - log.binade).max(0) as u32))
+        Some(Enclosure { estimate: log, lost_bits: (-2 - log.binade).max(0) as u32 })
     }
 
     /// As `log`. From 1/16 on, the error of 1 + x is small beside the result.

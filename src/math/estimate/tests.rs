@@ -35,7 +35,7 @@ fn operand<W: Word>(x: Float) -> Estimate<W> {
 }
 
 /// In units of ε.
-fn error<W: Word>(Enclosure(estimate, lost): Enclosure<W>, exact: Float) -> f64 {
+fn error<W: Word>(Enclosure { estimate, lost_bits: lost }: Enclosure<W>, exact: Float) -> f64 {
     // Next to 1 and 2 an estimate may be a stand-in, and past the range there is no measure.
     let is_beside = |whole: f32| QUAD.sub(QUAD.abs(exact).value, whole.into()).value.to_f64().abs() < 1e-18;
     if is_beside(1.0) || is_beside(2.0) || estimate.binade.abs() > 16000 {

@@ -1,4 +1,15 @@
 //! Quotients and square roots of integers, a word at a time. The operands decide no branch, except rare ones.
+//!
+//! A square root reads its `square` as m = `square` / 2^128, which lies in [1/4, 1), and works in fixed point. The suffix of
+//! a name says how many of its word's bits lie before the point: `root_u1` is worth `root_u1` / 2^63. The upper half of a
+//! product adds those counts. A *unit* is 2^-64, the last place of the finished root.
+//!
+//! | step | gives | short of √m by less than |
+//! | --- | --- | --- |
+//! | `RECIPROCAL_ROOTS` | 1/√m, from a tangent | 2^-17.4 of it |
+//! | `rough_root` | √m and 1/√m, by a step of Goldschmidt's iteration | 2^31 units |
+//! | `refined_root` | √m, by a step of Newton's method | 2 units |
+//! | `settled_root` | √m rounded down, by a look at the remainder | 1 unit |
 
 use core::hint::select_unpredictable as select;
 
@@ -33,14 +44,23 @@ pub(super) fn double_word_quotient(dividend: u128, divisor: u128) -> (u128, u128
     (u128::from(high) << 64 | u128::from(low), left)
 }
 
-/// The tangent to 2^31/√m at the centre of each 1/512 of m, from 1/4 to 1: where it starts, and how far it falls. For a
-/// relative distance d from the centre it is low by about 3d²/8, which is 2^-17.4 at most.
-static RECIPROCAL_ROOTS: [(u32, u32); 512] = {
-    let (mut table, mut index) = ([(0, 0); 512], 128);
-    while index < 512 {
+/// The top bits of m that choose an entry of the table.
+const INDEX_BITS: u32 = 9;
+
+/// For each 1/512 of m from 1/4 on, the tangent to 1/√m at its centre: its height at the left end, and how far it falls
+/// by the right end. Both have one bit before the point and 31 after.
+///
+/// At a relative distance d from the centre, the tangent is low by about 3d²/8 of the height. The most that d can be is
+/// half an entry over 1/4, or 2^-8, which gives 2^-17.4.
+static RECIPROCAL_ROOTS: [(u32, u32); 1 << INDEX_BITS] = {
+    let mut table = [(0, 0); 1 << INDEX_BITS];
+    let mut index = table.len() / 4;
+    while index < table.len() {
+        // The centre is at m = `odd` / 1024. The slope there is -`height` / 2m, which over 1/512 is -`height` / `odd`.
         let odd = 2 * index as u128 + 1;
-        let centre = ((1 << 72) / odd).isqrt();
-        table[index] = ((centre + centre / odd / 2) as u32, (centre / odd) as u32);
+        let height = ((1 << (2 * 31 + INDEX_BITS + 1)) / odd).isqrt();
+        let fall = height / odd;
+        table[index] = ((height + fall / 2) as u32, fall as u32);
         index += 1;
     }
     table
@@ -57,42 +77,57 @@ pub(crate) fn word_root(square: u128) -> (u64, u128) {
 /// It stops at the first estimate that is far enough from every number of so few bits.
 #[inline(always)]
 pub(super) fn leading_root(square: u128, bits: u32) -> (u64, bool) {
-    // The true root is at least the estimate, and less than `shortfall` above it.
+    // The true root is at least the estimate, and less than `shortfall` above it. If no number of `bits` bits lies in that
+    // range, the two share their leading bits, and something is left after those.
     let decides = |root: u64, shortfall: u64| root.wrapping_add(shortfall) & u64::MAX >> bits > shortfall;
     let rough = rough_root(square);
     if decides(rough.0, ROUGH_SHORTFALL) {
         return (rough.0, true);
     }
     let refined = refined_root(square, rough);
-    if decides(refined, 2) {
+    if decides(refined, REFINED_SHORTFALL) {
         return (refined, true);
     }
     let (root, left) = settled_root(square, refined);
     (root, left != 0)
 }
 
+/// Goldschmidt's step takes a relative error of e to one of -1.5e². From the table's 2^-17.4 that is 2^-34.1, or under
+/// 2^30 units. The truncations and the margin add fewer than 100 more.
 const ROUGH_SHORTFALL: u64 = 1 << 31;
 
-/// The square root, too small by less than `ROUGH_SHORTFALL`, and its reciprocal.
+/// Newton's step takes 2^-34.1 to 1.5 × 2^-68.2, which is under 0.1 units, and its last truncation adds under 1.
+const REFINED_SHORTFALL: u64 = 2;
+
+/// √m with no bit before the point, too small by less than `ROUGH_SHORTFALL`, and 1/√m with one.
 #[inline(always)]
 fn rough_root(square: u128) -> (u64, u64) {
-    // √m and 1/√m, for m = square/2^128, with one bit before the point.
-    let m = (square >> 64) as u64;
-    let (start, fall) = RECIPROCAL_ROOTS[(m >> 55) as usize];
-    let reciprocal = (u64::from(start) << 32) - u64::from(fall) * u64::from((m >> 23) as u32);
-    let root = mul_high(m, reciprocal);
-    // A step of Goldschmidt's iteration takes a relative error of e in both to one of -1.5e², or -2^-34.1. Taking 32 units
-    // off the factor outweighs what the truncations add, so both are too small.
-    let factor = (3 << 62) - 32 - mul_high(root, reciprocal);
-    (mul_high(root, factor) << 2, mul_high(reciprocal, factor) << 1)
+    const THREE_U2: u64 = 3 << 62;
+    /// Taking this off the factor outweighs what the truncations add to it, so that both results are too small.
+    const MARGIN: u64 = 32;
+    let m_u0 = (square >> 64) as u64;
+    let (start, fall) = RECIPROCAL_ROOTS[(m_u0 >> (64 - INDEX_BITS)) as usize];
+    // The 32 bits after the index say how far along the entry m lies.
+    let along = (m_u0 >> (32 - INDEX_BITS)) as u32;
+    let reciprocal_u1 = (u64::from(start) << 32) - u64::from(fall) * u64::from(along);
+    let root_u1 = mul_high(m_u0, reciprocal_u1);
+    // The step multiplies both by (3 - root × reciprocal) / 2. Reading the difference with one bit before the point halves it.
+    let factor_u1 = THREE_U2 - MARGIN - mul_high(root_u1, reciprocal_u1);
+    let (root_u2, reciprocal_u2) = (mul_high(root_u1, factor_u1), mul_high(reciprocal_u1, factor_u1));
+    (root_u2 << 2, reciprocal_u2 << 1)
 }
 
-/// A step of Newton's method falls short by 1.5 × 2^-68.2 of the root, and its truncation by 1: together under 2.
+/// Adds (m - root²) × reciprocal / 2 to the rough root, which leaves it too small by less than `REFINED_SHORTFALL`.
 #[inline(always)]
-fn refined_root(square: u128, (root, reciprocal): (u64, u64)) -> u64 {
-    root + (mul_high(((square - u128::from(root) * u128::from(root)) >> 32) as u64, reciprocal) >> 32)
+fn refined_root(square: u128, (root_u0, reciprocal_u1): (u64, u64)) -> u64 {
+    // The remainder is under 2 × `ROUGH_SHORTFALL` units, or 2^-32, so 2^32 times as much fits a word.
+    const SCALE: u32 = ROUGH_SHORTFALL.ilog2() + 1;
+    let scaled_remainder_u0 = ((square - u128::from(root_u0) * u128::from(root_u0)) >> SCALE) as u64;
+    // The product has one bit before the point. Reading it with none halves it.
+    root_u0 + (mul_high(scaled_remainder_u0, reciprocal_u1) >> (64 - SCALE))
 }
 
+/// The root rounded down and the remainder, from a `root` that is right or 1 too small.
 #[inline(always)]
 fn settled_root(square: u128, root: u64) -> (u64, u128) {
     let (left, step) = (square - u128::from(root) * u128::from(root), 2 * u128::from(root) + 1);
