@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use everyfloat::{ComplexFloat, Context, Float, Format, Operation, Predicate, Scalar, ScalarKind};
+use everyfloat::{ComplexFloat, Context, ErrorKind, Float, Format, Operation, Predicate, Scalar, ScalarKind};
 
 /// The names of the public methods in the `impl Context` blocks under `folder`.
 fn context_methods(folder: &Path, names: &mut Vec<String>) {
@@ -66,7 +66,7 @@ fn a_wrong_name_gets_a_suggestion() {
         ("qqqqqqqq", "choose from"),
     ]) {
         let error = name.parse::<Operation>().unwrap_err();
-        assert!(error.kind() == everyfloat::ErrorKind::UnknownName && error.to_string().contains(hint), "{error}");
+        assert!(error.kind() == ErrorKind::UnknownName && error.to_string().contains(hint), "{error}");
     }
 }
 

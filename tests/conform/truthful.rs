@@ -24,7 +24,7 @@ fn one_bad_result_is_not_blamed_on_a_fault_that_would_spoil_others() {
         assert_eq!(report.diagnoses().len(), 1);
     }
     let flushed = |x: f64| if x.abs() < f32::MIN_POSITIVE.into() { 0.0 } else { x };
-    let some = approximate(Operation::Exp, |x| if x < -95.0 { 0.0 } else { x.exp() });
+    let some = approximate(Operation::Exp, |x| if x < -88.0 { 0.0 } else { x.exp() });
     assert!(!some.passed() && some.diagnoses().iter().all(|it| it.causes() == [Cause::Range]), "{some}");
     assert_named(&approximate(Operation::Exp, |x| flushed(x.exp())), &[Cause::Subnormals], "flushes");
 }
