@@ -79,8 +79,8 @@ mod fold;
 pub mod conform;
 
 #[cfg(feature = "files")]
-#[allow(missing_debug_implementations, reason = "none of it is stable API")]
-mod files;
+#[allow(missing_debug_implementations, reason = "the open files that `unstable` lends have nothing to show")]
+pub mod checkpoint;
 
 #[cfg(all(feature = "std", feature = "math"))]
 mod request;
@@ -102,6 +102,7 @@ pub use format::{Format, FormatBuilder, NamedFormat, NanEncoding, Overflow, Pari
 pub use map::{Map, Operand, Results};
 #[cfg(feature = "math")]
 pub use math::ComplexFloat;
+pub use message::{Mention, Message};
 #[cfg(feature = "math")]
 pub use ops::{Function, Operation, Scalar, ScalarKind};
 pub use packed::{Code, Layout, PackedSlice, PackedSliceMut, PackedVec, Packing};

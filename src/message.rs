@@ -10,6 +10,7 @@ use core::ops::Add;
 ///
 /// It displays as the command spells it.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Mention {
     /// An option that takes a value: `--from`.
     Option(&'static str),
@@ -33,9 +34,10 @@ impl Display for Mention {
 }
 
 /// How a front end writes a [`Mention`]. The command's is `Mention::to_string`.
-pub type Spelling = fn(&Mention) -> String;
+pub(crate) type Spelling = fn(&Mention) -> String;
 
-/// Text and [`Mention`]s, joined with `+`. It displays as the command spells it.
+/// A warning, a note or the text of an [`Error`](crate::Error): text and [`Mention`]s, joined with `+`. It displays as
+/// the command spells it.
 ///
 /// The two are kept apart, so that a path or a tensor's name that looks like an option is never respelt.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -48,7 +50,7 @@ enum Piece {
 }
 
 impl Message {
-    /// The text, in a front end's own words.
+    /// The text, with each option in your program's own words.
     pub fn spell(&self, spelling: Spelling) -> String {
         let spell = |piece: &Piece| match piece {
             Piece::Text(text) => text.clone(),
@@ -62,9 +64,9 @@ impl Message {
         self.to_string().contains(text)
     }
 
-    /// The same message, with its text made [`printable`].
+    /// The same message, with its control characters spelt out.
     #[must_use]
-    pub fn printable(mut self) -> Self {
+    pub(crate) fn printable(mut self) -> Self {
         for piece in &mut self.0 {
             if let Piece::Text(text) | Piece::Mention(Mention::Value(_, text)) = piece {
                 *text = printable(&text);

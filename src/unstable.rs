@@ -1,7 +1,7 @@
 //! What the front ends need: the command, the Python package and C. Any release may change or remove any of it.
 
 pub use crate::bulk::RoundAndWiden;
-pub use crate::message::{Mention, Message, Spelling, counted, grouped, printable};
+pub use crate::message::{counted, grouped, printable};
 
 /// From a user's words to the engine's values.
 #[cfg(all(feature = "std", feature = "math"))]
@@ -9,10 +9,13 @@ pub mod request {
     pub use crate::request::*;
 }
 
-/// Safetensors files, model folders, npy and raw data.
+/// Opening inputs and outputs as the jobs on checkpoints do, and the parts that the fuzzer checks.
 #[cfg(feature = "files")]
 pub mod files {
-    pub use crate::files::*;
+    pub use crate::checkpoint::compare::{Numbers, compare_arrays};
+    pub use crate::checkpoint::{
+        input::Input, output::OutputFile, safetensors::Shard, scaled::Weights, signature::FileKind,
+    };
 }
 
 #[cfg(feature = "math")]

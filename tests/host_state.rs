@@ -7,7 +7,7 @@ use std::arch::asm;
 use std::fmt::Write;
 use std::hint::black_box;
 
-use everyfloat::unstable::files::{self, CastOptions, DequantizeOptions, QuantizeOptions, Selection, Silent};
+use everyfloat::checkpoint::{self, CastOptions, CompareOptions, DequantizeOptions, QuantizeOptions, Silent};
 use everyfloat::{
     Cast, ComplexFloat, Constant, Context, Float, Folder, Format, Layout, Map, Matmul, Matrix, Operand, Operation,
     PackedVec, Packing, Quantizer, Scalar, ScalarKind, ScaledFormat, Unit, VectorLevel,
@@ -281,12 +281,11 @@ fn jobs_on_files() {
                 ["in", "cast", "scaled", "back"].map(|name| folder.path().join(name).with_extension("safetensors"));
             let [input, cast, scaled, back] = &paths;
             std::fs::write(input, &file).unwrap();
-            files::cast_file(input, cast, &CastOptions::new(Context::new(Format::BF16)), &Silent).unwrap();
-            files::quantize_file(input, scaled, &QuantizeOptions::new(format), &Silent).unwrap();
-            files::dequantize_file(scaled, back, &DequantizeOptions::new(Format::F32), &Silent).unwrap();
-            let compare = |other| {
-                files::compare_files(input, other, &Selection::default(), &Silent).unwrap().to_json(ToString::to_string)
-            };
+            checkpoint::cast(input, cast, &CastOptions::new(Context::new(Format::BF16)), &Silent).unwrap();
+            checkpoint::quantize(input, scaled, &QuantizeOptions::new(format), &Silent).unwrap();
+            checkpoint::dequantize(scaled, back, &DequantizeOptions::new(Format::F32), &Silent).unwrap();
+            let compare =
+                |other| checkpoint::compare(input, other, &CompareOptions::default(), &Silent).unwrap().to_json();
             (
                 [cast, scaled].map(|other| compare(other).to_string()),
                 paths.each_ref().map(|it| std::fs::read(it).unwrap()),

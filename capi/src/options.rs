@@ -4,7 +4,7 @@ use std::ffi::c_char;
 use std::num::ParseIntError;
 use std::str::FromStr;
 
-use everyfloat::unstable::Mention;
+use everyfloat::Mention;
 use everyfloat::unstable::request::{Like, Rounding, check_unit};
 use everyfloat::{Error, Unit};
 

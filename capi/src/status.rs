@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use everyfloat::unstable::{Mention, Message};
 use everyfloat::{Declined, DeclinedKind, Error, ErrorKind};
+use everyfloat::{Mention, Message};
 
 /// How a call ended. After any status but `EF_OK`, `ef_message` says why. A later release may add more.
 #[derive(Clone, Copy)]

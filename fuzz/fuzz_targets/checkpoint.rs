@@ -10,14 +10,15 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use everyfloat::unstable::files::{
-    CastOptions, DequantizeOptions, Dialect, Dtype, Fate, QuantizeOptions, ReadBuffers, ScaledReport, Selection, Shard,
-    Silent, Weight, Weights, cast_file, compare_files, dequantize_file, quantize_file,
+use everyfloat::checkpoint::{
+    self, CastOptions, CompareOptions, DequantizeOptions, Dialect, QuantizeOptions, ScaledReport, Selection, Silent,
+    WeightOutcome,
 };
+use everyfloat::unstable::files::{Shard, Weights};
 use everyfloat::{Context, Format, ScaledFormat};
 use everyfloat_fuzz::reference::cases::Random;
 use everyfloat_fuzz::{finished, use_one_thread};
-use safetensors::SafeTensors;
+use safetensors::{Dtype, SafeTensors};
 use serde_json::{Map, Value, json};
 
 const MOST_BYTES: u64 = 1 << 14;
@@ -51,12 +52,12 @@ libfuzzer_sys::fuzz_target!(init: use_one_thread(), |text: &str| {
     let (before, has_experts) = (contents(&model), model.weights().iter().any(|it| it.name().contains("experts.")));
     // Every byte belongs to some weight.
     let tensors = model.checkpoint().shards().iter().flat_map(Shard::tensors);
-    assert!(model.weights().iter().map(Weight::stored_bytes).sum::<u64>() >= tensors.map(|it| it.byte_len).sum());
+    assert!(model.weights().iter().map(|it| it.stored_bytes()).sum::<u64>() >= tensors.map(|it| it.byte_len).sum());
 
-    if finished(cast_file(&input, &cast, &CastOptions::new(Context::new(Format::F32)), &Silent)).is_some() {
+    if finished(checkpoint::cast(&input, &cast, &CastOptions::new(Context::new(Format::F32)), &Silent)).is_some() {
         assert_eq!(contents(&read_back(&cast)), before);
     }
-    if let Some(report) = finished(dequantize_file(&input, &plain, &DequantizeOptions::new(Format::F32), &Silent)) {
+    if let Some(report) = finished(checkpoint::dequantize(&input, &plain, &DequantizeOptions::new(Format::F32), &Silent)) {
         let (after, kept) = (contents(&read_back(&plain)), without_dropped(&before, &model, &report));
         if has_experts {
             assert_eq!(count(&after), count(&kept));
@@ -64,14 +65,14 @@ libfuzzer_sys::fuzz_target!(init: use_one_thread(), |text: &str| {
             assert_eq!(after, kept);
         }
         check_config(&input, &plain);
-        let comparison = finished(compare_files(&input, &plain, &Selection::default(), &Silent)).unwrap();
+        let comparison = finished(checkpoint::compare(&input, &plain, &CompareOptions::default(), &Silent)).unwrap();
         assert!(comparison.tensors.iter().filter_map(|it| it.difference).all(|it| it.largest_error == 0.0));
     }
     let (format, dialect) = SCHEMES[text.len() % SCHEMES.len()];
     let mut options = QuantizeOptions::new(format);
     options.dialect = dialect;
-    options.selection = Selection::new(&Vec::from_iter(text.contains("~s").then(|| "[a-m]*".into())), &[]).unwrap();
-    let report = finished(quantize_file(&input, &scaled, &options, &Silent));
+    options.selection = Selection::default().include(text.contains("~s").then_some("[a-m]*")).unwrap();
+    let report = finished(checkpoint::quantize(&input, &scaled, &options, &Silent));
     if let Some(report) = report.filter(|it| !it.warnings.iter().any(|warning| warning.contains("will refuse"))) {
         let (mut after, mut kept) = (contents(&read_back(&scaled)), without_dropped(&before, &model, &report));
         for contents in [&mut after, &mut kept] {
@@ -81,7 +82,7 @@ libfuzzer_sys::fuzz_target!(init: use_one_thread(), |text: &str| {
         assert_eq!(count(&after), count(&kept));
         assert!(has_experts || shapes(&after) == shapes(&kept));
         check_config(&input, &scaled);
-        finished(compare_files(&input, &scaled, &Selection::default(), &Silent));
+        finished(checkpoint::compare(&input, &scaled, &CompareOptions::default(), &Silent));
     }
     assert!(fs::read_dir(&folder).unwrap().all(|entry| entry.unwrap().path().extension().is_none()));
 });
@@ -151,7 +152,7 @@ fn contents(model: &Weights) -> Contents {
         let values = weight.format().and_then(|_| finished(model.open(weight))).map(|reader| {
             let read = |start: usize, end: usize| {
                 let mut values = vec![0.0; end - start];
-                reader.read(start as u64, &mut values, &mut ReadBuffers::default()).unwrap();
+                reader.read(start as u64, &mut values, &mut Default::default()).unwrap();
                 Vec::from_iter(values.iter().map(|value| if value.is_nan() { u32::MAX } else { value.to_bits() }))
             };
             let whole = read(0, len);
@@ -164,7 +165,7 @@ fn contents(model: &Weights) -> Contents {
 }
 
 fn without_dropped(contents: &Contents, model: &Weights, report: &ScaledReport) -> Contents {
-    let kept = model.weights().iter().zip(&report.weights).filter(|(_, it)| it.fate != Fate::Dropped);
+    let kept = model.weights().iter().zip(&report.weights).filter(|(_, it)| it.outcome != WeightOutcome::Dropped);
     kept.map(|(weight, it)| (weight.shard(), it.name.clone()))
         .map(|key| (key.clone(), contents[&key].clone()))
         .collect()

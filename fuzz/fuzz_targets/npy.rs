@@ -6,7 +6,7 @@
 use std::fs;
 use std::path::Path;
 
-use everyfloat::unstable::files::{CastOptions, Silent, cast_file};
+use everyfloat::checkpoint::{self, CastOptions, Silent};
 use everyfloat::{Context, Format};
 use everyfloat_fuzz::reference::Settings;
 use everyfloat_fuzz::reference::cases::Random;
@@ -41,7 +41,7 @@ libfuzzer_sys::fuzz_target!(init: use_one_thread(), |input: &[u8]| {
 fn cast(folder: &Path, input: &str, output: &str, from: Option<Format>) -> Option<Vec<u8>> {
     let (mut options, output) = (CastOptions::new(Context::new(Format::F64)), folder.join(output));
     options.from = from;
-    let report = finished(cast_file(&folder.join(input), &output, &options, &Silent));
+    let report = finished(checkpoint::cast(folder.join(input), &output, &options, &Silent));
     assert_eq!(report.is_some(), output.exists());
     report.map(|_| fs::read(output).unwrap())
 }

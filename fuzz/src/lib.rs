@@ -3,7 +3,7 @@
 #[path = "../../tests/reference/mod.rs"]
 pub mod reference;
 
-use everyfloat::unstable::files::FileError;
+use everyfloat::checkpoint::FileError;
 use everyfloat::{Context, Error};
 
 /// What a parser made of `text`, if anything. An error must have a message, and point between characters.

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 use everyfloat::conform::{Answer, Case, Checker, Report, Scoreboard};
-use everyfloat::unstable::Message;
+use everyfloat::Message;
 use everyfloat::unstable::request::{OperationOptions, Rounding, named};
 use everyfloat::{Element, Error, Flags, Float, Format, Operation};
 use pyo3::exceptions::PyValueError;

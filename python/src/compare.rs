@@ -1,6 +1,7 @@
 //! Comparing two arrays, a run of values at a time.
 
-use everyfloat::unstable::files::{Difference, Numbers, compare_arrays};
+use everyfloat::checkpoint::Difference;
+use everyfloat::unstable::files::{Numbers, compare_arrays};
 use numpy::{PyArrayDescrMethods, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;

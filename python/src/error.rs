@@ -3,9 +3,8 @@
 use std::io;
 use std::str::FromStr;
 
-use everyfloat::unstable::files::FileError;
-use everyfloat::unstable::{Mention, Message};
-use everyfloat::{Error, ErrorKind};
+use everyfloat::checkpoint::FileError;
+use everyfloat::{Error, ErrorKind, Mention, Message};
 use pyo3::exceptions::{PyOSError, PyOverflowError, PyValueError};
 use pyo3::prelude::*;
 
@@ -21,6 +20,7 @@ pub fn spelling(mention: &Mention) -> String {
         Mention::Switch(name) => format!("{}=True", argument(name)),
         Mention::Command("compare") => "`compare_files`".into(),
         Mention::Command(name) => format!("`{name}_file`"),
+        _ => mention.to_string(),
     }
 }
 

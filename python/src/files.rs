@@ -1,12 +1,12 @@
 //! The jobs on files, each of which returns the JSON that the command prints, and folding MLIR text.
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use everyfloat::Folder;
-use everyfloat::unstable::files::{
-    self, CastAccount, CastOptions, DequantizeOptions, FileError, QuantizeOptions, Selection,
+use everyfloat::checkpoint::{
+    self, CastOptions, CompareOptions, DequantizeOptions, FileError, QuantizeOptions, Selection,
 };
+use everyfloat::{Folder, Message};
 use pyo3::prelude::*;
 
 use crate::error::{Int, Raise, located, spelling, word};
@@ -18,15 +18,24 @@ use crate::threads::{Interrupted, Threads, in_background};
 /// The globs to include and to exclude.
 type Globs = (Vec<String>, Vec<String>);
 
+fn selection((include, exclude): Globs) -> PyResult<Selection> {
+    Selection::default().include(include).and_then(|selection| selection.exclude(exclude)).raise()
+}
+
+/// Puts the options that warnings and notes name into this package's words.
+fn respell<'a>(lists: impl IntoIterator<Item = &'a mut Vec<Message>>) {
+    lists.into_iter().flatten().for_each(|message| *message = message.spell(spelling).into());
+}
+
 fn run(
     py: Python<'_>,
     threads: Option<Int<i64>>,
-    job: impl FnOnce(&Interrupted, Instant) -> Result<String, FileError> + Send + 'static,
+    job: impl FnOnce(&Interrupted) -> Result<String, FileError> + Send + 'static,
 ) -> PyResult<String> {
     /// A job stops within a chunk, unless it is waiting on a pipe.
     const GRACE: Duration = Duration::from_secs(5);
     let pool = Threads::new(threads)?.new_pool()?;
-    in_background(py, GRACE, move |interrupted| pool.install(|| job(interrupted, Instant::now())))?.raise()
+    in_background(py, GRACE, move |interrupted| pool.install(|| job(interrupted)))?.raise()
 }
 
 #[pyfunction]
@@ -51,15 +60,15 @@ pub fn cast_file(
     options.from_layout = word(layouts[0].as_deref())?;
     options.layout = word(layouts[1].as_deref())?;
     options.count = count.map(|count| count.0);
-    options.selection = Selection::new(&globs.0, &globs.1).raise()?;
+    options.selection = selection(globs)?;
     [options.allow_underflow, options.replace] = switches;
     options.allow_overflow = overflow.is_some();
-    let [from, store] = formats.map(|format| Some(format?.get().name()));
-    let name = to.cast::<PyFormat>().map_or_else(|_| context.format().to_string(), |to| to.get().name());
-    run(to.py(), threads, move |interrupted, start| {
-        let report = &files::cast_file(&paths.0, &paths.1, &options, interrupted)?;
-        let (store, from) = (store.as_deref().unwrap_or(&name), from.as_deref());
-        Ok(CastAccount { report, context, to: &name, store, from }.to_json(start.elapsed(), spelling).to_string())
+    let named = formats.iter().flatten().chain(to.cast::<PyFormat>().ok());
+    options.names.extend(named.map(|named| (named.get().format, named.get().name())));
+    run(to.py(), threads, move |interrupted| {
+        let mut report = checkpoint::cast(paths.0, paths.1, &options, interrupted)?;
+        respell([&mut report.warnings, &mut report.notes]);
+        Ok(report.to_json().to_string())
     })
 }
 
@@ -79,11 +88,12 @@ pub fn quantize_file(
     options.dialect = word(dialect)?.unwrap_or(options.dialect);
     options.activations = word(activations)?;
     options.loader = word(loader)?.unwrap_or_default();
-    options.selection = Selection::new(&globs.0, &globs.1).raise()?;
+    options.selection = selection(globs)?;
     options.replace = force;
-    run(py, threads, move |interrupted, start| {
-        let report = files::quantize_file(&paths.0, &paths.1, &options, interrupted)?;
-        Ok(report.quantized_json(&options, start.elapsed(), spelling).to_string())
+    run(py, threads, move |interrupted| {
+        let mut report = checkpoint::quantize(paths.0, paths.1, &options, interrupted)?;
+        respell([&mut report.warnings, &mut report.notes]);
+        Ok(report.to_json().to_string())
     })
 }
 
@@ -95,11 +105,12 @@ pub fn dequantize_file(
     force: bool,
     threads: Option<Int<i64>>,
 ) -> PyResult<String> {
-    let (mut options, name) = (DequantizeOptions::new(to.get().format), to.get().name());
+    let mut options = DequantizeOptions::new(to.get().format);
     (options.dialect, options.replace) = (word(dialect)?, force);
-    run(to.py(), threads, move |interrupted, start| {
-        let report = files::dequantize_file(&paths.0, &paths.1, &options, interrupted)?;
-        Ok(report.dequantized_json(&name, start.elapsed(), spelling).to_string())
+    run(to.py(), threads, move |interrupted| {
+        let mut report = checkpoint::dequantize(paths.0, paths.1, &options, interrupted)?;
+        respell([&mut report.warnings, &mut report.notes]);
+        Ok(report.to_json().to_string())
     })
 }
 
@@ -110,9 +121,12 @@ pub fn compare_files(
     globs: Globs,
     threads: Option<Int<i64>>,
 ) -> PyResult<String> {
-    let selection = Selection::new(&globs.0, &globs.1).raise()?;
-    run(py, threads, move |interrupted, _| {
-        Ok(files::compare_files(&paths.0, &paths.1, &selection, interrupted)?.to_json(spelling).to_string())
+    let mut options = CompareOptions::default();
+    options.selection = selection(globs)?;
+    run(py, threads, move |interrupted| {
+        let mut comparison = checkpoint::compare(paths.0, paths.1, &options, interrupted)?;
+        respell([&mut comparison.warnings]);
+        Ok(comparison.to_json().to_string())
     })
 }
 

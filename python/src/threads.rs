@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{mem, panic, process, thread};
 
-use everyfloat::unstable::files::Progress;
+use everyfloat::checkpoint::Progress;
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -122,8 +122,6 @@ pub fn until_interrupted<T: Send>(
 pub struct Interrupted(AtomicBool);
 
 impl Progress for Interrupted {
-    fn start(&self, _total: Option<u64>) {}
-
     fn advance(&self, _bytes: u64) -> ControlFlow<()> {
         if self.0.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }

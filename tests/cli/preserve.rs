@@ -3,7 +3,7 @@
 use std::fs;
 use std::ops::ControlFlow;
 
-use everyfloat::unstable::files::{CastOptions, Progress, cast_file};
+use everyfloat::checkpoint::{self, CastOptions, Progress};
 use everyfloat::{Context, Format};
 
 use crate::sandbox::{Sandbox, checkpoint, f32s};
@@ -44,7 +44,7 @@ fn disturbed(sandbox: &Sandbox, [input, output]: [&str; 2], saved: &str, bytes: 
         // A file's clock may tick more slowly than this test runs.
         fs::File::options().write(true).open(sandbox.path(saved)).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
     });
-    let error = cast_file(&sandbox.path(input), &sandbox.path(output), &options, &meanwhile).unwrap_err();
+    let error = checkpoint::cast(sandbox.path(input), sandbox.path(output), &options, &meanwhile).unwrap_err();
     assert_eq!(sandbox.read(saved), bytes);
     expected.push(saved.into());
     expected.sort();

@@ -2,16 +2,15 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::Args;
-use everyfloat::unstable::files::{CastAccount, CastOptions, CastReport, Outcome, cast_file};
+use everyfloat::checkpoint::{self, CastOptions, CastOutcome, CastReport};
 use everyfloat::unstable::grouped;
 use everyfloat::{Layout, NamedFormat};
 use indicatif::DecimalBytes;
 
 use crate::failure::Result;
-use crate::options::{self, ArrayRounding, Job, Tensors};
+use crate::options::{self, ArrayRounding, FileArguments, Tensors};
 use crate::progress::{Bar, conclude, is_piped};
 use crate::terminal::{self, counted};
 
@@ -47,7 +46,7 @@ pub struct Arguments {
     store: Option<NamedFormat>,
 
     #[command(flatten)]
-    job: Job,
+    common: FileArguments,
 
     #[command(flatten)]
     rounding: ArrayRounding,
@@ -96,34 +95,23 @@ impl Arguments {
         options.selection = self.tensors.selection()?;
         options.allow_overflow = self.rounding.names_overflow();
         options.allow_underflow = self.allow_underflow;
-        options.replace = self.job.force;
+        options.replace = self.common.force;
+        let named = [self.raw.from.as_ref(), self.store.as_ref(), Some(&self.to)];
+        options.names.extend(named.into_iter().flatten().map(|named| (named.format(), named.name().into())));
         Ok(options)
-    }
-
-    fn stored(&self) -> &NamedFormat {
-        self.store.as_ref().unwrap_or(&self.to)
     }
 }
 
 pub fn run(arguments: &Arguments) -> Result {
     let options = arguments.options()?;
     let piped = is_piped(&arguments.output, options.replace)?;
-    let start = arguments.job.start()?;
-    let report = cast_file(&arguments.input, &arguments.output, &options, &Bar::new())?;
-    let elapsed = start.elapsed();
-
-    let account = CastAccount {
-        report: &report,
-        context: options.context,
-        to: arguments.to.name(),
-        store: arguments.stored().name(),
-        from: arguments.raw.from.as_ref().map(NamedFormat::name),
-    };
-    let json = arguments.job.json(|spelling| account.to_json(elapsed, spelling));
-    conclude(piped, json, |out| print_summary(out, arguments, &report, elapsed), [&account.warnings(), &report.notes])
+    arguments.common.start()?;
+    let report = checkpoint::cast(&arguments.input, &arguments.output, &options, &Bar::new())?;
+    let json = arguments.common.json(|| report.to_json());
+    conclude(piped, json, |out| print_summary(out, arguments, &report), [&report.warnings, &report.notes])
 }
 
-fn print_summary(out: &mut dyn Write, arguments: &Arguments, report: &CastReport, elapsed: Duration) -> io::Result<()> {
+fn print_summary(out: &mut dyn Write, arguments: &Arguments, report: &CastReport) -> io::Result<()> {
     let mut cast = counted(report.values(), "value");
     if report.is_checkpoint() {
         cast += &format!(" in {}", counted(report.tensors_cast(), "tensor"));
@@ -134,9 +122,9 @@ fn print_summary(out: &mut dyn Write, arguments: &Arguments, report: &CastReport
     }
 
     let kept = [
-        (Outcome::NotFloat, "non-float tensor"),
-        (Outcome::NotSelected, "unselected tensor"),
-        (Outcome::Complex, "complex tensor"),
+        (CastOutcome::NotFloat, "non-float tensor"),
+        (CastOutcome::NotSelected, "unselected tensor"),
+        (CastOutcome::Complex, "complex tensor"),
     ];
     let kept = (kept.into_iter())
         .map(|(outcome, noun)| (report.count(|found| found == outcome), noun))
@@ -158,7 +146,7 @@ fn print_summary(out: &mut dyn Write, arguments: &Arguments, report: &CastReport
         "{} from {} in {:.3} s",
         DecimalBytes(report.output_bytes),
         DecimalBytes(report.input_bytes),
-        elapsed.as_secs_f64(),
+        report.elapsed.as_secs_f64(),
     );
     let rows = [("cast", cast), ("kept", kept.collect::<Vec<_>>().join(", ")), ("lost", lost), ("wrote", wrote)];
     let rows = rows.into_iter().filter(|(_, text)| !text.is_empty());

@@ -4,12 +4,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use everyfloat::unstable::files::{Comparison, Difference, OutputFile, Storage, compare_files, is_standard_output};
+use everyfloat::checkpoint::{self, CompareOptions, Comparison, Difference, Storage};
+use everyfloat::unstable::files::OutputFile;
 use everyfloat::unstable::grouped;
 use indicatif::DecimalBytes;
 
 use crate::failure::Result;
-use crate::options::{Job, Tensors};
+use crate::options::{FileArguments, Tensors};
 use crate::plot::{self, census, decibels, magnitude};
 use crate::progress::{Bar, conclude};
 use crate::terminal;
@@ -39,7 +40,7 @@ pub struct Arguments {
     plot: Option<PathBuf>,
 
     #[command(flatten)]
-    job: Job,
+    common: FileArguments,
 
     #[command(flatten)]
     tensors: Tensors,
@@ -47,19 +48,20 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result {
     let Arguments { a, b, .. } = arguments;
-    let selection = arguments.tensors.selection()?;
-    arguments.job.start()?;
+    let mut options = CompareOptions::default();
+    options.selection = arguments.tensors.selection()?;
+    arguments.common.start()?;
     let picture = arguments.plot.as_deref().map(|path| create_plot(path, arguments)).transpose()?;
 
-    let comparison = compare_files(a, b, &selection, &Bar::new())?;
+    let comparison = checkpoint::compare(a, b, &options, &Bar::new())?;
     if let Some(picture) = picture {
         let title = format!("{} against {}", b.display(), a.display());
         picture.sink().write_at(0, plot::draw(&title, &comparison).as_bytes())?;
         picture.finish()?;
     }
-    let piped = arguments.plot.as_deref().is_some_and(is_standard_output);
-    let json = arguments.job.json(|spelling| format!("{:#}", comparison.to_json(spelling)));
-    conclude(piped, json, |out| print(out, &comparison), [&comparison.all_warnings(), &[]])
+    let piped = arguments.plot.as_deref().is_some_and(OutputFile::is_standard);
+    let json = arguments.common.json(|| format!("{:#}", comparison.to_json()));
+    conclude(piped, json, |out| print(out, &comparison), [&comparison.warnings, &[]])
 }
 
 fn create_plot(path: &Path, arguments: &Arguments) -> Result<OutputFile> {
@@ -68,9 +70,9 @@ fn create_plot(path: &Path, arguments: &Arguments) -> Result<OutputFile> {
     }
     // Each attempt checks that the plot would not replace one input.
     if path.is_file() {
-        OutputFile::create(path, &arguments.a, arguments.job.force)?;
+        OutputFile::create(path, &arguments.a, arguments.common.force)?;
     }
-    Ok(OutputFile::create(path, &arguments.b, arguments.job.force)?)
+    Ok(OutputFile::create(path, &arguments.b, arguments.common.force)?)
 }
 
 fn print(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use everyfloat::NamedFormat;
-use everyfloat::unstable::files::{DequantizeOptions, Dialect, Fate, dequantize_file};
+use everyfloat::checkpoint::{self, DequantizeOptions, Dialect, WeightOutcome};
 
 use crate::failure::Result;
-use crate::options::{self, Job};
+use crate::options::{self, FileArguments};
 use crate::progress::{Bar, conclude, is_piped};
 use crate::quantize::Summary;
 
@@ -41,21 +41,21 @@ pub struct Arguments {
     dialect: Option<Dialect>,
 
     #[command(flatten)]
-    job: Job,
+    common: FileArguments,
 }
 
 pub fn run(arguments: &Arguments) -> Result {
     let mut options = DequantizeOptions::new(arguments.to.format());
-    (options.dialect, options.replace) = (arguments.dialect, arguments.job.force);
+    (options.dialect, options.replace) = (arguments.dialect, arguments.common.force);
     let piped = is_piped(&arguments.output, options.replace)?;
-    let start = arguments.job.start()?;
-    let report = dequantize_file(&arguments.input, &arguments.output, &options, &Bar::new())?;
-    let schemes = report.weights.iter().filter_map(|weight| match weight.fate {
-        Fate::Converted(format) => Some(format.to_string()),
+    arguments.common.start()?;
+    let report = checkpoint::dequantize(&arguments.input, &arguments.output, &options, &Bar::new())?;
+    let schemes = report.weights.iter().filter_map(|weight| match weight.outcome {
+        WeightOutcome::Converted(format) => Some(format.to_string()),
         _ => None,
     });
     let (from, to) = (Vec::from_iter(schemes.collect::<BTreeSet<_>>()).join(", "), arguments.to.name());
-    let summary = Summary { verb: "dequantized", ending: format!("from {from} to {to}"), elapsed: start.elapsed() };
-    let json = arguments.job.json(|spelling| report.dequantized_json(to, summary.elapsed, spelling));
+    let summary = Summary { verb: "dequantized", ending: format!("from {from} to {to}") };
+    let json = arguments.common.json(|| report.to_json());
     conclude(piped, json, |out| summary.print(out, &report), [&report.warnings, &report.notes])
 }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use everyfloat::unstable::files::FileError;
+use everyfloat::checkpoint::FileError;
 
 pub enum Failure {
     /// An error to show, with exit status 2.

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 
-use everyfloat::unstable::files::{FileKind, Input, OutputFile, is_standard_output};
+use everyfloat::unstable::files::{FileKind, Input, OutputFile};
 use everyfloat::unstable::printable;
 use everyfloat::{Candidate, Folder};
 use serde_json::json;
@@ -51,7 +51,7 @@ pub fn run(arguments: &Arguments) -> Result {
     let input = Input::open(&arguments.file)?;
     let (bytes, path) = (input.read_all()?, input.path().display().to_string());
     let folder = Folder::new().with_exact(arguments.exact).with_prune(arguments.prune);
-    let to_standard_output = is_standard_output(&arguments.output);
+    let to_standard_output = OutputFile::is_standard(&arguments.output);
     let is_named_binary = arguments.file.extension().is_some_and(|it| it.eq_ignore_ascii_case("spv"));
     match FileKind::of(&bytes) {
         Some(FileKind::SPIRV) => {}
@@ -84,7 +84,7 @@ fn fold_text(arguments: &Arguments, folder: Folder, bytes: Vec<u8>, path: &str) 
         Err(error) => (error.as_bytes().iter().copied().map(char::from).collect(), false),
     };
     let folded = folder.fold_text(&source).map_err(|error| snippet::locate(&error, &source, Some(path)))?;
-    let text_in_json = arguments.json && is_standard_output(&arguments.output);
+    let text_in_json = arguments.json && OutputFile::is_standard(&arguments.output);
     match is_utf8 {
         _ if text_in_json => {}
         true => write(arguments, folded.text().as_bytes())?,

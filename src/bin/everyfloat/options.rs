@@ -1,12 +1,10 @@
 //! The options that mean the same in every subcommand.
 
 use std::ffi::OsStr;
-use std::time::Instant;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, Args, Command};
-use everyfloat::unstable::Spelling;
-use everyfloat::unstable::files::Selection;
+use everyfloat::checkpoint::Selection;
 use everyfloat::unstable::request::{Like, Mode, OperationOptions, Rounding, definition_file, is_path};
 use everyfloat::{Context, Format, Layout, NamedFormat, Operation, Overflow, Round, Subnormals, Tininess};
 
@@ -205,13 +203,13 @@ pub struct Tensors {
 
 impl Tensors {
     pub fn selection(&self) -> Result<Selection> {
-        Ok(Selection::new(&self.include, &self.exclude)?)
+        Ok(Selection::default().include(&self.include)?.exclude(&self.exclude)?)
     }
 }
 
 /// What every job on files takes.
 #[derive(Args)]
-pub struct Job {
+pub struct FileArguments {
     /// Replace an existing output
     #[arg(long)]
     pub force: bool,
@@ -224,18 +222,18 @@ pub struct Job {
     json: Json,
 }
 
-impl Job {
-    /// Sizes the pool that the library's parallel functions use, handles signals, and starts the clock.
-    pub fn start(&self) -> Result<Instant> {
+impl FileArguments {
+    /// Sizes the pool that the library's parallel functions use, and handles signals.
+    pub fn start(&self) -> Result {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, usize::from));
         pool.build_global().map_err(|error| format!("cannot start threads: {error}"))?;
         clean_up_on_signals();
-        Ok(Instant::now())
+        Ok(())
     }
 
     /// The text of `report`, if JSON was asked for.
-    pub fn json<T: ToString>(&self, report: impl FnOnce(Spelling) -> T) -> Option<String> {
-        self.json.json.then(|| report(ToString::to_string).to_string())
+    pub fn json<T: ToString>(&self, report: impl FnOnce() -> T) -> Option<String> {
+        self.json.json.then(|| report().to_string())
     }
 }
 

@@ -4,7 +4,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use everyfloat::unstable::files::{Comparison, Difference, OutputFile};
+use everyfloat::checkpoint::{Comparison, Difference};
+use everyfloat::unstable::files::OutputFile;
 use everyfloat::unstable::grouped;
 use everyfloat::unstable::printable;
 

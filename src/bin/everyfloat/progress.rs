@@ -4,8 +4,9 @@ use std::io::{self, IsTerminal, Write};
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use everyfloat::unstable::Message;
-use everyfloat::unstable::files::{Progress, is_standard_output};
+use everyfloat::Message;
+use everyfloat::checkpoint::Progress;
+use everyfloat::unstable::files::OutputFile;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::failure::Result;
@@ -38,10 +39,10 @@ impl Progress for Bar {
 
 /// Whether the binary `output` goes to standard output, which may be a terminal only by `force`.
 pub fn is_piped(output: &Path, force: bool) -> Result<bool> {
-    if is_standard_output(output) && io::stdout().is_terminal() && !force {
+    if OutputFile::is_standard(output) && io::stdout().is_terminal() && !force {
         return Err("the output is binary; redirect it, or pass --force to print it anyway".to_owned().into());
     }
-    Ok(is_standard_output(output))
+    Ok(OutputFile::is_standard(output))
 }
 
 /// Prints a job's `json`, or without that its `summary`, and then its warnings and notes. If the job's output was
@@ -71,11 +72,11 @@ pub fn clean_up_on_signals() {
     if let Ok(mut signals) =
         signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGTERM, SIGXFSZ].into_iter().filter(is_heeded))
     {
-        everyfloat::unstable::files::watch_outputs();
+        let abandon_outputs = OutputFile::watch_all();
         std::thread::spawn(move || {
             // Past the limit on a file's size, the write then fails with an error of its own.
             if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
-                everyfloat::unstable::files::abandon_outputs();
+                abandon_outputs();
                 // Dying of the signal, and not exiting, also stops a shell's loop.
                 let _ = signal_hook::low_level::emulate_default_handler(signal);
             }

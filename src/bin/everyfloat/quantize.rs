@@ -3,17 +3,16 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::Args;
-use everyfloat::unstable::files::{
-    Activations, Dialect, Fate, Loader, QuantizeOptions, ScaledReport, WeightReport, quantize_file,
+use everyfloat::checkpoint::{
+    self, Activations, Dialect, Loader, QuantizeOptions, ScaledReport, WeightOutcome, WeightReport,
 };
 use everyfloat::{ScaleRule, ScaledFormat};
 use indicatif::DecimalBytes;
 
 use crate::failure::Result;
-use crate::options::{Job, Tensors};
+use crate::options::{FileArguments, Tensors};
 use crate::progress::{Bar, conclude};
 use crate::terminal::{self, counted};
 
@@ -62,7 +61,7 @@ pub struct Arguments {
     activations: Option<Activations>,
 
     #[command(flatten)]
-    job: Job,
+    common: FileArguments,
 
     #[command(flatten)]
     tensors: Tensors,
@@ -74,11 +73,11 @@ pub fn run(arguments: &Arguments) -> Result {
         (arguments.scale_rule, arguments.dialect, arguments.activations);
     options.loader = arguments.loader;
     options.selection = arguments.tensors.selection()?;
-    options.replace = arguments.job.force;
-    let start = arguments.job.start()?;
-    let report = quantize_file(&arguments.input, &arguments.output, &options, &Bar::new())?;
-    let summary = Summary { verb: "quantized", ending: format!("to {}", options.scheme), elapsed: start.elapsed() };
-    let json = arguments.job.json(|spelling| report.quantized_json(&options, summary.elapsed, spelling));
+    options.replace = arguments.common.force;
+    arguments.common.start()?;
+    let report = checkpoint::quantize(&arguments.input, &arguments.output, &options, &Bar::new())?;
+    let summary = Summary { verb: "quantized", ending: format!("to {}", options.scheme) };
+    let json = arguments.common.json(|| report.to_json());
     conclude(false, json, |out| summary.print(out, &report), [&report.warnings, &report.notes])
 }
 
@@ -86,24 +85,23 @@ pub fn run(arguments: &Arguments) -> Result {
 pub struct Summary {
     pub verb: &'static str,
     pub ending: String,
-    pub elapsed: Duration,
 }
 
 impl Summary {
     pub fn print(self, out: &mut dyn Write, report: &ScaledReport) -> io::Result<()> {
-        let (values, seconds) = (report.values(), self.elapsed.as_secs_f64());
+        let (values, seconds) = (report.values(), report.elapsed.as_secs_f64());
         let tensors = counted(report.converted().count() as u64, "tensor");
         let mut rows = vec![[self.verb.into(), format!("{} in {tensors} {}", counted(values, "value"), self.ending)]];
         let (mut kept, mut dropped) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for weight in &report.weights {
-            match weight.fate {
-                Fate::Converted(_) => {}
-                Fate::Kept(skip) => kept.entry(("kept", skip)).or_default().push(weight),
-                Fate::Widened(skip) => kept.entry(("widened", skip)).or_default().push(weight),
-                Fate::Dropped => dropped.push(weight),
+            match weight.outcome {
+                WeightOutcome::Kept(skip) => kept.entry(("kept", skip)).or_default().push(weight),
+                WeightOutcome::Widened(skip) => kept.entry(("widened", skip)).or_default().push(weight),
+                WeightOutcome::Dropped => dropped.push(weight),
+                _ => {}
             }
         }
-        rows.extend(kept.iter().map(|(&(verb, skip), weights)| [verb.into(), line(weights, skip.reason().1)]));
+        rows.extend(kept.iter().map(|(&(verb, skip), weights)| [verb.into(), line(weights, &skip.to_string())]));
         if !dropped.is_empty() {
             rows.push(["dropped".into(), line(&dropped, "scale of activations, or marker")]);
         }

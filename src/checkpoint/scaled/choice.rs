@@ -1,0 +1,145 @@
+//! Choosing what `quantize` does with each weight, and which stacks of experts it splits.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::config::{CONFIG, Config};
+use super::declaration::MODELOPT_CONFIG;
+use super::experts::{self, Stacking};
+use super::families::{self, Trait};
+use super::leftovers::leftovers;
+use super::modules::{Skip, role};
+use super::report::WeightOutcome;
+use super::scheme::{Declaration, Scheme, Takes};
+use super::weight::{Weight, group_size, is_narrow_float, module, split};
+use super::weights::{Weights, is_mistrals};
+use crate::checkpoint::failure::{FileError, Result};
+use crate::checkpoint::safetensors::Dtype;
+use crate::checkpoint::select::Selection;
+use crate::message::{Mention, Message};
+
+/// The config of each folder that has weights and a config.
+pub(super) type Configs = HashMap<PathBuf, Config>;
+
+/// What each stack that is split becomes, by its number.
+pub(super) type Pieces = HashMap<usize, Vec<Weight>>;
+
+pub(super) fn read_configs(model: &Weights) -> Result<Configs> {
+    let homes = model.weights.iter().map(|weight| model.home(weight)).collect::<BTreeSet<_>>();
+    let homes = homes.into_iter().filter(|_| model.checkpoint.path().is_dir());
+    homes.filter_map(|home| Config::read(&home.join(CONFIG)).map(|it| Some((home.into(), it?))).transpose()).collect()
+}
+
+/// Decides what becomes of each weight.
+pub(super) fn choose(
+    model: &Weights,
+    (stackings, configs): (&[Option<Stacking>], &Configs),
+    scheme: Scheme,
+    selection: &Selection,
+) -> Result<Vec<WeightOutcome>> {
+    let (input, takes) = (model.checkpoint.path(), scheme.writer.takes);
+    let is_at_top = |weight: &Weight| !input.is_dir() || model.home(weight) == input;
+    let has_top = model.weights.iter().any(is_at_top);
+    let has_other_copy = model.weights.iter().any(|weight| is_at_top(weight) && !is_mistrals(model.path(weight)));
+    let has_loader = |weight: &Weight| configs.get(model.home(weight)).is_some_and(|it| it.model_types().count() > 0);
+    let skip = |(weight, stacking): (&Weight, &Option<Stacking>)| {
+        let (mut rows, mut columns) = match *weight.shape() {
+            _ if weight.format().is_none() || weight.dtype() == Dtype::C64 => return Some(Skip::NotFloat),
+            _ if weight.shape().len() < 2 || weight.values() == 0 => return Some(Skip::NotMatrix),
+            _ if !selection.contains(weight.name()) => return Some(Skip::NotSelected),
+            [rows, columns] => (rows, columns),
+            [_, rows, columns] if stacking.is_some() => (rows, columns),
+            _ => return Some(Skip::ManyDimensions),
+        };
+        if scheme.transposes() || *stacking == Some(Stacking::Halves { transposed: true }) {
+            (rows, columns) = (columns, rows);
+        }
+        let by_name = match stacking {
+            None => module(weight.name()).map_or(Some(Skip::NotWeight), role),
+            Some(Stacking::Interleaved) if takes == Takes::Modules => Some(Skip::NotInDialect),
+            Some(Stacking::Unknown) if takes == Takes::Modules && has_loader(weight) => Some(Skip::NotInDialect),
+            Some(_) => None,
+        };
+        let by_default = (by_name.or((has_top && !is_at_top(weight)).then_some(Skip::Subfolder)))
+            .or((has_other_copy && is_mistrals(model.path(weight))).then_some(Skip::MistralCopy));
+        let refused = if stacking.is_some() { Takes::Matrices } else { Takes::Stacks };
+        let is_unmarkable = scheme.writer.declaration == Declaration::Markers && module(weight.name()).is_none();
+        (by_default.filter(|_| !selection.has_includes()))
+            .or((takes == refused || is_unmarkable).then_some(Skip::NotInDialect))
+            .or((weight.scaling.is_none() && is_narrow_float(&weight.data.tensor)).then_some(Skip::Narrow))
+            .or((!scheme.divides(rows, columns)).then_some(Skip::PartialBlock))
+    };
+    // Only a config of the same dialect can be added to.
+    let is_foreign = |config: &Config| config.declarations().any(|(_, old)| old["quant_method"] != scheme.method());
+    let homes = model.weights.iter().map(|weight| model.home(weight)).collect::<HashSet<_>>().into_iter();
+    let has_second = |home: &Path| input.is_dir() && home.join(MODELOPT_CONFIG).is_file();
+    let foreign: HashSet<_> = homes.filter(|&it| configs.get(it).is_some_and(is_foreign) || has_second(it)).collect();
+    let stays = |weight: &Weight| {
+        selection.has_includes() && scheme.writer.declares(weight).is_some() && !foreign.contains(model.home(weight))
+    };
+    let outcome = |pair: (&Weight, _)| match skip(pair) {
+        None => WeightOutcome::Converted(scheme.stored),
+        Some(skip) if pair.0.scaling.is_none() => WeightOutcome::Kept(skip),
+        Some(_) if stays(pair.0) => WeightOutcome::Kept(Skip::Quantized),
+        Some(skip) => WeightOutcome::Widened(skip),
+    };
+    let mut outcomes: Vec<_> = model.weights.iter().zip(stackings).map(outcome).collect();
+    let left_over = leftovers(model, |number| outcomes[number] != WeightOutcome::Kept(Skip::Quantized));
+    outcomes
+        .iter_mut()
+        .zip(left_over)
+        .filter(|(_, goes)| *goes)
+        .for_each(|(outcome, _)| *outcome = WeightOutcome::Dropped);
+
+    if outcomes.iter().any(|outcome| matches!(outcome, WeightOutcome::Converted(_))) {
+        return Ok(outcomes);
+    }
+    let is_partial = |outcome: &WeightOutcome| {
+        matches!(outcome, WeightOutcome::Kept(Skip::PartialBlock) | WeightOutcome::Widened(Skip::PartialBlock))
+    };
+    let block = group_size(scheme.format);
+    let why = match outcomes.iter().position(is_partial).map(|number| model.weights[number].name()) {
+        Some(name) if scheme.row.tile.is_some() => {
+            let dialect = scheme.writer.dialect;
+            format!("{dialect} needs both the height and the width of '{name}' to be multiples of {block}").into()
+        }
+        Some(name) => format!("the rows of '{name}' do not divide into blocks of {block}").into(),
+        None if takes == Takes::Stacks => {
+            format!("the dialect {} holds only stacks of experts", scheme.writer.dialect).into()
+        }
+        None => {
+            Message::from(
+                "by default it takes stacks of experts and float matrices named *.weight, of 16 bits or more, but for \
+                 embeddings, output heads and routers; choose others with ",
+            ) + Mention::Option("include")
+        }
+    };
+    Err(FileError::unsupported(input, Message::from("there is nothing to quantize: ") + why))
+}
+
+/// Splits the stacks that a loader expects as modules: those that are quantized, and in some models all.
+pub(super) fn split_stacks(
+    model: &mut Weights,
+    (stackings, configs): (&[Option<Stacking>], &Configs),
+    scheme: Scheme,
+    outcomes: &[WeightOutcome],
+) -> Pieces {
+    let converted =
+        || model.weights.iter().zip(outcomes).filter(|(_, outcome)| matches!(outcome, WeightOutcome::Converted(_)));
+    let homes: HashSet<_> = converted().map(|(weight, _)| model.home(weight)).collect();
+    let parents: HashSet<_> = converted().map(|(weight, _)| (model.home(weight), split(weight.name()).0)).collect();
+    let mut splits = Vec::new();
+    for (number, weight) in model.weights.iter().enumerate().filter(|_| scheme.writer.takes == Takes::Modules) {
+        let (home, Some(Stacking::Halves { transposed })) = (model.home(weight), stackings[number]) else { continue };
+        let splits_all = scheme.writer.declaration == Declaration::Groups
+            && homes.contains(home)
+            && configs.get(home).is_some_and(|config| families::any(config, Trait::SplitsExperts));
+        let is_wanted = splits_all || parents.contains(&(home, split(weight.name()).0));
+        splits.extend(
+            (is_wanted && outcomes[number] != WeightOutcome::Kept(Skip::Quantized)).then_some((number, transposed)),
+        );
+    }
+    splits.iter().for_each(|&(number, transposed)| experts::record_split(model, number, transposed));
+    let pieces = |(number, transposed)| (number, experts::pieces(&model.weights[number], transposed).collect());
+    splits.into_iter().map(pieces).collect()
+}
