@@ -5,9 +5,10 @@ use std::mem::MaybeUninit;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use everyfloat::Flags;
+use everyfloat::Message;
 use everyfloat::conform::{Answer, Case, Checker, Scoreboard};
+use everyfloat::unstable::counted;
 use everyfloat::unstable::request::{OperationOptions, named};
-use everyfloat::unstable::{Message, counted};
 
 use crate::buffer::ef_buffer;
 use crate::format::{decode, decode_optional, ef_format};

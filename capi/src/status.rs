@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use everyfloat::{Declined, DeclinedKind, Error, ErrorKind};
-use everyfloat::{Mention, Message};
+use everyfloat::unstable::printable;
+use everyfloat::{Declined, DeclinedKind, Error, ErrorKind, Mention, Message};
 
 /// How a call ended. After any status but `EF_OK`, `ef_message` says why. A later release may add more.
 #[derive(Clone, Copy)]
@@ -64,7 +64,7 @@ impl Failure {
     #[cold]
     fn report(self) -> ef_status {
         let (status, message) = *self.0;
-        let text = CString::new(message.printable().spell(spelling)).expect("printable text has no NUL");
+        let text = CString::new(printable(message.spell(spelling))).expect("printable text has no NUL");
         // A thread that is running its destructors has nowhere to keep it.
         let _ = MESSAGE.try_with(|last| last.replace(text));
         status
@@ -117,7 +117,7 @@ pub(crate) fn spelling(mention: &Mention) -> String {
         Mention::Value(name, value) => format!("{name}={value}"),
         Mention::Switch("saturate") => "overflow=saturate".into(),
         Mention::Switch(name) => (*name).into(),
-        Mention::Command(_) => mention.to_string(),
+        _ => mention.to_string(),
     }
 }
 

@@ -1,8 +1,8 @@
 //! Test vectors, and checking an encoder or a test bench that is written in Python, or called from it.
 
 use bytemuck::Pod;
-use everyfloat::conform::{Answer, Case, Checker, Report, Scoreboard};
 use everyfloat::Message;
+use everyfloat::conform::{Answer, Case, Checker, Report, Scoreboard};
 use everyfloat::unstable::request::{OperationOptions, Rounding, named};
 use everyfloat::{Element, Error, Flags, Float, Format, Operation};
 use pyo3::exceptions::PyValueError;

@@ -19,7 +19,8 @@ pub(super) fn check_range(input: &Path, tensors: &[TensorReport], options: &Cast
     }
     // A format without infinity or NaN clamps, and so does a mode that rounds toward zero at both ends.
     let clamps = [f64::MAX, f64::MIN].iter().all(|&huge| context.convert(Float::from(huge)).value.is_finite());
-    let faults: [(fn(Losses) -> u64, _, _); 3] = [
+    type Count = fn(Losses) -> u64;
+    let faults: [(Count, _, _); 3] = [
         (Losses::became_nan, "value", "become NaN"),
         (if clamps { |_| 0 } else { Losses::overflowed }, "value", "overflow"),
         (Losses::became_finite, "infinite or NaN value", "become finite"),
