@@ -36,12 +36,21 @@ pub enum ErrorKind {
     InvalidFile,
     /// The operating system could not read or write.
     Io,
+    /// There is not enough memory.
+    OutOfMemory,
+    /// The caller [stopped](crate::Workers::until) the job.
+    Stopped,
 }
 
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<Message>) -> Self {
         Self { kind, message: message.into().printable(), position: None }
+    }
+
+    #[cold]
+    pub(crate) fn out_of_memory(bytes: usize) -> Self {
+        Self::new(ErrorKind::OutOfMemory, alloc::format!("not enough memory for {bytes} bytes"))
     }
 
     /// The same error, at this byte offset in the text that was being parsed.

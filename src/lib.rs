@@ -56,6 +56,8 @@ mod typed;
 
 mod packed;
 
+mod array;
+
 mod bulk;
 
 mod block;
@@ -88,6 +90,7 @@ mod request;
 #[doc(hidden)]
 pub mod unstable;
 
+pub use array::{Strided, StridedMut, Workers, broadcast_shapes};
 pub use block::{BlockShape, Quantized, Quantizer, ScaleRule, ScaledFormat, TensorScale};
 pub use bulk::{Cast, Element, Input, Losses, Output};
 #[cfg(feature = "math")]

@@ -41,7 +41,7 @@ typedef enum ef_status {
     EF_SYNTAX = 6,
     // The request is well formed, but cannot be met.
     EF_UNSUPPORTED = 7,
-    // A size is past a documented limit.
+    // A size is past a documented limit, or memory has run out.
     EF_LIMIT = 8,
     // The operation has no value for these operands: it is poison, undefined, or missing from the format.
     EF_NO_VALUE = 9,

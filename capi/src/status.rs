@@ -27,7 +27,7 @@ pub enum ef_status {
     EF_SYNTAX = 6,
     /// The request is well formed, but cannot be met.
     EF_UNSUPPORTED = 7,
-    /// A size is past a documented limit.
+    /// A size is past a documented limit, or memory has run out.
     EF_LIMIT = 8,
     /// The operation has no value for these operands: it is poison, undefined, or missing from the format.
     EF_NO_VALUE = 9,
@@ -79,7 +79,7 @@ impl From<Error> for Failure {
             ErrorKind::InvalidFormat => EF_INVALID_FORMAT,
             ErrorKind::Mismatch => EF_MISMATCH,
             ErrorKind::Syntax | ErrorKind::InvalidFile => EF_SYNTAX,
-            ErrorKind::Limit => EF_LIMIT,
+            ErrorKind::Limit | ErrorKind::OutOfMemory => EF_LIMIT,
             _ => EF_UNSUPPORTED,
         };
         failure(status, error)

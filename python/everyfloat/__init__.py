@@ -13,7 +13,8 @@ from ._finfo import finfo
 from ._matmul import matmul, matmul_error_bound
 from ._native import Float, Format, cast, fold, formats, round_to
 from ._packed import pack, unpack
-from ._scalar import Context, Flags, Rounded
+from ._results import Flags, Rounded
+from ._scalar import Context
 from ._scaled import ScaledArray, dequantize, quantize
 
 __version__: str = _native.VERSION

@@ -1,16 +1,16 @@
-"""Other libraries' arrays, dtypes and scalars as NumPy's, and back. Nothing here imports PyTorch or JAX."""
+"""What the native reader of operands asks about other libraries' arrays. Nothing here imports PyTorch or JAX."""
 
 import functools
-import numbers
 import os
 import sys
+import types
 from typing import Any, Protocol, TypeAlias
 
 import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from ._native import Float, Format, cast, code_dtype, format_of, formats
+from ._native import Format, formats
 
 
 class _TorchDType(Protocol):
@@ -22,10 +22,8 @@ Array: TypeAlias = NDArray[Any]
 FormatLike: TypeAlias = str | Format | np.dtype[Any] | type | _TorchDType
 """A format's name, a `Format`, or a dtype of NumPy, ml_dtypes, PyTorch or JAX."""
 
-BAND = 1 << 24
-"""The values in one native call, where a loop in Python lets Ctrl-C through between them."""
-
-_UNSIGNED = {1: "uint8", 2: "uint16", 4: "uint32", 8: "uint64"}
+_DLPACK_HOSTS = (1, 3, 11)
+"""DLPack's types of device whose memory is the CPU's: plain, and pinned for CUDA or for ROCm."""
 
 
 def float_dtypes() -> list[tuple[np.dtype[Any], str, bool]]:
@@ -94,10 +92,9 @@ def _straight_through() -> Any:
     return type("StraightThrough", (sys.modules["torch"].autograd.Function,), members)
 
 
-def rounded_from(array: Array, x: Any) -> Any:
-    """As `like`, for the rounded values of `x`. A tensor's gradient passes straight through them."""
-    result = like(array, x)
-    if result is array or not _has_gradient(x):
+def straight_through(result: Any, x: Any) -> Any:
+    """`result`, which has the rounded values of `x`, with the gradient of `x` if that is a tensor with one."""
+    if not is_tensor(x) or not _has_gradient(x):
         return result
     if result.shape != x.shape or not (result.is_floating_point() or result.is_complex()):
         raise ValueError("PyTorch lacks this dtype, so the gradient would be lost: use round_to, or .detach()")
@@ -119,161 +116,58 @@ def to_dtype(dtype: Any) -> np.dtype[Any]:
     return found
 
 
-def _view_tensor(tensor: Any) -> Array:
+def torch_dtype(dtype: np.dtype[Any]) -> Any:
+    """PyTorch's dtype that matches one of NumPy's, if it has one."""
     torch = sys.modules["torch"]
-    if tensor.device.type != "cpu":
-        raise TypeError(f"the tensor is on {tensor.device}, and everyfloat runs on the CPU: move it with .cpu()")
-    if tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
-        raise TypeError("the tensor is sparse, nested or quantized: make it a plain, dense one")
-    dtype, tensor = to_dtype(tensor.dtype), tensor.detach().resolve_conj().resolve_neg()
-    if dtype.itemsize in _UNSIGNED:
-        tensor = tensor.view(getattr(torch, _UNSIGNED[dtype.itemsize]))
-    array: Array = tensor.numpy().view(dtype)
-    return array
+    found = vars(torch).get(dtype.name)
+    return found if isinstance(found, torch.dtype) else None
 
 
-def to_numpy(x: Any, codes: np.dtype[Any] | None = None) -> Array:
-    """`x` as a NumPy array, without a copy if it is an array. Python's integers are `codes`, or else values."""
+def torch_names() -> types.SimpleNamespace:
+    """What the native module keeps of PyTorch, to read a plain tensor without calling `view`."""
+    torch = sys.modules["torch"]
+    classes = [torch.Tensor, torch.nn.Parameter]
+    return types.SimpleNamespace(classes=classes, forward_ad=torch.autograd.forward_ad, empty_like=torch.empty_like)
+
+
+def view(x: Any, name: str) -> tuple[Any, bool]:
+    """The memory of `x` as a NumPy array, a plain tensor or a DLPack capsule, and whether `x` has a gradient."""
     if is_tensor(x):
-        if _has_gradient(x):
-            raise ValueError(
-                "the tensor's gradient would be lost: pass its .detach(), or train through fake_quantize or round_to"
-            )
-        return _view_tensor(x)
+        torch = sys.modules["torch"]
+        if x.device.type != "cpu":
+            raise TypeError(f"the tensor is on {x.device}, and everyfloat runs on the CPU: move it with .cpu()")
+        if x.layout != torch.strided or x.is_nested or x.is_quantized:
+            raise TypeError("the tensor is sparse, nested or quantized: make it a plain, dense one")
+        return x.detach().resolve_conj().resolve_neg(), _has_gradient(x)
     if _is(x, "numpy.ma", "MaskedArray"):
         raise TypeError("the array's mask would be lost: pass its .data or .filled()")
-    if _is(x, "jax", "Array") and (others := [device for device in x.devices() if device.platform != "cpu"]):
-        raise TypeError(f"the array is on {others[0]}, and everyfloat runs on the CPU: fetch it with jax.device_get")
+    if _is(x, "jax", "Array"):
+        if others := [device for device in x.devices() if device.platform != "cpu"]:
+            raise TypeError(
+                f"the array is on {others[0]}, and everyfloat runs on the CPU: fetch it with jax.device_get"
+            )
+    elif hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray):
+        if x.__dlpack_device__()[0] not in _DLPACK_HOSTS:
+            raise TypeError(f"{name} is on another device, and everyfloat runs on the CPU: copy it there")
+        try:
+            return x.__dlpack__(max_version=(1, 0)), False
+        except TypeError:
+            # This is how an exporter from before DLPack 1.0 answers.
+            return x.__dlpack__(), False
     array = np.asarray(x)
-    if (
-        not isinstance(x, list | tuple | range | int)
-        or array.dtype.kind not in "iuf"
-        or array.size == 0
-        and codes is None
-    ):
-        return array
-    if codes is not None and (array.dtype.kind != "f" or array.size == 0):
-        if array.size and not 0 <= int(array.min()) <= int(array.max()) < 256**codes.itemsize:
-            raise ValueError(f"a code does not fit in {codes}")
-        return array.astype(codes)
-    values = array if array.dtype.kind == "f" else array.astype(np.float64)
-    large = np.isfinite(values) & (abs(values) >= 2.0**53) if values.dtype == np.float64 else np.False_
-    if large.any() and (np.asarray(x, object)[large] != values[large].astype(object)).any():
-        raise ValueError("float64 lacks one of these integers, so it would be rounded twice: use Context.from_signed")
-    return values
+    if array.dtype == object and not isinstance(x, np.ndarray):
+        raise TypeError(f"{name} is a Float, a number, a list or an array, not {type(x).__name__}")
+    return array, False
 
 
-def to_output(out: Any) -> Array:
-    """The memory of `out`, which is about to be written."""
+def prepare_output(out: Any) -> None:
+    """Checks that `out` may be written, and tells PyTorch that it will be."""
     if isinstance(out, np.ndarray):
-        return to_numpy(out)
+        return
     if not is_tensor(out):
         raise TypeError(f"out must be a NumPy array or a PyTorch tensor, not {type(out).__name__}")
-    torch = sys.modules["torch"]
     if _has_gradient(out):
         raise ValueError("out requires a gradient: write it under torch.no_grad()")
     if out.is_conj() or out.is_neg():
         raise ValueError("out is a conjugated or negated view")
-    array = _view_tensor(out)
-    torch.autograd.graph.increment_version(out)
-    return array
-
-
-def like(array: Array, model: object) -> Any:
-    """The memory of `array` as a tensor, if `model` is one. Where PyTorch lacks the dtype, the tensor holds codes."""
-    if not is_tensor(model):
-        return array
-    torch = sys.modules["torch"]
-    if array.dtype == np.complex128:
-        return torch.from_numpy(array)
-    if array.itemsize not in _UNSIGNED:
-        raise TypeError("PyTorch has no dtype as wide as this format: pass a NumPy array")
-    codes = torch.from_numpy(array.view(_UNSIGNED[array.itemsize]))
-    return codes.view(getattr(torch, array.dtype.name, codes.dtype))
-
-
-def like_any(array: Array, operands: tuple[object, ...]) -> Any:
-    """As `like`, if any of the operands or of their parts is a tensor."""
-    parts = (part for operand in operands for part in (operand if isinstance(operand, tuple) else (operand,)))
-    return like(array, next(filter(is_tensor, parts), None))
-
-
-def contiguous(array: Array) -> Array:
-    """The same values in C order and the host's byte order."""
-    return np.asarray(array, array.dtype.newbyteorder("="), order="C")
-
-
-def to_scalar(value: Any) -> Float | int:
-    """The exact value of an array library's scalar."""
-    if isinstance(value, numbers.Integral):
-        return int(value)
-    if not hasattr(value, "dtype") or (array := contiguous(to_numpy(value))).ndim:
-        hint = ": read it with Context.parse" if isinstance(value, str) else ""
-        raise TypeError(
-            f"an operand is a Float, a float, an int or an array's scalar, not {type(value).__name__}{hint}"
-        )
-    format, is_complex = format_of(array, None)
-    if is_complex:
-        raise TypeError("this operation takes a real operand, not a complex one")
-    return Float.from_bits(format, int.from_bytes(array.tobytes(), "little") % (1 << format.bits))
-
-
-def to_parts(value: Any) -> tuple[Any, Any]:
-    """The real and imaginary parts of a complex operand."""
-    if isinstance(value, tuple) and len(value) == 2:
-        return value
-    if not hasattr(value, "imag"):
-        raise TypeError(f"a complex operand is a complex number or a tuple of its parts, not {type(value).__name__}")
-    return value.real, value.imag
-
-
-def _has_axis(value: object) -> bool:
-    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
-
-
-def real_array(value: Any, source: Format | None) -> Array | None:
-    """An operand as an array, unless it is a single value. With `source`, an array's integer is a code."""
-    if not _has_axis(value) and (source is None or not hasattr(value, "dtype")):
-        return None
-    return to_numpy(value, None if source is None else code_dtype(source))
-
-
-def integer_array(value: Any, signed: bool) -> Array | None:
-    """An operand as an array of signed or of unsigned integers, unless it is a single value."""
-    if not _has_axis(value):
-        return None
-    array = np.asarray(value) if isinstance(value, list | tuple | range) else to_numpy(value)
-    wanted = np.dtype(np.int64 if signed else np.uint64)
-    if array.dtype.kind == wanted.kind:
-        return array
-    if array.size and array.dtype.kind not in "iub":
-        raise TypeError(f"this operand is an array of integers of up to 64 bits, not of {array.dtype}")
-    if array.size and int(array.min()) < 0:
-        raise ValueError("an unsigned integer cannot be negative")
-    if array.size and int(array.max()) > np.iinfo(wanted).max:
-        raise ValueError(f"an integer is out of range: it must fit in {wanted}")
-    return array.astype(wanted)
-
-
-def complex_array(value: Any, source: Format | None) -> Array | None:
-    """An operand as an array of a complex dtype, unless it is a single value."""
-    is_pair = isinstance(value, tuple) and len(value) == 2
-    if not any(map(_has_axis, value if is_pair else [value])):
-        return None
-    parts = [
-        to_numpy(float(part) if isinstance(part, Float) and part.format.bits <= 64 else part)
-        for part in (value if is_pair else [value, 0.0])
-    ]
-    if not is_pair and parts[0].dtype in [dtype for dtype, _, is_complex in float_dtypes() if is_complex]:
-        return parts[0]
-    wide = np.empty(
-        np.broadcast(*parts).shape, np.result_type(np.complex128, *(it for it in parts if it.dtype.char == "g"))
-    )
-    for part, out in zip(parts, (wide.real, wide.imag), strict=True):
-        own = None if part.dtype.kind == "f" else source
-        cast(np.broadcast_to(part, wide.shape), out.dtype, source=own, out=out)
-        if part.dtype.itemsize >= 8 and (
-            part.dtype.kind == "V" or part.dtype.kind == "i" and (out.astype(object) != part).any()
-        ):
-            raise TypeError("no complex dtype holds these parts exactly")
-    return wide
+    sys.modules["torch"].autograd.graph.increment_version(out)

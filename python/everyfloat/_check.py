@@ -9,7 +9,7 @@ from typing import Any, SupportsIndex, TypeAlias, TypedDict, Unpack
 import numpy as np
 
 from . import _native
-from ._arrays import FormatLike, contiguous, to_numpy
+from ._arrays import FormatLike
 from ._native import Float, Format
 from ._scalar import Context, Flags
 
@@ -125,12 +125,12 @@ def check(
         shape = values.shape
         # The cases overflow on purpose.
         with np.errstate(all="ignore"):
-            results = to_numpy(function(values), _native.code_dtype(target))
-        if _native.format_of(results, target, "the function's result")[1]:
+            results, _, is_complex = _native.read(function(values), target, "the function's result")
+        if is_complex:
             raise TypeError("the function's result is complex")
         if results.shape != shape:
             raise ValueError(f"the function returned the shape {results.shape} for an array of shape {shape}")
-        return contiguous(results).tobytes()
+        return np.asarray(results, results.dtype.newbyteorder("=")).tobytes()
 
     return _report(_native.check(encode, source, context, (exact_nan, any_nan), count, seed))
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ._arrays import FormatLike, detached, rounded_from, to_numpy
-from ._native import Format, round_to, schemes
+from ._arrays import FormatLike, detached, straight_through
+from ._native import Format, read, round_to, schemes
 from ._scalar import Context
 from ._scaled import dequantize, quantize
 
@@ -40,6 +40,5 @@ def fake_quantize(x: Any, to: FormatLike | Context, **options: Any) -> Any:
         if _saturates(to, options):
             options["overflow"] = "saturate"
         return round_to(x, to, **options)
-    dtype = to_numpy(detached(x)).dtype.newbyteorder("=")
-    values = dequantize(quantize(detached(x), str(to), **options), dtype, threads=options.get("threads"))
-    return rounded_from(to_numpy(values), x)
+    plain, format = detached(x), read(detached(x), options.get("source"), "x")[1]
+    return straight_through(dequantize(quantize(plain, str(to), **options), format, threads=options.get("threads")), x)

@@ -3,17 +3,11 @@
 import os
 from typing import Any, TypeAlias
 
-from ._arrays import Array, FormatLike, like_any
-from ._operands import Source, multiply
-from ._scalar import Context
-from ._scaled import ScaledArray
+from . import _native
+from ._arrays import FormatLike
+from ._scalar import Context, Source
 
 _Like: TypeAlias = str | os.PathLike[str] | None
-
-
-def _run(context: Context, operands: tuple[Any, Any, Any], source: Source, threads: int | None, bounds: bool) -> Any:
-    result: Array = multiply(context, operands, source, threads, bounds)[0]
-    return like_any(result, tuple(it.elements if isinstance(it, ScaledArray) else it for it in operands))
 
 
 def matmul(
@@ -42,8 +36,8 @@ def matmul(
     - `threads`: the most to use; by default, one per core. The result does not depend on it.
     """
     like = None if like is None else os.fspath(like)
-    context = Context(to, like=like, round=round, overflow=overflow, subnormals=subnormals)
-    return _run(context, (a, b, c), source, threads, bounds=False)
+    context = _native.Context(to, like=like, round=round, overflow=overflow, subnormals=subnormals)
+    return _native.matmul(context, (a, b, c), source, threads, False)
 
 
 def matmul_error_bound(
@@ -62,5 +56,5 @@ def matmul_error_bound(
     `like`, it holds for that matrix unit's blocks in any order. It is infinite where the sum might overflow or a term
     is not finite. The other arguments are those of `matmul`.
     """
-    context = Context(accumulator, like=None if like is None else os.fspath(like))
-    return _run(context, (a, b, c), source, threads, bounds=True)
+    context = _native.Context(accumulator, like=None if like is None else os.fspath(like))
+    return _native.matmul(context, (a, b, c), source, threads, True)

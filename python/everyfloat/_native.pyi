@@ -6,6 +6,7 @@ import numpy as np
 from typing_extensions import disjoint_base
 
 from ._arrays import Array, FormatLike
+from ._results import Rounded
 
 __all__ = [
     "VERSION",
@@ -226,57 +227,10 @@ class Context:
     def format(self) -> Format:
         """The format of the results."""
     def _parse(self, text: str) -> tuple[Float, int]: ...
-    def _apply(
-        self,
-        name: str,
-        operands: tuple[object, ...],
-        bits: int,
-        out: object,
-        source: FormatLike | None,
-        threads: int | None,
-    ) -> tuple[Any, int]: ...
+    @property
+    def _has_unit(self) -> bool: ...
     def __eq__(self, other: object, /) -> bool: ...
     def __hash__(self) -> int: ...
-
-@final
-class Scheme:
-    def __new__(
-        cls,
-        name: str,
-        rule: str | None,
-        element: FormatLike | None,
-        block: tuple[int, int] | None,
-        plain: FormatLike,
-        threads: int | None,
-    ) -> Self: ...
-    def seed(self, round: str | None, seed: int | None, x: object) -> int | None: ...
-    @property
-    def description(self) -> str: ...
-    @property
-    def name(self) -> str: ...
-    @property
-    def element(self) -> Format: ...
-    @property
-    def scale(self) -> Format: ...
-    @property
-    def has_one_scale(self) -> bool: ...
-    @property
-    def needs_amax(self) -> bool: ...
-    def scale_shape(self, shape: tuple[int, ...]) -> list[int]: ...
-    def row_runs(self, shape: tuple[int, ...], values: int) -> list[list[slice]]: ...
-    def amax(self, values: Array) -> int: ...
-    def quantize(
-        self,
-        shape: tuple[int, ...],
-        amax: int,
-        stochastic: tuple[int, int] | None,
-        values: Array,
-        elements: Array,
-        scales: Array,
-    ) -> float | None: ...
-    def dequantize(
-        self, shape: tuple[int, ...], divisor: float | None, elements: Array, scales: Array, values: Array
-    ) -> None: ...
 
 @final
 class TypeHandle:
@@ -309,18 +263,40 @@ class TypeHandle:
     def __hash__(self) -> int: ...
 
 def schemes() -> list[str]: ...
-def compare(
-    a: tuple[Array, Format | None],
-    b: tuple[Array, Format | None],
-    elements: tuple[Array, Format] | None,
-    sizes: Sequence[int],
-) -> str: ...
 
-_Operand: TypeAlias = tuple[Array, Format, bool, tuple[Scheme, Array, float | None] | None]
+_Axis: TypeAlias = int | tuple[int, ...] | None
 
-def matmul(context: Context, operands: list[_Operand], out: Array, bounds: bool, threads: int | None) -> int: ...
+def apply(
+    context: Context,
+    operation: int | str,
+    operands: tuple[object, ...],
+    out: object = None,
+    source: FormatLike | None = None,
+    threads: int | None = None,
+    bits: int = ...,
+    /,
+) -> Rounded[Any]: ...
+def compare(a: object, b: object, source: FormatLike | None) -> tuple[str, list[int], list[str]]: ...
+def matmul(
+    context: Context, operands: tuple[object, object, object], sources: object, threads: int | None, bounds: bool
+) -> Any: ...
+def reduce(
+    context: Context, operands: tuple[list[object], object], axis: _Axis, sources: object, threads: int | None
+) -> Rounded[Any]: ...
+def quantize(
+    x: object,
+    parts: tuple[str, str | None, FormatLike | None, tuple[int, int] | None],
+    axes: _Axis,
+    rounding: tuple[str | None, int | None],
+    values: tuple[FormatLike | None, float | None],
+    threads: int | None,
+) -> tuple[str, Any, Any, float | None, Format]: ...
+def dequantize(x: object, to: FormatLike, threads: int | None) -> Any: ...
+def scaled_bytes(x: object) -> int: ...
+def pack(x: object, source: FormatLike | None, layout: str) -> Any: ...
+def unpack(data: object, source: FormatLike, shape: list[int] | None, layout: str) -> Any: ...
+def read(x: object, source: FormatLike | None, name: str) -> tuple[Array, Format, bool]: ...
 def operations() -> dict[str, str]: ...
-def format_of(array: Array, source: FormatLike | None, name: str = "x") -> tuple[Format, bool]: ...
 
 _Line: TypeAlias = tuple[str, list[int], list[int], int]
 _Summary: TypeAlias = tuple[
@@ -361,9 +337,6 @@ def check(
     count: int | None,
     seed: int,
 ) -> _Summary: ...
-def code_dtype(format: FormatLike) -> np.dtype[Any]: ...
-def stride(format: FormatLike, layout: str) -> int: ...
-def repack(format: FormatLike, count: int, input: tuple[Array, str], output: tuple[Array, str]) -> None: ...
 def cast_file(
     paths: _Paths,
     to: FormatLike | Context,

@@ -1,49 +1,23 @@
 """Correctly rounded operations on single values and on arrays, with their flags."""
 
-import enum
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Generic, NamedTuple, Protocol, TypeAlias, TypedDict, TypeVar, Unpack, overload
+from typing import Any, Protocol, TypeAlias, TypedDict, TypeVar, Unpack, overload
 
 import numpy as np
 
 from . import _native
-from ._arrays import FormatLike, to_numpy
-from ._native import Float
-from ._operands import Source, multiply, single
+from ._arrays import FormatLike
+from ._native import Float, apply
+from ._results import Flags, Rounded
 
 A = TypeVar("A", contravariant=True)
 B = TypeVar("B", contravariant=True)
 R = TypeVar("R", covariant=True)
 
 
-class Flags(enum.Flag):
-    """The exceptions of IEEE 754 that an operation raised. The values are Berkeley TestFloat's."""
-
-    NONE = 0
-    INEXACT = 0x01
-    UNDERFLOW = 0x02
-    OVERFLOW = 0x04
-    DIVIDE_BY_ZERO = 0x08
-    INVALID = 0x10
-
-    def __int__(self) -> int:
-        return self.value
-
-
-_FLAGS = [Flags(bits) for bits in range(0x20)]
-
-
-class Rounded(NamedTuple, Generic[R]):
-    """The result of an operation, and what it raised. It is true if its value is."""
-
-    value: R
-    flags: Flags
-
-    def __bool__(self) -> bool:
-        return bool(self.value)
-
-
+Source: TypeAlias = FormatLike | tuple[FormatLike | None, FormatLike | None] | None
+_Axis: TypeAlias = int | tuple[int, ...]
 _Real: TypeAlias = Float | float | np.generic
 _Integer: TypeAlias = int | np.integer[Any]
 _Complex: TypeAlias = complex | tuple[_Real, _Real]
@@ -93,7 +67,7 @@ class Context(_native.Context):
     gives it, and the flags are those that any element raised. Each operation takes these options:
 
     - `out`: an array to fill and return, or for `frexp` a tuple of two. It may be one of the operands.
-    - `source`: the format of the operands that hold codes.
+    - `source`: the format of the operands that hold codes. Signed integers are values, unless it can mean no others.
     - `threads`: the most to use; by default, one per core. The result does not depend on it.
 
     The context's own options are those of `cast`, and `tininess`, which is "after-rounding" (the default) or
@@ -206,8 +180,7 @@ class Context(_native.Context):
         source: FormatLike | None = None,
         threads: int | None = None,
     ) -> Rounded[Any]:
-        value, flags = self._apply(operation, operands, bits, out, source, threads)
-        return Rounded(value, _FLAGS[flags])
+        return apply(self, operation, operands, out, source, threads, bits)
 
     def parse(self, text: str) -> Rounded[Float]:
         """Rounds a decimal, a hex float such as `0x1.8p3`, `inf` or `nan`, once."""
@@ -215,32 +188,47 @@ class Context(_native.Context):
         return Rounded(value, Flags(flags))
 
     def dot(
-        self, a: Any, b: Any, c: _Real = 0.0, /, *, source: Source = None, threads: int | None = None
-    ) -> Rounded[Float]:
+        self,
+        a: Any,
+        b: Any,
+        c: Any = 0.0,
+        /,
+        *,
+        axis: _Axis | None = None,
+        source: Source = None,
+        threads: int | None = None,
+    ) -> Rounded[Any]:
         """`a[0] * b[0] + a[1] * b[1] + ... + c`, computed exactly and rounded once, or as a matrix unit computes it.
 
-        `a` and `b` are arrays or tensors of one axis, or lists of single values. `source` is as in `matmul`.
+        Without `axis`, `a` and `b` are vectors, and the value is a `Float`. With one, they broadcast, and the value is an
+        array without that axis, to which `c` broadcasts. `source` is as in `matmul`.
         """
-        if source is None and isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        if source is None and axis is None and isinstance(a, list | tuple) and isinstance(b, list | tuple):
             if len(a) != len(b):
                 raise ValueError(f"a dot product needs factors of one length, not of {len(a)} and {len(b)}")
+            # A unit takes only an addend in its own format.
             own = Context(self.format).convert(c)
-            return self._run("dot", *a, *b, own.value if type(c) in (int, float) and not own.flags else c)
-        if to_numpy(a).ndim != 1 or to_numpy(b).ndim != 1:
-            raise ValueError("dot and sum take vectors: for more axes, use matmul")
-        result, flags = multiply(self, (a, b, c), source, threads)
-        return Rounded(single(result, self.format), _FLAGS[flags])
+            is_put = self._has_unit and type(c) in (int, float) and not own.flags
+            return self._run("dot", *a, *b, own.value if is_put else c)
+        return _native.reduce(self, ([a, b], c), axis, source, threads)
 
     def sum(
-        self, terms: Any, c: _Real = 0.0, /, *, source: FormatLike | None = None, threads: int | None = None
-    ) -> Rounded[Float]:
-        """The sum of `terms` and `c`, computed exactly and rounded once. The arguments are as in `dot`."""
-        if source is None and isinstance(terms, list | tuple):
+        self,
+        terms: Any,
+        c: Any = 0.0,
+        /,
+        *,
+        axis: _Axis | None = None,
+        source: FormatLike | None = None,
+        threads: int | None = None,
+    ) -> Rounded[Any]:
+        """The sum of all the `terms` and `c`, or the sums along `axis`, each computed exactly and rounded once."""
+        if source is None and axis is None and isinstance(terms, list | tuple):
             return self._run("sum", *terms, c)
-        # A context that has no sum says so here, and not in the words of a dot product.
-        self._run("sum", c)
-        ones = np.broadcast_to(np.float16(1), to_numpy(terms).shape)
-        return self.dot(terms, ones, c, source=(source, None), threads=threads)
+        if "like" in self._options:
+            # A context that has no sum says so here, and not in the words of a dot product.
+            self._run("sum", 0.0)
+        return _native.reduce(self, ([terms], c), axis, source, threads)
 
     @overload
     def compare(self, predicate: str, a: _Real, b: _Real, /) -> Rounded[bool]: ...
@@ -287,7 +275,7 @@ class Context(_native.Context):
         return f"Context({base!r}{''.join(f', {name}={value!r}' for name, value in self._options.items())})"
 
 
-def _method(operation: str, description: str) -> Callable[..., Rounded[Any]]:
+def _method(number: int, operation: str, description: str) -> Callable[..., Rounded[Any]]:
     def method(
         self: Context,
         /,
@@ -296,9 +284,7 @@ def _method(operation: str, description: str) -> Callable[..., Rounded[Any]]:
         source: FormatLike | None = None,
         threads: int | None = None,
     ) -> Rounded[Any]:
-        # This is `_run` without its call, or that of the constructor, which show in the time of a small array.
-        value, flags = self._apply(operation, operands, 64, out, source, threads)
-        return tuple.__new__(Rounded, (value, _FLAGS[flags]))
+        return apply(self, number, operands, out, source, threads)
 
     method.__name__, method.__qualname__ = operation, f"Context.{operation}"
     method.__doc__ = (
@@ -309,7 +295,7 @@ def _method(operation: str, description: str) -> Callable[..., Rounded[Any]]:
 
 
 # Every operation of the table is a method. The annotations above only tell type checkers of it.
-for _operation, _description in _native.operations().items():
+for _number, (_operation, _description) in enumerate(_native.operations().items()):
     if not hasattr(Context, _operation) and not _operation.startswith("compare_"):
-        setattr(Context, _operation, _method(_operation, _description))
+        setattr(Context, _operation, _method(_number, _operation, _description))
         Context.__annotations__.setdefault(_operation, Callable[..., Rounded[Any]])

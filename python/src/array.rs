@@ -1,287 +1,358 @@
-//! The memory of NumPy arrays: any strides and byte order, read and written a run of values at a time.
+//! The memory of an array of NumPy, of PyTorch or of any library with DLPack.
 //!
-//! A [`View`] borrows its array, and NumPy frees or moves no memory that another reference can reach. As in NumPy's
-//! own loops, it is for the caller not to change an array from another thread during a call. Only the values would suffer.
+//! An [`Array`] keeps its owner alive. As in NumPy's own loops, it is for the caller not to change or resize an array
+//! from another thread during a call.
 
-#![allow(unsafe_code, reason = "NumPy lends its memory as a pointer")]
+#![allow(unsafe_code, reason = "these libraries lend their memory as a pointer")]
 
 use std::ffi::c_int;
-use std::marker::PhantomData;
-use std::ops::Range;
-use std::{ptr, slice};
+use std::ptr;
 
-use numpy::npyffi::{_PyArray_GET_ITEM_DATA, NPY_ARRAY_WRITEABLE, PY_ARRAY_API};
-use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
-use pyo3::exceptions::PyValueError;
+use everyfloat::{Layout, PackedSlice, PackedSliceMut, Packing, Strided, StridedMut};
+use numpy::npyffi::{_PyArray_GET_ITEM_DATA, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API, get_type_object};
+use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::{PyMemoryError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyCapsule, PyTuple};
+use smallvec::{SmallVec, smallvec};
 
-pub type Array<'py> = Bound<'py, PyUntypedArray>;
+use crate::dtype::{Dtype, Table, arrays};
+use crate::error::Raise;
+use crate::threads::Threads;
+use crate::{dlpack, tensor};
 
-/// The Python module that deals with other libraries' arrays.
-pub fn arrays(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
-    static MODULE: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
-    Ok(MODULE.get_or_try_init(py, || py.import("everyfloat._arrays").map(Bound::unbind))?.bind(py))
+pub type Shape = SmallVec<[usize; 4]>;
+pub type Strides = SmallVec<[isize; 4]>;
+
+/// Where the elements of an array lie.
+#[derive(Clone)]
+pub struct Memory {
+    pub data: *mut u8,
+    pub shape: Shape,
+    /// In bytes.
+    pub strides: Strides,
+    pub dtype: Dtype,
 }
 
-/// A new array whose values are not set.
-pub fn empty<'py>(shape: &[usize], dtype: Bound<'py, PyArrayDescr>, order: Order) -> PyResult<Array<'py>> {
-    let (py, rank, fortran) = (dtype.py(), shape.len() as c_int, c_int::from(order == Order::Fortran));
-    // SAFETY: NumPy only reads the extents, which came from it. It takes over our reference to the dtype, and
-    // returns a new reference to an array, or null with an exception.
+#[derive(Clone)]
+pub struct Array<'py> {
+    pub owner: Bound<'py, PyAny>,
+    memory: Memory,
+    is_swapped: bool,
+    is_writable: bool,
+    pub is_tensor: bool,
+    /// Whether it is a tensor with a gradient, which reading its memory would lose.
+    pub has_gradient: bool,
+}
+
+/// A shape as Python writes it.
+pub fn spell(shape: &[usize]) -> String {
+    let extents = Vec::from_iter(shape.iter().map(usize::to_string)).join(", ");
+    format!("({extents}{})", if shape.len() == 1 { "," } else { "" })
+}
+
+/// The strides of a dense array, whose axes from the outermost are `order`.
+pub fn dense_strides(shape: &[usize], size: usize, order: impl DoubleEndedIterator<Item = usize>) -> Strides {
+    let (mut strides, mut step): (Strides, isize) = (smallvec![0; shape.len()], size as isize);
+    for axis in order.rev() {
+        (strides[axis], step) = (step, step.saturating_mul(shape[axis].max(1) as isize));
+    }
+    strides
+}
+
+impl<'py> Array<'py> {
+    /// The memory of `object`, which errors call `name`.
+    pub fn of(object: &Bound<'py, PyAny>, name: &str) -> PyResult<Self> {
+        if let Some(array) = Self::if_plain(object, name)? {
+            return Ok(array);
+        }
+        let (view, has_gradient): (Bound<PyAny>, bool) =
+            arrays(object.py())?.call_method1("view", (object, name))?.extract()?;
+        let array = match view.cast::<PyCapsule>() {
+            Ok(capsule) => Self::lent(&view, dlpack::memory(capsule, name)?),
+            Err(_) if view.is_instance_of::<PyUntypedArray>() => Self::of_numpy(view.cast()?, name)?,
+            Err(_) => Self { is_tensor: true, is_writable: true, ..Self::lent(&view, tensor::memory(&view, name)?) },
+        };
+        Ok(Self { has_gradient, ..array })
+    }
+
+    /// The memory of an array or a tensor that needs no look from Python.
+    #[inline]
+    pub fn if_plain(object: &Bound<'py, PyAny>, name: &str) -> PyResult<Option<Self>> {
+        if let Ok(array) = object.cast_exact::<PyUntypedArray>() {
+            return Self::of_numpy(array, name).map(Some);
+        }
+        let memory = tensor::is_plain(object)?.then(|| tensor::memory(object, name).ok()).flatten();
+        Ok(memory.map(|memory| Self { is_tensor: true, is_writable: true, ..Self::lent(object, memory) }))
+    }
+
+    fn lent(owner: &Bound<'py, PyAny>, memory: Memory) -> Self {
+        Self {
+            owner: owner.clone(),
+            memory,
+            is_swapped: false,
+            is_writable: false,
+            is_tensor: false,
+            has_gradient: false,
+        }
+    }
+
+    #[inline]
+    fn of_numpy(array: &Bound<'py, PyUntypedArray>, name: &str) -> PyResult<Self> {
+        let descr = array.dtype();
+        let Some(dtype) = Table::numpy(array.py())?.read(&descr) else {
+            return Err(PyTypeError::new_err(format!("{name} has dtype {descr}, which is not a float")));
+        };
+        // SAFETY: the pointer is that of a live array.
+        let fields = unsafe { &*_PyArray_GET_ITEM_DATA(array.as_array_ptr()) };
+        let (shape, strides) = (Shape::from_slice(array.shape()), Strides::from_slice(array.strides()));
+        Ok(Self {
+            is_swapped: descr.is_native_byteorder() == Some(false),
+            is_writable: fields.flags & NPY_ARRAY_WRITEABLE != 0,
+            ..Self::lent(array, Memory { data: fields.data.cast(), shape, strides, dtype })
+        })
+    }
+
+    /// The memory of `out`, which is about to be written.
+    pub fn of_output(out: &Bound<'py, PyAny>) -> PyResult<Self> {
+        if !out.is_exact_instance_of::<PyUntypedArray>() {
+            arrays(out.py())?.call_method1("prepare_output", (out,))?;
+        }
+        Some(Self::of(out, "out")?).filter(|it| it.is_writable).ok_or_else(|| PyValueError::new_err("out is read-only"))
+    }
+
+    /// A new array whose values are not set. It is a tensor if `library` is one, and its axes lie in the order of those
+    /// of `layout`, which has as many.
+    pub fn empty(
+        py: Python<'py>,
+        shape: &[usize],
+        dtype: Dtype,
+        library: Option<&Self>,
+        layout: Option<&Self>,
+    ) -> PyResult<Self> {
+        let order = layout.map_or_else(|| (0..shape.len()).collect(), Self::memory_order);
+        if shape
+            .iter()
+            .try_fold(dtype.size() as isize, |bytes, &extent| bytes.checked_mul(extent.max(1).try_into().ok()?))
+            .is_none()
+        {
+            return Err(PyMemoryError::new_err(format!(
+                "not enough memory for an array of the shape {}",
+                spell(shape)
+            )));
+        }
+        let strides = dense_strides(shape, dtype.size(), order.iter().copied());
+        let mut memory = Memory { data: ptr::null_mut(), shape: Shape::from_slice(shape), strides, dtype };
+        let Some(model) = library.filter(|it| it.is_tensor) else {
+            return Self::of_numpy(&new_numpy(py, &memory, 0)?, "");
+        };
+        let is_alike = layout.is_some_and(|it| it.owner.is(&model.owner)) && model.shape() == shape && model.is_flat();
+        let owner = tensor::empty(&model.owner, &mut memory, is_alike)?;
+        Ok(Self { is_tensor: true, is_writable: true, ..Self::lent(&owner, memory) })
+    }
+
+    /// The dtypes that a new array like `library` may have.
+    pub fn table(py: Python<'_>, library: Option<&Self>) -> PyResult<&'static Table> {
+        if library.is_some_and(|it| it.is_tensor) { Table::torch(py) } else { Table::numpy(py) }
+    }
+
+    /// The same memory as an array of NumPy.
+    pub fn to_numpy(&self) -> PyResult<Bound<'py, PyAny>> {
+        let py = self.owner.py();
+        let array = new_numpy(py, &self.memory, if self.is_writable { NPY_ARRAY_WRITEABLE } else { 0 })?;
+        // SAFETY: the array is new, and NumPy takes over our reference to its base.
+        if unsafe { PY_ARRAY_API.PyArray_SetBaseObject(py, array.as_array_ptr(), self.owner.clone().into_ptr()) } < 0 {
+            return Err(PyErr::fetch(py));
+        }
+        if self.is_swapped {
+            array.call_method1("view", (array.dtype().call_method0("newbyteorder")?,))
+        } else {
+            Ok(array.into_any())
+        }
+    }
+
+    /// The same array, unless reading it would lose a gradient.
+    #[inline]
+    pub fn without_gradient(self) -> PyResult<Self> {
+        let message =
+            "the tensor's gradient would be lost: pass its .detach(), or train through fake_quantize or round_to";
+        if self.has_gradient { Err(PyValueError::new_err(message)) } else { Ok(self) }
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.memory.shape
+    }
+
+    pub fn dtype(&self) -> Dtype {
+        self.memory.dtype
+    }
+
+    pub fn len(&self) -> usize {
+        self.shape().iter().product()
+    }
+
+    /// The same memory, with a last axis for the parts if it is complex.
+    pub fn with_parts(mut self) -> Self {
+        if let Dtype::Complex(format) = self.dtype() {
+            self.memory.dtype = Dtype::Float(format);
+            self.memory.shape.push(2);
+            self.memory.strides.push(self.dtype().size() as isize);
+        }
+        self
+    }
+
+    /// The same memory with these of its axes, none twice. `None` is a new one of extent 1, and any that is left out
+    /// must have that extent too.
+    pub fn with_axes(&self, axes: impl IntoIterator<Item = Option<usize>>) -> Self {
+        let Memory { shape, strides, .. } = &self.memory;
+        let (shape, strides) = axes.into_iter().map(|axis| axis.map_or((1, 0), |it| (shape[it], strides[it]))).unzip();
+        let array = Self { memory: Memory { shape, strides, ..self.memory }, ..self.clone() };
+        assert_eq!(array.len(), self.len());
+        array
+    }
+
+    /// Its axes from the outermost in memory, or in C order if it repeats elements.
+    pub fn memory_order(&self) -> Shape {
+        let (mut order, strides) = (Shape::from_iter(0..self.shape().len()), &self.memory.strides);
+        if order.len() > 1 && !strides.contains(&0) && !self.is_flat() {
+            order.sort_by_key(|&axis| std::cmp::Reverse(strides[axis].unsigned_abs()));
+        }
+        order
+    }
+
+    /// A flat array in another shape with as many elements.
+    pub fn reshaped(&self, shape: &[usize]) -> Self {
+        assert!(self.is_flat() && self.len() == shape.iter().product::<usize>());
+        let strides = dense_strides(shape, self.dtype().size(), 0..shape.len());
+        Self { memory: Memory { shape: shape.into(), strides, ..self.memory }, ..self.clone() }
+    }
+
+    /// The part at an index in C order of the shape `outer`, to which its first axes broadcast. It has `rank` axes.
+    pub fn part(&self, mut index: usize, outer: &[usize], rank: usize) -> Self {
+        let Memory { mut data, ref shape, ref strides, dtype } = self.memory;
+        let split = shape.len() - rank;
+        for ((&own, &stride), &extent) in shape[..split].iter().zip(strides).rev().zip(outer.iter().rev()) {
+            data = data.wrapping_offset((index % extent % own) as isize * stride);
+            index /= extent;
+        }
+        Self {
+            memory: Memory { data, shape: shape[split..].into(), strides: strides[split..].into(), dtype },
+            ..self.clone()
+        }
+    }
+
+    /// Whether the elements follow one another in C order, in the host's byte order.
+    pub fn is_flat(&self) -> bool {
+        let Memory { shape, strides, dtype, .. } = &self.memory;
+        let step = |span: isize, (&extent, &stride): (&usize, &isize)| {
+            (stride == span || extent == 1).then(|| span.wrapping_mul(extent as isize))
+        };
+        !self.is_swapped
+            && (self.len() == 0 || shape.iter().zip(strides).rev().try_fold(dtype.size() as isize, step).is_some())
+    }
+
+    /// The same values in a flat array of `shape`, to which this one broadcasts. It is a copy only if it must be.
+    pub fn flattened(&self, shape: &[usize], threads: Threads) -> PyResult<Self> {
+        if self.is_flat() && self.shape() == shape {
+            return Ok(self.clone());
+        }
+        let copy = Self::empty(self.owner.py(), shape, self.dtype(), None, None)?;
+        self.copy_to(&copy, threads).map(|()| copy)
+    }
+
+    /// Copies the real elements to an array whose dtype has the same size.
+    pub fn copy_to(&self, output: &Self, threads: Threads) -> PyResult<()> {
+        let packing = Layout::Native.of_width(8 * self.dtype().size() as u32).raise()?;
+        let (from, to) = (self.strided(packing)?, output.strided_mut(packing)?);
+        threads.run(self.owner.py(), output.len(), |workers| from.copy_to(to, workers))
+    }
+
+    #[inline]
+    pub fn strided(&self, packing: Packing) -> PyResult<Strided<'_>> {
+        let Memory { data, shape, strides, dtype } = &self.memory;
+        assert_eq!(8 * dtype.size(), packing.stride() as usize);
+        // SAFETY: the owner has an element at each place, and this package writes only through the outputs of a job.
+        let view = unsafe { Strided::from_raw_parts(*data, packing, shape, strides) };
+        Ok(view.raise()?.with_big_endian(self.is_swapped))
+    }
+
+    #[inline]
+    pub fn strided_mut(&self, packing: Packing) -> PyResult<StridedMut<'_>> {
+        assert!(self.is_writable);
+        // SAFETY: the owner lets it be written, and each caller hands the view straight to one job.
+        unsafe { StridedMut::from_view(self.strided(packing)?) }
+            .map_err(|_| PyValueError::new_err("the elements of out overlap each other"))
+    }
+
+    fn bytes(&self) -> *mut [u8] {
+        assert!(self.is_flat());
+        let len = self.len() * self.dtype().size();
+        ptr::slice_from_raw_parts_mut(if len == 0 { ptr::dangling_mut::<u64>().cast() } else { self.memory.data }, len)
+    }
+
+    /// The codes of a flat array.
+    pub fn codes(&self, packing: Packing, len: usize) -> PyResult<PackedSlice<'_>> {
+        // SAFETY: the elements lie side by side within the owner.
+        PackedSlice::new(unsafe { &*self.bytes() }, packing, len).raise()
+    }
+
+    /// The bytes of a flat array that this package has just made, and to which it holds no other view.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        assert!(self.is_writable);
+        // SAFETY: as above.
+        unsafe { &mut *self.bytes() }
+    }
+
+    /// As `bytes_mut`, as codes.
+    pub fn codes_mut(&mut self, packing: Packing, len: usize) -> PyResult<PackedSliceMut<'_>> {
+        PackedSliceMut::new(self.bytes_mut(), packing, len).raise()
+    }
+
+    /// The bits of each real element, in C order.
+    pub fn each_code(&self, mut take: impl FnMut(u128) -> PyResult<()>) -> PyResult<()> {
+        let flat = self.flattened(self.shape(), Threads::ONE)?;
+        // SAFETY: as in `codes`.
+        let bytes = unsafe { &*flat.bytes() };
+        bytes
+            .chunks(self.dtype().size())
+            .try_for_each(|code| take(code.iter().rev().fold(0, |high, &byte| high << 8 | u128::from(byte))))
+    }
+}
+
+/// An array of NumPy over `memory`, or with memory of its own if that has no address.
+fn new_numpy<'py>(py: Python<'py>, memory: &Memory, flags: c_int) -> PyResult<Bound<'py, PyUntypedArray>> {
+    let Memory { data, shape, strides, dtype } = memory;
+    let descr = match Table::numpy(py)?.object(*dtype) {
+        Some(descr) => descr.clone_ref(py).into_ptr(),
+        None => numpy::PyArrayDescr::new(py, format!("V{}", dtype.size()))?.into_ptr(),
+    };
+    let (rank, shape, strides) = (shape.len() as c_int, shape.as_ptr().cast_mut().cast(), strides.as_ptr().cast_mut());
+    // SAFETY: NumPy only reads the extents and the strides, which are dense for new memory. It takes over our reference
+    // to the dtype, and returns a new reference to an array, or null with an exception.
     unsafe {
-        let array = PY_ARRAY_API.PyArray_Empty(py, rank, shape.as_ptr() as *mut _, dtype.into_dtype_ptr(), fortran);
+        let class = get_type_object(py, NpyTypes::PyArray_Type);
+        let array = PY_ARRAY_API.PyArray_NewFromDescr(
+            py,
+            class,
+            descr.cast(),
+            rank,
+            shape,
+            strides,
+            data.cast(),
+            flags,
+            ptr::null_mut(),
+        );
         Ok(Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked())
     }
 }
 
-/// The order in which the values of an array are numbered.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Order {
-    C,
-    /// Only for an array that is contiguous in this order.
-    Fortran,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-struct Axis {
-    extent: usize,
-    stride: isize,
-}
-
-/// The values of an array, in order. A complex element is two.
-pub struct View<'a> {
-    data: *mut u8,
-    len: usize,
-    /// The bytes in a value: 1, 2, 4, 8 or 16.
-    size: usize,
-    swapped: bool,
-    /// From the innermost, or `None` if the values follow one another in the host's byte order.
-    axes: Option<Vec<Axis>>,
-    array: PhantomData<&'a ()>,
-}
-
-// SAFETY: a view only reads, and `ViewMut` gives different threads different values.
-unsafe impl Sync for View<'_> {}
-
-impl<'a> View<'a> {
-    /// `size` divides the bytes in an element.
-    pub fn new(array: &'a Array<'_>, size: usize, order: Order) -> Self {
-        let dtype = array.dtype();
-        let (parts, swapped) = (dtype.itemsize() / size, dtype.is_native_byteorder() == Some(false));
-        let contiguous = if order == Order::C { array.is_c_contiguous() } else { array.is_fortran_contiguous() };
-        let axes = (!contiguous || swapped).then(|| {
-            let mut own: Vec<_> = array.shape().iter().zip(array.strides()).collect();
-            if order == Order::C {
-                own.reverse();
-            }
-            let mut axes = vec![Axis { extent: parts, stride: size as isize }];
-            for (&extent, &stride) in own.into_iter().filter(|(extent, _)| **extent != 1) {
-                let last = axes.last_mut().expect("there is an axis of parts");
-                match last.extent {
-                    1 => *last = Axis { extent, stride },
-                    inner if last.stride.checked_mul(inner as isize) == Some(stride) => last.extent *= extent,
-                    _ => axes.push(Axis { extent, stride }),
-                }
-            }
-            axes
-        });
-        // SAFETY: the pointer is that of a live array.
-        let data = unsafe { (*_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data }.cast();
-        Self { data, len: array.len() * parts, size, swapped, axes, array: PhantomData }
-    }
-
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
-    /// Whether reading and writing need no buffer.
-    pub fn is_flat(&self) -> bool {
-        self.axes.is_none()
-    }
-
-    /// The bytes of these values, which pass through `buffer` unless the view is flat.
-    pub fn read<'b>(&'b self, values: Range<usize>, buffer: &'b mut Vec<u8>) -> &'b [u8] {
-        assert!(values.start <= values.end && values.end <= self.len);
-        if self.is_flat() {
-            return &self.bytes()[values.start * self.size..values.end * self.size];
-        }
-        buffer.resize(values.len() * self.size, 0);
-        self.transfer::<false>(values.start, buffer);
-        self.swap(buffer);
-        buffer
-    }
-
-    /// As `read`, for values that are about to be overwritten. No reference to the others is made.
-    pub fn copy<'b>(&'b self, values: Range<usize>, buffer: &'b mut Vec<u8>) -> &'b [u8] {
-        if !self.is_flat() {
-            return self.read(values, buffer);
-        }
-        assert!(values.start <= values.end && values.end <= self.len);
-        buffer.clear();
-        // SAFETY: the values lie side by side within the array, and their own span is not yet being written.
-        buffer.extend(unsafe {
-            slice::from_raw_parts(self.data.add(values.start * self.size), values.len() * self.size)
-        });
-        buffer
-    }
-
-    /// Whether each value has the same bytes as the other's value of that number.
-    pub fn coincides(&self, other: &View) -> bool {
-        (self.data, self.len, self.size, &self.axes) == (other.data, other.len, other.size, &other.axes)
-    }
-
-    /// The bytes of a flat view.
-    pub fn bytes(&self) -> &[u8] {
-        assert!(self.is_flat());
-        // SAFETY: the values lie side by side within the array.
-        unsafe { slice::from_raw_parts(self.data, self.len * self.size) }
-    }
-
-    fn swap(&self, bytes: &mut [u8]) {
-        if self.swapped {
-            bytes.chunks_exact_mut(self.size).for_each(<[u8]>::reverse);
-        }
-    }
-
-    /// Copies between `buffer` and the values from `start` on, which the caller has checked to exist.
-    fn transfer<const WRITE: bool>(&self, start: usize, buffer: &mut [u8]) {
-        match self.size {
-            1 => self.transfer_sized::<WRITE, 1>(start, buffer),
-            2 => self.transfer_sized::<WRITE, 2>(start, buffer),
-            4 => self.transfer_sized::<WRITE, 4>(start, buffer),
-            8 => self.transfer_sized::<WRITE, 8>(start, buffer),
-            _ => self.transfer_sized::<WRITE, 16>(start, buffer),
-        }
-    }
-
-    fn transfer_sized<const WRITE: bool, const SIZE: usize>(&self, mut index: usize, buffer: &mut [u8]) {
-        assert_eq!(SIZE, self.size);
-        let (axes, mut rest) = (self.axes.as_deref().unwrap_or_default(), buffer.as_chunks_mut::<SIZE>().0);
-        while !rest.is_empty() {
-            let (mut place, mut quotient) = (self.data, index);
-            for axis in axes {
-                place = place.wrapping_offset((quotient % axis.extent) as isize * axis.stride);
-                quotient /= axis.extent;
-            }
-            let row;
-            (row, rest) = rest.split_at_mut(rest.len().min(axes[0].extent - index % axes[0].extent));
-            index += row.len();
-            if !WRITE && axes[0].stride == SIZE as isize {
-                // SAFETY: these are the addresses of values of the array, and the buffer is apart from it.
-                unsafe { ptr::copy_nonoverlapping(place.cast(), row.as_mut_ptr(), row.len()) };
-                continue;
-            }
-            for value in row {
-                // SAFETY: this is the address of a value of the array, and bytes need no alignment.
-                unsafe { if WRITE { ptr::write(place.cast(), *value) } else { *value = ptr::read(place.cast()) } };
-                place = place.wrapping_offset(axes[0].stride);
-            }
-        }
-    }
-
-    /// The addresses from the lowest byte to past the highest.
-    fn bounds(&self) -> Range<usize> {
-        let start = self.data.addr();
-        let Some(axes) = self.axes.as_ref().filter(|_| self.len > 0) else {
-            return start..start + self.len * self.size;
-        };
-        axes.iter().fold(start..start + self.size, |Range { start, end }, axis| {
-            let reach = axis.stride * (axis.extent - 1) as isize;
-            start.wrapping_add_signed(reach.min(0))..end.wrapping_add_signed(reach.max(0))
-        })
-    }
-
-    /// Whether two values may share a byte. They cannot if each axis steps over all those with shorter strides.
-    fn may_overlap_itself(&self) -> bool {
-        let Some(axes) = self.axes.as_ref().filter(|_| self.len > 1) else { return false };
-        let mut axes = axes.clone();
-        axes.sort_by_key(|axis| axis.stride.unsigned_abs());
-        let step = |span: usize, axis: &Axis| {
-            let stride = axis.stride.unsigned_abs();
-            (stride >= span).then(|| span + stride * (axis.extent - 1))
-        };
-        axes.iter().try_fold(self.size, step).is_none()
-    }
-}
-
-/// An array that may be written, and whose values share no memory with each other or with an input that is read in place.
-pub struct ViewMut<'a>(View<'a>);
-
-impl<'a> ViewMut<'a> {
-    pub fn new(array: &'a Array<'_>, size: usize, order: Order, inputs: &[(&Array<'_>, &View)]) -> PyResult<Self> {
-        /// Bounds NumPy's search for a shared byte, which can take exponential time.
-        const MOST_WORK: u32 = 100_000;
-        let view = View::new(array, size, order);
-        // SAFETY: the pointer is that of a live array.
-        if unsafe { (*_PyArray_GET_ITEM_DATA(array.as_array_ptr())).flags } & NPY_ARRAY_WRITEABLE == 0 {
-            return Err(PyValueError::new_err("out is read-only"));
-        }
-        if view.may_overlap_itself() {
-            return Err(PyValueError::new_err("the elements of out overlap each other"));
-        }
-        for (input, input_view) in inputs {
-            let (ours, theirs) = (view.bounds(), input_view.bounds());
-            if ours.start.max(theirs.start) < ours.end.min(theirs.end)
-                && array
-                    .py()
-                    .import("numpy")?
-                    .call_method1("may_share_memory", (array, input, MOST_WORK))?
-                    .is_truthy()?
-            {
-                return Err(PyValueError::new_err("out overlaps the input: give it memory of its own"));
-            }
-        }
-        Ok(Self(view))
-    }
-
-    /// The bytes of a flat view.
-    pub fn bytes(&mut self) -> &mut [u8] {
-        assert!(self.0.is_flat());
-        // SAFETY: the values lie side by side within the array, and no input includes them.
-        unsafe { slice::from_raw_parts_mut(self.0.data, self.0.len * self.0.size) }
-    }
-
-    /// All the values, to be written or shared out.
-    pub fn span(&mut self) -> Span<'_> {
-        Span { view: &self.0, values: 0..self.0.len }
-    }
-}
-
-/// The sole right to write some of an array's values.
-pub struct Span<'a> {
-    view: &'a View<'a>,
-    values: Range<usize>,
-}
-
-impl<'a> Span<'a> {
-    pub fn values(&self) -> Range<usize> {
-        self.values.clone()
-    }
-
-    pub fn is_flat(&self) -> bool {
-        self.view.is_flat()
-    }
-
-    /// Runs of `step` values, and then the rest.
-    pub fn chunks(self, step: usize) -> impl Iterator<Item = Span<'a>> + Send {
-        let Self { view, values: Range { start, end } } = self;
-        (start..end).step_by(step).map(move |start| Span { view, values: start..end.min(start + step) })
-    }
-
-    /// Has `fill` set the bytes of these values, which pass through `buffer` unless the view is flat.
-    pub fn write<T>(self, buffer: &mut Vec<u8>, fill: impl FnOnce(&mut [u8]) -> T) -> T {
-        let Self { view, values } = self;
-        if view.is_flat() {
-            // SAFETY: the values lie side by side within the array, and no input or other span includes them.
-            return fill(unsafe {
-                slice::from_raw_parts_mut(view.data.add(values.start * view.size), values.len() * view.size)
-            });
-        }
-        buffer.resize(values.len() * view.size, 0);
-        let result = fill(buffer);
-        view.swap(buffer);
-        view.transfer::<true>(values.start, buffer);
-        result
+/// The one or more results of a call, as Python returns them.
+pub fn one_or_tuple<'py>(
+    py: Python<'py>,
+    mut results: impl ExactSizeIterator<Item = Bound<'py, PyAny>>,
+) -> PyResult<Bound<'py, PyAny>> {
+    match results.len() {
+        0 | 1 => Ok(results.next().unwrap_or_else(|| py.None().into_bound(py))),
+        _ => PyTuple::new(py, results).map(Bound::into_any),
     }
 }

@@ -9,10 +9,10 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
+use crate::context::PyContext;
 use crate::dtype::value_bytes;
 use crate::error::{Int, Raise, exception, parse, spelling};
 use crate::format::{FormatLike, PyFloat};
-use crate::scalar::PyContext;
 
 /// Turns the bytes of some inputs into those of their results.
 type Encoder<'a> = &'a (dyn Fn(&[u8], &mut [u8]) -> PyResult<()> + Sync);

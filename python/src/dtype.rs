@@ -1,36 +1,33 @@
-//! Which NumPy dtype holds which format. An array is in the native layout.
+//! What the elements of an array are, and which dtype of NumPy or PyTorch says so. An array is in the native layout.
 
 use std::ffi::c_int;
 
 use everyfloat::{Format, Layout};
-use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArrayMethods};
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use numpy::npyffi::NPY_TYPES::{NPY_BYTE, NPY_ULONGLONG, NPY_VOID};
+use numpy::{PyArrayDescr, PyArrayDescrMethods};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyType;
 
-use crate::array::{Array, Order, View, arrays};
 use crate::error::parse;
 
-/// What the elements of an array are.
+/// The Python module that knows other libraries' ways.
+pub fn arrays(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
+    static MODULE: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
+    Ok(MODULE.get_or_try_init(py, || py.import("everyfloat._arrays").map(Bound::unbind))?.bind(py))
+}
+
+/// A number is the bytes in an element.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Element {
-    pub format: Format,
-    pub is_complex: bool,
-}
-
-struct Entry {
-    number: c_int,
-    /// The scalar type, such as `numpy.float32`.
-    class: Py<PyType>,
-    dtype: Py<PyArrayDescr>,
-    element: Element,
-}
-
-pub struct Table {
-    floats: Vec<Entry>,
-    /// For codes of 1, 2, 4, 8 and 16 bytes.
-    codes: Vec<Py<PyArrayDescr>>,
+pub enum Dtype {
+    Float(Format),
+    Complex(Format),
+    Signed(u8),
+    Unsigned(u8),
+    /// Plain bytes, as which NumPy loads a saved array of ml_dtypes. They hold the widest codes too.
+    Bytes(u8),
+    Bool,
 }
 
 /// The bytes that one value takes in an array.
@@ -39,121 +36,134 @@ pub fn value_bytes(format: Format) -> usize {
 }
 
 /// The format whose dtype holds `format`: `f32` for one that is stored as the top of an `f32`.
-fn carrier(format: Format) -> Format {
+pub fn carrier(format: Format) -> Format {
     if Layout::Native.of_width(format.bits()) == Ok(Layout::Native.of(format)) { format } else { Format::F32 }
 }
 
+impl Dtype {
+    /// That of the codes of `format`.
+    pub fn codes(format: Format) -> Self {
+        match value_bytes(format) as u8 {
+            16 => Self::Bytes(16),
+            size => Self::Unsigned(size),
+        }
+    }
+
+    pub fn size(self) -> usize {
+        match self {
+            Self::Float(format) => value_bytes(format),
+            Self::Complex(format) => 2 * value_bytes(format),
+            Self::Signed(size) | Self::Unsigned(size) | Self::Bytes(size) => size.into(),
+            Self::Bool => 1,
+        }
+    }
+
+    /// Its name in NumPy, for a message.
+    pub fn name(self, py: Python<'_>) -> String {
+        let known = Table::numpy(py).ok().and_then(|table| table.object(self));
+        known.map_or_else(|| format!("V{}", self.size()), |object| object.to_string())
+    }
+}
+
+struct Entry {
+    dtype: Dtype,
+    object: Py<PyAny>,
+    /// In NumPy, the dtype's number, and the class of its scalars.
+    numpy: Option<(c_int, Py<PyType>)>,
+}
+
+/// The dtypes of one library.
+pub struct Table(Vec<Entry>);
+
 impl Table {
-    pub fn get(py: Python<'_>) -> PyResult<&'static Self> {
+    pub fn numpy(py: Python<'_>) -> PyResult<&'static Self> {
         static TABLE: PyOnceLock<Table> = PyOnceLock::new();
         TABLE.get_or_try_init(py, || {
             let floats: Vec<(Bound<PyArrayDescr>, String, bool)> =
                 arrays(py)?.call_method0("float_dtypes")?.extract()?;
-            let entry = |(dtype, name, is_complex): (Bound<PyArrayDescr>, String, _)| {
-                let (number, class, format) = (dtype.num(), dtype.typeobj().unbind(), parse(&name)?);
-                Ok(Entry { number, class, dtype: dtype.unbind(), element: Element { format, is_complex } })
-            };
-            let codes = ["u1", "u2", "u4", "u8", "V16"].map(|name| PyArrayDescr::new(py, name).map(Bound::unbind));
-            let mut floats = floats.into_iter().map(entry).collect::<PyResult<Vec<_>>>()?;
+            let mut dtypes = Vec::new();
+            for (object, name, is_complex) in floats {
+                dtypes.push((if is_complex { Dtype::Complex } else { Dtype::Float }(parse(&name)?), object));
+            }
             // NumPy's own dtypes and then bfloat16, which are the commonest, end a search soonest.
-            floats.sort_by_key(|entry| (entry.element.is_complex, entry.number));
-            Ok(Self { floats, codes: codes.into_iter().collect::<PyResult<_>>()? })
+            dtypes.sort_by_key(|(dtype, object)| (matches!(dtype, Dtype::Complex(_)), object.num()));
+            for name in ["?", "u1", "u2", "u4", "u8", "V16", "i1", "i2", "i4", "i8"] {
+                let object = PyArrayDescr::new(py, name)?;
+                dtypes.extend(plain(&object).map(|dtype| (dtype, object)));
+            }
+            let entry = |(dtype, object): (Dtype, Bound<PyArrayDescr>)| Entry {
+                dtype,
+                numpy: Some((object.num(), object.typeobj().unbind())),
+                object: object.into_any().unbind(),
+            };
+            Ok(Self(dtypes.into_iter().map(entry).collect()))
         })
     }
 
-    fn named(&self, dtype: &Bound<'_, PyArrayDescr>) -> Option<Element> {
-        let number = dtype.num();
-        self.floats.iter().find(|entry| entry.number == number).map(|entry| entry.element)
+    /// PyTorch must have been imported.
+    pub fn torch(py: Python<'_>) -> PyResult<&'static Self> {
+        static TABLE: PyOnceLock<Table> = PyOnceLock::new();
+        TABLE.get_or_try_init(py, || {
+            let entry = |Entry { dtype, object, .. }: &Entry| {
+                let object = arrays(py)?.call_method1("torch_dtype", (object,))?;
+                Ok((!object.is_none()).then(|| Entry { dtype: *dtype, object: object.unbind(), numpy: None }))
+            };
+            Self::numpy(py)?.0.iter().map(entry).filter_map(Result::transpose).collect::<PyResult<_>>().map(Self)
+        })
     }
 
-    fn float(&self, format: Format, is_complex: bool) -> Option<&Py<PyArrayDescr>> {
-        let element = Element { format: carrier(format), is_complex };
-        self.floats.iter().find(|entry| entry.element == element).map(|entry| &entry.dtype)
+    pub fn object(&self, dtype: Dtype) -> Option<&Py<PyAny>> {
+        self.0.iter().find(|entry| entry.dtype == dtype).map(|entry| &entry.object)
     }
 
-    /// The dtype of the codes of `format`.
-    pub fn codes(&self, format: Format) -> &Py<PyArrayDescr> {
-        &self.codes[value_bytes(format).ilog2() as usize]
+    /// What one of the library's dtypes, or a class of NumPy's scalars, stands for.
+    pub fn find(&self, object: &Bound<'_, PyAny>) -> Option<Dtype> {
+        let is_it = |entry: &&Entry| entry.object.is(object) || entry.numpy.as_ref().is_some_and(|it| it.1.is(object));
+        self.0.iter().find(is_it).map(|entry| entry.dtype)
     }
 
-    /// The dtype of an array in `format`.
-    pub fn storage(&self, format: Format) -> &Py<PyArrayDescr> {
-        self.float(format, false).unwrap_or_else(|| self.codes(format))
+    /// What any of NumPy's dtypes stands for, in either byte order.
+    pub fn read(&self, descr: &Bound<'_, PyArrayDescr>) -> Option<Dtype> {
+        let number = descr.num();
+        let float = self.0.iter().find(|entry| entry.numpy.as_ref().is_some_and(|it| it.0 == number));
+        float
+            .map(|entry| entry.dtype)
+            .filter(|it| matches!(it, Dtype::Float(_) | Dtype::Complex(_)))
+            .or_else(|| plain(descr))
     }
 
-    /// The complex dtype with parts in `format`, if there is one.
-    pub fn complex(&self, format: Format) -> Option<&Py<PyArrayDescr>> {
-        self.float(format, true)
+    /// The dtype of an array in `format`, which is that of its codes if the library has none.
+    pub fn storage(&self, format: Format) -> Dtype {
+        Some(Dtype::Float(carrier(format))).filter(|&it| self.object(it).is_some()).unwrap_or(Dtype::codes(format))
     }
 
-    pub fn is_complex(&self, dtype: &Bound<'_, PyArrayDescr>) -> bool {
-        self.named(dtype).is_some_and(|element| element.is_complex)
-    }
-
-    /// As `read`, for an array whose values are about to be read. A code must have no bits set above it.
-    pub fn read_array(&self, array: &Array<'_>, format: Option<Format>, name: &str) -> PyResult<Element> {
-        const RUN: usize = 1 << 20;
-        let element @ Element { format, .. } = self.read(&array.dtype(), format, name)?;
-        let packing = Layout::Native.of(format);
-        if packing.width() < packing.stride() && holds_codes(&array.dtype()) {
-            let order = if array.is_fortran_contiguous() { Order::Fortran } else { Order::C };
-            let (view, mut buffer) = (View::new(array, value_bytes(format), order), Vec::new());
-            for start in (0..view.len()).step_by(RUN) {
-                array.py().check_signals()?;
-                if packing.has_stray_bits(view.read(start..view.len().min(start + RUN), &mut buffer)) {
-                    let bits = format.bits();
-                    return Err(PyValueError::new_err(format!(
-                        "{name} has bits set above the {bits} of a code of {format}: if it is packed, use unpack"
-                    )));
-                }
-            }
-        }
-        Ok(element)
-    }
-
-    /// What an array of `dtype` holds, given the format that the caller says it has.
-    pub fn read(&self, dtype: &Bound<'_, PyArrayDescr>, format: Option<Format>, array: &str) -> PyResult<Element> {
-        let message = match (self.named(dtype), format) {
-            (Some(element), None) => return Ok(element),
-            (Some(element), Some(format)) if element.format == carrier(format) => {
-                return Ok(Element { format, ..element });
-            }
-            (None, Some(format)) if holds_codes(dtype) && dtype.itemsize() == value_bytes(format) => {
-                return Ok(Element { format, is_complex: false });
-            }
-            (_, Some(format)) => {
-                let wanted = self.storage(format).bind(dtype.py());
-                format!("{array} has dtype {dtype}, which does not hold {format}: use {wanted}")
-            }
-            _ if dtype.kind() == b'u' => format!(
-                "{array} has dtype {dtype}, which may be codes or values: name the format of codes with source=, \
-                 or round values with Context.from_unsigned"
-            ),
-            _ if holds_codes(dtype) => format!(
-                "{array} has dtype {dtype}, which is not a float: if it holds codes, name their format with source="
-            ),
-            _ => format!("{array} has dtype {dtype}, which is not a float"),
-        };
-        Err(PyTypeError::new_err(message))
+    /// The complex dtype with parts in `format`, if the library has one.
+    pub fn complex(&self, format: Format) -> Option<Dtype> {
+        Some(Dtype::Complex(carrier(format))).filter(|&it| self.object(it).is_some())
     }
 }
 
-/// Whether this is one of NumPy's own integers, or the plain bytes as which it loads a saved ml_dtypes array.
-pub fn holds_codes(dtype: &Bound<'_, PyArrayDescr>) -> bool {
-    use numpy::npyffi::NPY_TYPES::{NPY_BYTE, NPY_ULONGLONG, NPY_VOID};
-    (NPY_BYTE as c_int..=NPY_ULONGLONG as c_int).contains(&dtype.num())
-        || dtype.num() == NPY_VOID as c_int && !dtype.has_fields()
+fn plain(descr: &Bound<'_, PyArrayDescr>) -> Option<Dtype> {
+    let (size, is_integer) =
+        (descr.itemsize().try_into().ok()?, (NPY_BYTE as c_int..=NPY_ULONGLONG as c_int).contains(&descr.num()));
+    match descr.kind() {
+        b'b' => Some(Dtype::Bool),
+        b'i' if is_integer => Some(Dtype::Signed(size)),
+        b'u' if is_integer => Some(Dtype::Unsigned(size)),
+        _ => (descr.num() == NPY_VOID as c_int && !descr.has_fields() && matches!(size, 1 | 2 | 4 | 8 | 16))
+            .then_some(Dtype::Bytes(size)),
+    }
 }
 
 /// The format of a dtype of any library.
 pub fn format_named_by(object: &Bound<'_, PyAny>) -> PyResult<Format> {
-    let table = Table::get(object.py())?;
-    let element = match table.floats.iter().find(|entry| entry.class.is(object) || entry.dtype.is(object)) {
-        Some(entry) => Some(entry.element),
-        None => table.named(&arrays(object.py())?.call_method1("to_dtype", (object,))?.cast_into()?),
+    let table = Table::numpy(object.py())?;
+    let dtype = match table.find(object) {
+        None => table.read(&arrays(object.py())?.call_method1("to_dtype", (object,))?.cast_into()?),
+        dtype => dtype,
     };
-    match element {
-        Some(Element { format, is_complex: false }) => Ok(format),
+    match dtype {
+        Some(Dtype::Float(format)) => Ok(format),
         _ => Err(PyTypeError::new_err(format!("{object} is not the dtype of a real float"))),
     }
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use everyfloat::checkpoint::FileError;
 use everyfloat::{Error, ErrorKind, Mention, Message};
-use pyo3::exceptions::{PyOSError, PyOverflowError, PyValueError};
+use pyo3::exceptions::{PyMemoryError, PyOSError, PyOverflowError, PyValueError};
 use pyo3::prelude::*;
 
 /// An option as this package's argument, and a subcommand as its function.
@@ -25,7 +25,11 @@ pub fn spelling(mention: &Mention) -> String {
 }
 
 pub fn exception(error: Error) -> PyErr {
-    let raise = if error.kind() == ErrorKind::Io { PyOSError::new_err } else { PyValueError::new_err };
+    let raise = match error.kind() {
+        ErrorKind::Io => PyOSError::new_err,
+        ErrorKind::OutOfMemory => PyMemoryError::new_err,
+        _ => PyValueError::new_err,
+    };
     raise(Message::from(error).spell(spelling))
 }
 
@@ -44,6 +48,7 @@ impl<T> Raise<T> for Result<T, FileError> {
         self.map_err(|error| match (error.message().spell(spelling), error) {
             (message, FileError::System(kind, _)) => io::Error::new(kind, message).into(),
             (message, FileError::ClosedPipe) => io::Error::new(io::ErrorKind::BrokenPipe, message).into(),
+            (_, FileError::Failed(error)) if error.kind() == ErrorKind::OutOfMemory => exception(error),
             (message, _) => PyValueError::new_err(message),
         })
     }

@@ -9,10 +9,10 @@ use everyfloat::checkpoint::{
 use everyfloat::{Folder, Message};
 use pyo3::prelude::*;
 
+use crate::context::Rounding;
 use crate::error::{Int, Raise, located, spelling, word};
 use crate::format::PyFormat;
-use crate::packed::scaled_format;
-use crate::scalar::Rounding;
+use crate::scaled::scaled_format;
 use crate::threads::{Interrupted, Threads, in_background};
 
 /// The globs to include and to exclude.

@@ -4,13 +4,11 @@ use std::cell::RefCell;
 
 use everyfloat::unstable::readable;
 use everyfloat::{Float, Format, NamedFormat};
-use numpy::PyArrayDescr;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyOverflowError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple, PyType};
 
-use crate::array::Array;
 use crate::dtype::{Table, format_named_by};
 use crate::error::{Int, Raise, parse};
 
@@ -194,8 +192,8 @@ impl PyFormat {
 
     /// The NumPy dtype of an array in this format.
     #[getter]
-    fn dtype<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArrayDescr>> {
-        Ok(Table::get(py)?.storage(self.format).bind(py).clone())
+    fn dtype<'py>(&self, py: Python<'py>) -> PyResult<Option<&Bound<'py, PyAny>>> {
+        Table::numpy(py).map(|table| table.object(table.storage(self.format)).map(|dtype| dtype.bind(py)))
     }
 
     /// Whether every value of `other` is a value of this format.
@@ -319,17 +317,4 @@ impl PyFloat {
 #[pyfunction]
 pub fn formats() -> Vec<PyFormat> {
     Format::ALL.iter().map(|&format| format.into()).collect()
-}
-
-/// The format of an array, and whether it is complex. Errors call it `name`.
-#[pyfunction]
-#[pyo3(signature = (array, source, name="x"))]
-pub fn format_of(array: Array, source: Option<FormatLike>, name: &str) -> PyResult<(PyFormat, bool)> {
-    let element = Table::get(array.py())?.read_array(&array, source.map(|source| source.0), name)?;
-    Ok((element.format.into(), element.is_complex))
-}
-
-#[pyfunction]
-pub fn code_dtype(py: Python<'_>, format: FormatLike) -> PyResult<&'static Py<PyArrayDescr>> {
-    Ok(Table::get(py)?.codes(format.0))
 }

@@ -1,18 +1,26 @@
 //! The native module `everyfloat._native`. `cast` and `round_to` are exported as they are, since a call through
 //! Python would cost more than a small cast. The Python source wraps the rest.
 
+mod apply;
 mod array;
+mod axes;
 mod cast;
 mod check;
 mod compare;
+mod context;
+mod dlpack;
 mod dtype;
 mod error;
 mod files;
 mod format;
+mod leaves;
 mod map;
 mod matmul;
+mod operand;
 mod packed;
-mod scalar;
+mod recent;
+mod scaled;
+mod tensor;
 mod threads;
 mod types;
 
@@ -24,14 +32,17 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
+        apply::apply,
         cast::{cast, round_to},
         check::{Cases, PyChecker, check},
         compare::compare,
+        context::{PyContext, operations},
         files::{cast_file, compare_files, dequantize_file, fold, quantize_file},
-        format::{PyFloat, PyFormat, code_dtype, format_of, formats},
-        matmul::matmul,
-        packed::{Scheme, repack, schemes, stride},
-        scalar::{PyContext, operations},
+        format::{PyFloat, PyFormat, formats},
+        matmul::{matmul, reduce},
+        operand::read,
+        packed::{pack, unpack},
+        scaled::{dequantize, quantize, scaled_bytes, schemes},
         types::TypeHandle,
     };
 

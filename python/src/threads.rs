@@ -3,22 +3,26 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 use std::{mem, panic, process, thread};
 
 use everyfloat::checkpoint::Progress;
+use everyfloat::{Error, Workers};
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::error::Int;
+use crate::error::{Int, Raise};
 
 /// The time between checks for signals. Each can wait 5 ms for the GIL.
 const SLICE: Duration = Duration::from_millis(50);
 
-/// Fewer values gain little from threads, and are done before Ctrl-C is missed.
-pub const FEWEST_FOR_THREADS: usize = 1 << 20;
+/// Fewer values take less time than giving up the GIL may.
+const FEWEST_WITHOUT_GIL: usize = 1025;
+
+/// Fewer values gain little from threads.
+const FEWEST_FOR_THREADS: usize = 1 << 20;
 
 /// The option `threads`. The default is one per core.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,9 +39,41 @@ impl Threads {
         }
     }
 
-    /// The pool for this many values, unless the caller's thread should do them alone.
-    pub fn pool_for(self, py: Python<'_>, values: usize) -> PyResult<Option<Arc<ThreadPool>>> {
-        (values >= FEWEST_FOR_THREADS && self.0 != Some(1)).then(|| self.pool(py)).transpose()
+    /// Runs a job that takes about as long as casting `cost` values. A long one goes without the GIL and on the pool, and
+    /// this thread runs Python's signal handlers between its tasks.
+    #[inline]
+    pub fn run<T: Send>(
+        self,
+        py: Python<'_>,
+        cost: usize,
+        job: impl FnOnce(Workers) -> Result<T, Error> + Send,
+    ) -> PyResult<T> {
+        if cost < FEWEST_WITHOUT_GIL {
+            return job(Workers::SERIAL).raise();
+        }
+        let (mut job, mut result) = (Some(job), None);
+        self.run_long(py, cost, &mut |workers| job.take().expect("it runs once")(workers).map(|it| result = Some(it)))?;
+        Ok(result.expect("the job has ended well"))
+    }
+
+    fn run_long(
+        self,
+        py: Python<'_>,
+        cost: usize,
+        job: &mut (dyn FnMut(Workers) -> Result<(), Error> + Send),
+    ) -> PyResult<()> {
+        let pool = (cost >= FEWEST_FOR_THREADS && self != Self::ONE).then(|| self.pool(py)).transpose()?;
+        let (caller, last_look, raised) = (thread::current().id(), Mutex::new(Instant::now()), OnceLock::new());
+        let stop = || {
+            let last_look = || last_look.lock().unwrap_or_else(PoisonError::into_inner);
+            if thread::current().id() == caller && last_look().elapsed() > SLICE {
+                _ = Python::attach(|py| py.check_signals()).map_err(|error| raised.set(error));
+                *last_look() = Instant::now();
+            }
+            raised.get().is_some()
+        };
+        let result = py.detach(|| job(pool.as_deref().map_or(Workers::SERIAL, Workers::in_pool).until(&stop)));
+        raised.into_inner().map_or_else(|| result.raise(), Err)
     }
 
     /// The last pool is kept. Only a holder of the GIL takes the lock, so no fork finds it taken.
@@ -59,62 +95,6 @@ impl Threads {
         let pool = ThreadPoolBuilder::new().num_threads(self.0.unwrap_or(0)).build();
         pool.map_err(|error| PyOSError::new_err(format!("cannot start threads: {error}")))
     }
-}
-
-/// Runs `work` in `pool`, if there is one.
-pub fn within<T: Send>(pool: Option<&ThreadPool>, work: impl FnOnce() -> T + Send) -> T {
-    match pool {
-        Some(pool) => pool.install(work),
-        None => work(),
-    }
-}
-
-/// Runs `work` on each of `steps` without the GIL, and Python's signal handlers now and then between two.
-pub fn in_steps<Step>(
-    py: Python<'_>,
-    mut steps: impl Iterator<Item = Step> + Send,
-    mut work: impl FnMut(Step) -> PyResult<()> + Send,
-) -> PyResult<()> {
-    loop {
-        let finished = py.detach(|| -> PyResult<bool> {
-            let start = Instant::now();
-            for step in &mut steps {
-                work(step)?;
-                if start.elapsed() > SLICE {
-                    return Ok(false);
-                }
-            }
-            Ok(true)
-        })?;
-        if finished {
-            return Ok(());
-        }
-        py.check_signals()?;
-    }
-}
-
-/// Runs `work` without the GIL. If it `is_long`, this thread runs Python's signal handlers meanwhile, and sets the flag
-/// that `work` watches if one raises an exception.
-pub fn until_interrupted<T: Send>(
-    py: Python<'_>,
-    is_long: bool,
-    work: impl FnOnce(&AtomicBool) -> T + Send,
-) -> PyResult<T> {
-    let stop = &AtomicBool::new(false);
-    if !is_long {
-        return Ok(py.detach(|| work(stop)));
-    }
-    py.detach(|| {
-        thread::scope(|scope| {
-            let (sender, receiver) = channel::<()>();
-            // The sender goes when the work ends, in whatever way.
-            let worker = thread::Builder::new().spawn_scoped(scope, move || (work(stop), drop(sender)).0)?;
-            while receiver.recv_timeout(SLICE) == Err(RecvTimeoutError::Timeout) {
-                Python::attach(|py| py.check_signals()).inspect_err(|_| stop.store(true, Ordering::Relaxed))?;
-            }
-            Ok(worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
-        })
-    })
 }
 
 /// Tells a job that a signal handler has raised an exception.

@@ -104,7 +104,7 @@ def test_the_options_say_what_was_intended():
     [
         (lambda x: x, TypeError, "result has dtype float32, which does not hold f16"),
         (lambda x: x.astype(np.float16)[1:], ValueError, "returned the shape"),
-        (lambda x: None, TypeError, "dtype object"),
+        (lambda x: None, TypeError, "not NoneType"),
         (lambda x: 1 // 0, ZeroDivisionError, "by zero"),
     ],
 )

@@ -61,7 +61,7 @@ def test_stochastic_rounding_is_that_of_a_cast_of_the_quotients():
         (lambda x: ef.quantize(x, "mxfp4", block=0), ValueError, "at least one"),
         (lambda x: ef.quantize(x, "mxfp4", block=-1), ValueError, "out of range"),
         (lambda x: ef.quantize(x, "mxfp4", element="f8E8M0FNU"), ValueError, "cannot be an element"),
-        (lambda x: ef.quantize(x, "mxfp4", round="up"), ValueError, "nearest-even"),
+        (lambda x: ef.quantize(x, "mxfp4", round="sideways"), ValueError, "nearest-even"),
         (lambda x: ef.quantize(x, "mxfp4", seed=1), ValueError, "stochastic"),
         (lambda x: ef.fake_quantize(x, "mxpf4"), ValueError, "the schemes are mxfp8"),
         (lambda x: ef.fake_quantize(x, "e5m2", block=4), TypeError, "block"),

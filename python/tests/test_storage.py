@@ -10,12 +10,6 @@ from oracles import NARROW, assert_same, codes, every_code, normal
 import everyfloat as ef
 
 
-@pytest.fixture(autouse=True, params=[64, 1 << 24], ids=["bands", "whole"])
-def band(request, monkeypatch):
-    for module in ("_packed", "_scaled"):
-        monkeypatch.setattr(f"everyfloat.{module}.BAND", request.param)
-
-
 @pytest.mark.parametrize("name", NARROW)
 def test_packing_matches_packbits(name):
     x = np.resize(every_code(name)[::-1], (7, 43)).T

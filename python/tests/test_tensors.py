@@ -63,8 +63,7 @@ def test_torch_out():
         loss.backward()
     with torch.inference_mode():
         assert torch.equal(ef.cast(x, "f64", out=torch.zeros(9).double()), x.double())
-    with pytest.raises(ValueError, match="overlaps the input"):
-        ef.round_to(x, "bf16", out=x)
+    assert torch.equal(ef.round_to(copy := x.clone(), "bf16", out=copy), x.bfloat16().float())
     with pytest.raises(ValueError, match="overlap each other"):
         ef.cast(x, "f32", out=torch.zeros(1).expand(9))
 

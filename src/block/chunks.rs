@@ -1,4 +1,4 @@
-//! Cutting a matrix into chunks: stretches of whole blocks that are worked on in cache, and shared among threads.
+//! Cutting a matrix into chunks: stretches of whole blocks that are worked on in cache.
 //!
 //! A *strip* is one row of blocks, which is contiguous in memory, and a chunk is a whole number of strips. A *run* is
 //! the part of one row of elements that lies in one block. With blocks of 2 × 3, and a letter for each block:
@@ -126,22 +126,4 @@ fn fixed_runs<const WIDTH: usize, S: Simd, T>(simd: S, row: &mut [f32], blocks: 
     if let Some(block) = blocks.get_mut(runs.len()).filter(|_| !rest.is_empty()) {
         work.run(simd, rest, block);
     }
-}
-
-/// Runs `work` on every task, on rayon's current pool if `parallel`. Each thread has a `Scratch` of its own.
-pub(super) fn for_each<Scratch: Default, T: Send>(
-    tasks: impl Iterator<Item = T>,
-    parallel: bool,
-    work: impl Fn(&mut Scratch, T) + Sync + Send,
-) {
-    if parallel {
-        #[cfg(feature = "parallel")]
-        {
-            use rayon::prelude::*;
-            let work = |scratch: &mut Scratch, task| crate::vector::in_default_state(|| work(scratch, task));
-            return tasks.collect::<alloc::vec::Vec<T>>().into_par_iter().for_each_init(Scratch::default, work);
-        }
-    }
-    let mut scratch = Scratch::default();
-    tasks.for_each(|task| work(&mut scratch, task));
 }

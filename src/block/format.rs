@@ -56,6 +56,17 @@ pub enum TensorScale {
     Divisor(f32),
 }
 
+impl TensorScale {
+    /// The multiplier and the divisor, of which at least one is 1.
+    pub(super) fn parts(scale: Option<Self>) -> (f64, f64) {
+        match scale {
+            None => (1.0, 1.0),
+            Some(Self::Multiplier(multiplier)) => (multiplier.into(), 1.0),
+            Some(Self::Divisor(divisor)) => (1.0, divisor.into()),
+        }
+    }
+}
+
 /// A format of narrow elements that share scales.
 ///
 /// ```
@@ -206,7 +217,7 @@ impl ScaledFormat {
     }
 
     /// The rows that may not be parted. The one block of a whole tensor may be, once its largest value is known.
-    #[cfg(any(feature = "files", all(feature = "std", feature = "math")))]
+    #[cfg(feature = "files")]
     pub(crate) const fn block_height(self) -> usize {
         if let BlockShape::Tile { rows, .. } = self.block() { rows as usize } else { 1 }
     }

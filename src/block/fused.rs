@@ -21,7 +21,9 @@ use fearless_simd::{Level, dispatch, f32x8, u8x32, u16x16};
 
 use super::chunks::{Chunks, GROUP};
 use super::rescale::{MARGIN, Rescale};
+use crate::array::grow;
 use crate::bulk::{Decode, Decoder, Encode, Encoder};
+use crate::error::Result;
 use crate::format::Format;
 use crate::packed::{BLOCK, BlockReader, BlockWriter, PackedSlice, PackedSliceMut};
 use crate::vector::{Stores, Unzip, load, opaque, prefetch_ahead, round_to_odd, store, widen_to_top};
@@ -45,9 +47,9 @@ pub(super) struct Groups {
 
 impl Groups {
     /// Takes the scales of the blocks of a chunk of `len` elements.
-    pub fn set(&mut self, level: Level, rescale: &Rescale, chunks: Chunks, scales: &[f32], len: usize) {
-        self.scales.resize(len / GROUP, 0.0);
-        self.factors.resize(len / GROUP, 0.0);
+    pub fn set(&mut self, level: Level, rescale: &Rescale, chunks: Chunks, scales: &[f32], len: usize) -> Result<()> {
+        grow(&mut self.scales, len / GROUP)?;
+        grow(&mut self.factors, len / GROUP)?;
         self.again.clear();
         let moderate = dispatch!(level, _ => {
             chunks.spread(scales, &mut self.scales);
@@ -58,6 +60,7 @@ impl Groups {
             self.again.extend(groups.filter(|(_, scale)| !rescale.is_moderate(**scale)).map(|(group, _)| group / 2));
             self.again.dedup();
         }
+        Ok(())
     }
 
     /// The factors of each pair of groups, room to list every pair, and how many places are listed already.

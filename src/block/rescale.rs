@@ -60,11 +60,7 @@ pub(super) struct Rescale {
 impl Rescale {
     /// For scales of the format `scale`, and results that go on into `next`.
     pub fn new(scale: Format, tensor_scale: Option<TensorScale>, quantizes: bool, next: Format) -> Self {
-        let (multiplier, divisor) = match tensor_scale {
-            None => (1.0, 1.0),
-            Some(TensorScale::Multiplier(multiplier)) => (multiplier.into(), 1.0),
-            Some(TensorScale::Divisor(divisor)) => (1.0, divisor.into()),
-        };
+        let (multiplier, divisor) = TensorScale::parts(tensor_scale);
         debug_assert!(next == Format::F32 || next.precision() <= 16, "a tie has at most 17 bits");
         let ratio: f64 = divisor / multiplier;
         let bound = |factor: f64| ((ratio * factor) as f32).clamp(f32::MIN_POSITIVE, f32::MAX).to_bits();

@@ -23,6 +23,8 @@ use fearless_simd::{Level, dispatch, f32x16, u32x16};
 
 use super::chunks::Chunks;
 use super::format::{ScaledFormat, TensorScale};
+use crate::array::grow;
+use crate::error::Result;
 use crate::packed::PackedSlice;
 use crate::scalar::Float;
 
@@ -55,6 +57,7 @@ impl Search {
     /// For scales of 8 bits, and blocks `width` values long that lie within a row.
     pub fn new(format: ScaledFormat, tensor_scale: Option<TensorScale>, width: usize) -> Self {
         let (element, scale, binade) = (format.element(), format.scale(), 1 << format.scale().fraction_bits());
+        let (multiplier, divisor) = TensorScale::parts(tensor_scale);
         Self {
             largest: element.largest().to_f32(),
             smallest_normal: element.smallest_normal().to_f32(),
@@ -62,19 +65,21 @@ impl Search {
             scales: core::array::from_fn(|code| Float::from_bits(scale, code as u128).to_f32()),
             usable: scale.smallest_positive().to_bits() as i32..=scale.largest().to_bits() as i32,
             steps: -(binade / 4).max(1)..=(3 * binade / 4).max(1),
-            tensor_factor: match tensor_scale {
-                None => 1.0,
-                Some(TensorScale::Multiplier(multiplier)) => 1.0 / f64::from(multiplier),
-                Some(TensorScale::Divisor(divisor)) => divisor.into(),
-            },
+            tensor_factor: divisor / multiplier,
             width,
         }
     }
 
     /// Replaces each of `codes` by the best scale near it. `values` are `f32` or `bf16`.
-    pub fn improve(&self, level: Level, chunks: Chunks, values: PackedSlice, codes: &mut [u8], lanes: &mut Vec<Lanes>) {
-        lanes.clear();
-        lanes.resize(codes.len().div_ceil(LANES) * self.width, [0.0; LANES]);
+    pub fn improve(
+        &self,
+        level: Level,
+        chunks: Chunks,
+        values: PackedSlice,
+        codes: &mut [u8],
+        lanes: &mut Vec<Lanes>,
+    ) -> Result<()> {
+        grow(lanes, codes.len().div_ceil(LANES) * self.width)?.fill([0.0; LANES]);
         if values.packing.stride() == 16 {
             self.transpose::<2>(chunks, values.bytes, lanes);
         } else {
@@ -85,6 +90,7 @@ impl Search {
                 self.improve_lanes(simd, blocks, codes);
             }
         });
+        Ok(())
     }
 
     /// Gives each block a lane. The zeros after a partial block add no error.

@@ -99,7 +99,7 @@ fn wrong_type(element: &str, own: Option<Format>, format: Format) -> Error {
 }
 
 #[inline]
-fn check_width(packing: Packing, format: Format) -> Result<()> {
+pub(crate) fn check_width(packing: Packing, format: Format) -> Result<()> {
     if packing.width() != format.bits() {
         let message = format!("the view holds codes of {} bits, but {format} has {}", packing.width(), format.bits());
         return Err(Error::new(ErrorKind::Mismatch, message));

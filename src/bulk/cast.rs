@@ -1,10 +1,13 @@
 //! `Cast`: its options, and its entry points.
 
+use alloc::boxed::Box;
 use alloc::format;
 use core::fmt;
 
+use super::buffers::check_width;
 use super::plan::Plan;
 use super::{Input, Losses, Output};
+use crate::array::{Strided, StridedMut, Tile, Tiling, Workers, for_each_tile};
 use crate::error::{Error, ErrorKind};
 use crate::format::Format;
 use crate::packed::{PackedSlice, PackedSliceMut};
@@ -39,6 +42,8 @@ pub struct Cast {
     level: VectorLevel,
     /// `None` where elements go one at a time.
     pub(super) plan: Option<Plan>,
+    /// The cast that takes the rounded values into the output's format, if that is another.
+    pub(super) store: Option<Box<Cast>>,
 }
 
 /// Where a stretch of elements stands in the caller's array, and what is asked of it.
@@ -60,7 +65,12 @@ impl Pass {
 impl Cast {
     /// A cast from `source` into a [`Context`], or into a [`Format`] with the default options.
     pub fn new(source: Format, target: impl Into<Context>) -> Self {
-        Self { source, context: target.into(), seed: None, offset: 0, level: VectorLevel::best(), plan: None }.planned()
+        Self::on_level(source, target.into(), VectorLevel::best())
+    }
+
+    /// As `new` and then `with_level`, but it picks the kernels once.
+    pub(crate) fn on_level(source: Format, context: Context, level: VectorLevel) -> Self {
+        Self { source, context, seed: None, offset: 0, level, plan: None, store: None }.planned()
     }
 
     fn planned(self) -> Self {
@@ -84,7 +94,27 @@ impl Cast {
 
     /// Runs on `level`, and not the best one. If this machine lacks it, running is an error.
     pub fn with_level(self, level: VectorLevel) -> Self {
-        Self { level, ..self }.planned()
+        Self { level, store: self.store.map(|store| Box::new(store.with_level(level))), ..self }.planned()
+    }
+
+    /// Converts the rounded values once more, into an output of another format, such as the one that they came from.
+    /// Losses are those of the first rounding.
+    ///
+    /// ```
+    /// use everyfloat::{Cast, Format};
+    ///
+    /// let mut rounded = [0.0_f32; 2];
+    /// Cast::new(Format::F32, Format::F8E4M3FN).with_store(Format::F32).run(&[0.3_f32, 17.0], &mut rounded)?;
+    /// assert_eq!(rounded, [0.3125, 16.0]);
+    /// # Ok::<(), everyfloat::Error>(())
+    /// ```
+    pub fn with_store(self, store: impl Into<Context>) -> Self {
+        Self { store: Some(Box::new(Self::new(self.context.format(), store).with_level(self.level))), ..self }
+    }
+
+    /// The format of the output.
+    pub fn stored(&self) -> Format {
+        self.store.as_deref().unwrap_or(self).context.format()
     }
 
     /// The format of the input.
@@ -92,7 +122,7 @@ impl Cast {
         self.source
     }
 
-    /// The format of the output, and how to round into it.
+    /// The format to round into, and how.
     pub fn context(&self) -> Context {
         self.context
     }
@@ -119,13 +149,20 @@ impl Cast {
         self.views(input, output).map(|(input, output)| self.convert_serial(input, output, true))
     }
 
-    fn pass(&self, output: &PackedSliceMut<'_>, counting: bool) -> Pass {
-        Pass { index: self.offset, counting, total: output.bytes.len() }
+    fn convert_serial(&self, input: PackedSlice<'_>, output: PackedSliceMut<'_>, counting: bool) -> Losses {
+        self.convert_from(self.offset, input, output, counting)
     }
 
-    fn convert_serial(&self, input: PackedSlice<'_>, output: PackedSliceMut<'_>, counting: bool) -> Losses {
-        let pass = self.pass(&output, counting);
-        self.convert(input, output, pass)
+    /// Converts arrays that suit this cast, as if `offset` were its own.
+    pub(crate) fn convert_from(
+        &self,
+        offset: u64,
+        input: PackedSlice,
+        output: PackedSliceMut,
+        counting: bool,
+    ) -> Losses {
+        let pass = Pass { index: offset, counting, total: output.bytes.len() };
+        self.convert_and_store(input, output, pass)
     }
 
     fn views<'a, 'b>(
@@ -133,7 +170,7 @@ impl Cast {
         input: &'a (impl Input + ?Sized),
         output: &'b mut (impl Output + ?Sized),
     ) -> Result<(PackedSlice<'a>, PackedSliceMut<'b>), Error> {
-        let (input, output) = (input.view(self.source)?, output.view_mut(self.context.format())?);
+        let (input, output) = (input.view(self.source)?, output.view_mut(self.stored())?);
         self.check(input.len, output.len).map(|()| (input, output))
     }
 
@@ -142,45 +179,65 @@ impl Cast {
             let message = format!("the input has {input_len} elements, but the output has {output_len}");
             return Err(Error::new(ErrorKind::Mismatch, message));
         }
+        self.check_support()
+    }
+
+    /// An error if the context's profile lacks this cast, or the machine lacks its level.
+    pub(crate) fn check_support(&self) -> Result<(), Error> {
         self.context.check_source(self.source)?;
         if self.plan.is_some() { Ok(()) } else { self.level.check() }
     }
 }
 
-#[cfg(feature = "parallel")]
 impl Cast {
+    /// Converts arrays of any layout, and of one shape unless `input` broadcasts. Elements are numbered in C order, for
+    /// their random bits. The errors are those of [`run`](Self::run) and of [`Workers`].
+    pub fn run_strided(&self, input: &Strided, output: StridedMut, workers: Workers) -> Result<(), Error> {
+        check_width(input.packing(), self.source)?;
+        check_width(output.as_view().packing(), self.stored())?;
+        self.check_support()?;
+        self.convert_tiles(input, output, workers, false).map(drop)
+    }
+
     /// As [`run`](Self::run), on the threads of rayon's current pool.
+    #[cfg(feature = "parallel")]
     pub fn run_parallel(
         &self,
         input: &(impl Input + ?Sized),
         output: &mut (impl Output + ?Sized),
     ) -> Result<(), Error> {
-        self.views(input, output).map(|(input, output)| _ = self.convert_parallel(input, output, false))
+        let (input, output) = self.views(input, output)?;
+        self.convert_tiles(&input.into(), output.into(), Workers::PARALLEL, false).map(drop)
     }
 
     /// As [`run_counting`](Self::run_counting), on the threads of rayon's current pool.
+    #[cfg(feature = "parallel")]
     pub fn run_parallel_counting(
         &self,
         input: &(impl Input + ?Sized),
         output: &mut (impl Output + ?Sized),
     ) -> Result<Losses, Error> {
-        self.views(input, output).map(|(input, output)| self.convert_parallel(input, output, true))
+        let (input, output) = self.views(input, output)?;
+        self.convert_tiles(&input.into(), output.into(), Workers::PARALLEL, true)
     }
 
-    fn convert_parallel(&self, input: PackedSlice<'_>, output: PackedSliceMut<'_>, counting: bool) -> Losses {
-        use rayon::prelude::*;
-
-        /// Elements in one task: tens of microseconds of work, which outweighs waking a thread.
-        const CHUNK: usize = 1 << 18;
-        if input.len <= CHUNK {
-            return self.convert_serial(input, output, counting);
-        }
-        let (packing, pass) = (output.packing, self.pass(&output, counting));
-        let convert = |(index, bytes): (usize, &mut [u8])| {
-            let input = input.range(index * CHUNK, input.len.min((index + 1) * CHUNK));
-            self.convert(input, PackedSliceMut { bytes, packing, len: input.len }, pass.skip(index * CHUNK))
+    fn convert_tiles(
+        &self,
+        input: &Strided,
+        output: StridedMut,
+        workers: Workers,
+        counting: bool,
+    ) -> Result<Losses, Error> {
+        let (mut losses, total) = (Losses::default(), output.as_view().packing().span(output.as_view().len()));
+        let task = if self.plan.is_some() { 1 << 18 } else { 1 << 14 };
+        let tiling = Tiling { in_c_order: self.seed.is_some(), ..Tiling::new(task) };
+        let convert = |losses: &mut Losses, Tile { first, inputs, outputs, is_direct }: Tile| {
+            let pass = Pass { index: self.offset, counting, total: if is_direct { total } else { 0 } };
+            *losses += self.convert_and_store(inputs[0], outputs[0].range(0, inputs[0].len), pass.skip(first));
+            Ok(())
         };
-        output.bytes.par_chunks_mut(packing.span(CHUNK)).enumerate().map(convert).reduce(Losses::default, |a, b| a + b)
+        for_each_tile((core::slice::from_ref(input), &mut [output]), tiling, workers, convert, |own| losses += own)?;
+        Ok(losses)
     }
 }
 

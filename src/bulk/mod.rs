@@ -10,12 +10,13 @@ mod nans;
 mod plan;
 mod random;
 mod run;
-mod widen;
 
+pub(crate) use buffers::check_width;
 pub use buffers::{Element, Input, Output};
 pub use cast::Cast;
 pub(crate) use kernels::{Decode, Decoder, Encode, Encoder};
 pub use losses::Losses;
 #[cfg(feature = "math")]
+pub(crate) use nans::may_signal;
+#[cfg(feature = "math")]
 pub(crate) use random::mix;
-pub use widen::RoundAndWiden;

@@ -34,8 +34,30 @@ fn tile(slot: &mut Option<Tile>) -> &mut Tile {
 }
 
 impl Cast {
+    /// Converts arrays of one length, into the stored format.
+    #[inline]
+    pub(super) fn convert_and_store(&self, input: PackedSlice, output: PackedSliceMut, pass: Pass) -> Losses {
+        match &self.store {
+            Some(store) => self.convert_twice(store, input, output, pass),
+            None => self.convert(input, output, pass),
+        }
+    }
+
+    #[inline(never)]
+    fn convert_twice(&self, store: &Self, input: PackedSlice, mut output: PackedSliceMut, pass: Pass) -> Losses {
+        let (packing, mut middle) = (Layout::Native.of(store.source), Tile([0; 8 * TILE]));
+        let (step, mut losses) = (middle.0.len() / packing.span(1), Losses::default());
+        for start in (0..input.len).step_by(step) {
+            let end = input.len.min(start + step);
+            let (mut rounded, pass) = (middle.view(packing, end - start), pass.skip(start));
+            losses += self.convert(input.range(start, end), rounded.range(0, end - start), Pass { total: 0, ..pass });
+            store.convert(rounded.as_slice(), output.range(start, end), Pass { counting: false, ..pass });
+        }
+        losses
+    }
+
     /// Converts arrays of one length.
-    pub(super) fn convert(&self, input: PackedSlice, mut output: PackedSliceMut, pass: Pass) -> Losses {
+    fn convert(&self, input: PackedSlice, mut output: PackedSliceMut, pass: Pass) -> Losses {
         let (len, whole) = (input.len, input.len / BLOCK * BLOCK);
         let Some(plan) = self.plan.as_ref().filter(|_| len >= BLOCK) else {
             return self.one_by_one(input, output, pass);

@@ -4,14 +4,11 @@
 //! way in and once on its way out, and stays in that core's cache between.
 
 use std::ops::ControlFlow;
-use std::sync::{Mutex, PoisonError};
-
-use rayon::prelude::*;
 
 use super::failure::{FileError, Result};
 use super::input::Input;
 use super::output::Sink;
-use crate::vector::in_default_state;
+use crate::array::Workers;
 
 /// The most bytes that a chunk holds, on its wider side.
 pub(super) const CHUNK_BYTES: usize = 256 << 10;
@@ -68,20 +65,8 @@ pub(super) fn for_each_large_chunk<Chunk, State: Default>(
     chunks: impl Iterator<Item = Chunk> + Send,
     work: impl Fn(&mut State, Chunk) -> Result<()> + Sync,
 ) -> Result<()> {
-    let queue = Mutex::new(Some(chunks));
-    let lock = || queue.lock().unwrap_or_else(PoisonError::into_inner);
-    let next = || lock().as_mut().and_then(Iterator::next);
-    let drain = || {
-        let mut state = State::default();
-        std::iter::from_fn(next)
-            .try_for_each(|chunk| in_default_state(|| work(&mut state, chunk)))
-            .inspect_err(|_| *lock() = None)
-    };
-    if input.byte_len().is_none() || sink.is_stream() {
-        return drain();
-    }
-    let workers = rayon::current_num_threads().min((MOST_BYTES / state_bytes).clamp(1, MOST_WORKERS));
-    (0..workers).into_par_iter().with_max_len(1).try_for_each(|_| drain())
+    let is_stream = input.byte_len().is_none() || sink.is_stream();
+    Workers::parallel_if(!is_stream).at_most((MOST_BYTES / state_bytes).min(MOST_WORKERS)).run(chunks, work, drop)
 }
 
 /// Cuts `0..len` into runs of at most `step`, each a start and a length.

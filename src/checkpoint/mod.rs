@@ -31,7 +31,7 @@
 // The containers, the whole-or-nothing outputs and the loop over chunks know nothing of the jobs that are built on them.
 mod cast;
 mod chunks;
-pub(crate) mod compare;
+mod compare;
 mod failure;
 mod index;
 pub(crate) mod input;
@@ -49,7 +49,7 @@ mod words;
 
 pub use self::cast::{CastOptions, CastOutcome, CastReport, TensorReport, cast};
 pub use self::chunks::{Progress, Silent};
-pub use self::compare::{CompareOptions, Comparison, Difference, Storage, TensorComparison, compare};
+pub use self::compare::{CompareOptions, Comparison, Difference, Numbers, Storage, TensorComparison, compare};
 pub use self::failure::FileError;
 pub use self::scaled::{
     Activations, DequantizeOptions, Dialect, Loader, QuantizeOptions, ScaledReport, Skip, WeightOutcome, WeightReport,

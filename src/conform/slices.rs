@@ -74,8 +74,6 @@ impl Checker {
     /// Also if the source has more than 32 bits.
     #[cfg(feature = "parallel")]
     pub fn sweep<I: Element, O: Element>(&self, function: impl Fn(&[I], &mut [O]) + Sync) -> Result<Report, Error> {
-        use core::sync::atomic::{AtomicU64, Ordering};
-
         let source = self.signature.source;
         if source.bits() > 32 {
             let message = format!("a sweep takes a source of up to 32 bits, and {source} has {}", source.bits());
@@ -88,15 +86,16 @@ impl Checker {
             function(input, output);
             Ok::<(), Error>(())
         };
-        let next = AtomicU64::new(0);
-        let parts = rayon::broadcast(|_| {
-            let (mut batch, mut board) = (Batch::new(checker)?, Scoreboard::new(checker)?);
-            let starts = core::iter::repeat_with(|| next.fetch_add(BATCH as u64, Ordering::Relaxed));
-            starts.take_while(|&start| start < all).try_for_each(|start| batch.sweep(start, infallible, &mut board))?;
-            Ok::<Scoreboard, Error>(board)
-        });
+        let sweep = |own: &mut Option<(Batch<I, O>, Scoreboard)>, start| {
+            let (batch, board) = match own {
+                Some(own) => own,
+                None => own.insert((Batch::new(checker)?, Scoreboard::new(checker)?)),
+            };
+            batch.sweep(start, infallible, board)
+        };
         let mut board = Scoreboard::new(checker)?;
-        parts.into_iter().try_for_each(|part| part.map(|part| board.merge(part)))?;
+        let merge = |own: Option<(_, Scoreboard)>| own.into_iter().for_each(|(_, part)| board.merge(part));
+        crate::array::Workers::PARALLEL.run((0..all).step_by(BATCH), sweep, merge)?;
         batch.add_evidence(infallible, &mut board)?;
         board.nonempty_summary()
     }

@@ -74,6 +74,11 @@ impl Adder {
         Self { rule, result: Context::new(rule.result_bits.map_or(format, narrow)).with_rounding(rule.rounding) }
     }
 
+    /// At least so many terms, after which a sum can go on from its accumulator.
+    pub fn whole_steps(&self, terms: usize) -> usize {
+        terms.next_multiple_of(self.rule.step())
+    }
+
     /// `factors` gives those of the product with an index below `len`. `c` is in the accumulator's format.
     pub fn dot(&self, len: usize, factors: &dyn Fn(usize) -> [Float; 2], c: Float) -> Float {
         let rule = &self.rule;

@@ -11,15 +11,12 @@
 //! one rounding to its result bits r, and one addition in the accumulator's format to join another partial sum. So
 //! the same bound holds with x = (K + 4 B) 2^-kept + B 2^-r + B u.
 
-use core::sync::atomic::AtomicBool;
-
-use bytemuck::cast_slice_mut;
-
 use super::matmul::Matmul;
 use super::matrix::Matrix;
+use crate::array::Workers;
+use crate::bulk::Output;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Format, Round, Rule};
-use crate::packed::{Layout, PackedSliceMut};
 use crate::scalar::{Context, Float, Subnormals};
 
 /// A kernel may also round a term when it applies each block's scale and each tensor's.
@@ -49,38 +46,42 @@ impl Matmul {
     /// # Ok::<(), everyfloat::Error>(())
     /// ```
     pub fn error_bounds(&self, a: Matrix, b: Matrix, c: Option<Matrix>, bounds: &mut [f64]) -> Result<()> {
-        error_bounds_until(self, ([a, b], c), bounds, &AtomicBool::new(false))
+        self.error_bounds_on([a, b], c, bounds, Workers::parallel_if(self.parallel))
     }
-}
 
-/// As [`Matmul::error_bounds`]. Once `stop` is set it returns soon, with the bounds unfinished.
-pub fn error_bounds_until(
-    matmul: &Matmul,
-    (factors, c): ([Matrix; 2], Option<Matrix>),
-    bounds: &mut [f64],
-    stop: &AtomicBool,
-) -> Result<()> {
-    let (rule, format, zero) = (matmul.check(factors, c)?, matmul.context.format(), Float::from(0.0_f64));
-    if matmul.context.subnormals() != Subnormals::Keep {
-        return Err(Error::new(ErrorKind::Unsupported, "there is no error bound for a kernel that flushes subnormals"));
-    }
-    let least = |matrix: Matrix| rule.map_or(zero, |rule| times_power(1, rule.least_exponent(matrix.format())));
-    let magnitudes = factors.map(|matrix| matrix.magnitudes(least(matrix)));
-    let exact = Matmul { context: UP, unit: None, ..*matmul };
-    let sums =
-        PackedSliceMut { len: bounds.len(), packing: Layout::Native.of(Format::F64), bytes: cast_slice_mut(bounds) };
-    exact.run_until(magnitudes, c.map(|c| c.magnitudes(zero)), sums, stop)?;
+    /// As [`error_bounds`](Self::error_bounds), on these workers.
+    pub fn error_bounds_on(
+        &self,
+        factors: [Matrix; 2],
+        c: Option<Matrix>,
+        bounds: &mut (impl Output + ?Sized),
+        workers: Workers,
+    ) -> Result<()> {
+        let mut bounds = bounds.view_mut(Format::F64)?;
+        let rule = self.check(factors, c, (factors[0].shape().0, factors[1].shape().1))?;
+        let (format, zero) = (self.context.format(), Float::from(0.0_f64));
+        if self.context.subnormals() != Subnormals::Keep {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                "there is no error bound for a kernel that flushes subnormals",
+            ));
+        }
+        let least = |matrix: Matrix| rule.map_or(zero, |rule| times_power(1, rule.least_exponent(matrix.format())));
+        let magnitudes = factors.map(|matrix| matrix.magnitudes(least(matrix)));
+        let exact = Matmul { context: UP, unit: None, ..*self };
+        exact.run_on(magnitudes, c.map(|c| c.magnitudes(zero)), &mut bounds, workers)?;
 
-    let extra = if factors.iter().any(Matrix::is_scaled) { SCALE_ROUNDINGS } else { 0 };
-    let growth = UP.expm1(roundings(factors[0].shape().1 + extra, format, rule)).value;
-    let normal = times_power(1, format.min_exponent().max(rule.and_then(|rule| rule.floor).unwrap_or(i32::MIN)));
-    for bound in bounds.iter_mut().filter(|bound| bound.to_bits() != 0) {
-        let sum = Float::from(*bound);
-        let error = UP.mul(growth, UP.add(sum, normal).value).value;
-        let is_safe = error.is_finite() && UP.add(sum, error).value.total_cmp(format.largest()).is_le();
-        *bound = if is_safe { error.to_f64() } else { f64::INFINITY };
+        let extra = if factors.iter().any(Matrix::is_scaled) { SCALE_ROUNDINGS } else { 0 };
+        let growth = UP.expm1(roundings(factors[0].shape().1 + extra, format, rule)).value;
+        let normal = times_power(1, format.min_exponent().max(rule.and_then(|rule| rule.floor).unwrap_or(i32::MIN)));
+        for bound in bounds.bytes.as_chunks_mut().0.iter_mut().filter(|bound| **bound != [0; 8]) {
+            let sum = Float::from(f64::from_le_bytes(*bound));
+            let error = UP.mul(growth, UP.add(sum, normal).value).value;
+            let is_safe = error.is_finite() && UP.add(sum, error).value.total_cmp(format.largest()).is_le();
+            *bound = if is_safe { error.to_f64() } else { f64::INFINITY }.to_le_bytes();
+        }
+        Ok(())
     }
-    Ok(())
 }
 
 /// x, for `len` products.

@@ -4,6 +4,7 @@ use alloc::format;
 
 use super::total::Total;
 use crate::error::{Error, ErrorKind, Result};
+use crate::format::Round;
 use crate::scalar::{Context, Float, Kind, Rounded, Unpacked};
 
 /// Positive factors of all the products, each a significand and an exponent. They come from tensor scales.
@@ -24,19 +25,37 @@ impl Scales {
         }
         products.round(context, self.divisor)
     }
+
+    /// The result for products that a kernel has added up, unless the sign of a zero depends on theirs.
+    #[inline(always)]
+    pub fn finish(
+        self,
+        context: Context,
+        products: &mut Total,
+        mut specials: Specials,
+        addend: Option<Float>,
+    ) -> Option<Rounded> {
+        let addend = addend.map_or(Unpacked { negative: false, kind: Kind::Zero }, |addend| context.operand(addend));
+        specials.note(addend, ONE);
+        let rounds_down = context.rounding() == Round::Down;
+        let is_decided = addend.negative == rounds_down || !matches!(addend.kind, Kind::Zero);
+        let sum = specials.sum(context).or_else(|| self.round(context, products, addend));
+        sum.or_else(|| is_decided.then(|| context.zero(rounds_down)))
+    }
 }
 
 /// The terms that were not finite. It keeps no NaN's payload, which would depend on their order.
 #[derive(Default)]
 pub(super) struct Specials {
     /// By sign.
-    infinities: [bool; 2],
-    nan: bool,
-    invalid: bool,
+    pub infinities: [bool; 2],
+    pub nan: bool,
+    pub invalid: bool,
 }
 
 impl Specials {
     /// Takes the product of `a` and `b`, if it is not finite.
+    #[inline]
     pub fn note(&mut self, a: Unpacked, b: Unpacked) {
         let signals = |kind| matches!(kind, Kind::Nan { signalling: true, .. });
         match (a.kind, b.kind) {
@@ -54,6 +73,7 @@ impl Specials {
     }
 
     /// The sum, if these terms decide it.
+    #[inline]
     pub fn sum(&self, context: Context) -> Option<Rounded> {
         match self.infinities {
             [true, true] => Some(context.invalid()),
@@ -105,12 +125,12 @@ impl Context {
 
     pub(super) fn sum_of_products(
         self,
-        factors: &mut dyn ExactSizeIterator<Item = [Unpacked; 2]>,
+        factors: &mut dyn Iterator<Item = [Unpacked; 2]>,
         scales: Scales,
         c: Float,
     ) -> Rounded {
-        let addend = self.operand(c);
-        if factors.len() == 0 {
+        let (addend, mut factors) = (self.operand(c), factors.peekable());
+        if factors.peek().is_none() {
             return self.pack(addend);
         }
         let (mut total, mut specials, mut signs_differ) = (Total::default(), Specials::default(), false);

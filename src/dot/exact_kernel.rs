@@ -16,8 +16,11 @@ use core::array;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-use super::panel::{COLUMNS, Lines, ROWS, Tile, power_of_two};
+use super::panel::{COLUMNS, Lines, ROWS, Tile};
 use super::total::Total;
+use crate::array::{collected, zeroed};
+use crate::error::Result;
+use crate::vector::power_of_two;
 
 /// With more, the pairs of places would take longer than the scalar sum.
 const MOST_PLACES: usize = 16;
@@ -43,11 +46,11 @@ pub(super) struct Digits<const WIDTH: usize> {
 
 impl<const WIDTH: usize> Digits<WIDTH> {
     /// Splits a panel whose lines have `len` factors, which is from 1 to 2^32.
-    pub fn new(lines: &Lines, panel: usize, len: usize) -> Self {
+    pub fn new(lines: &Lines, panel: usize, len: usize) -> Result<Self> {
         /// Adding and subtracting this rounds to an integer.
         const SHIFTER: f64 = 1.5 * power_of_two(52);
         let width = (53 - (len as u64).next_power_of_two().ilog2() as i32) / 2;
-        let mut rest = Vec::from_iter((0..len).map(|index| lines.factors::<WIDTH>(panel, index)));
+        let mut rest = collected(len, |index| lines.factors::<WIDTH>(panel, index))?;
         let (mut largest, mut is_held) = ([power_of_two(-MODERATE); WIDTH], [true; WIDTH]);
         let mut specials = [const { Vec::new() }; WIDTH];
         for (index, factors) in rest.iter_mut().enumerate() {
@@ -65,9 +68,9 @@ impl<const WIDTH: usize> Digits<WIDTH> {
         }
         let exponents = largest.map(|largest| (largest.to_bits() >> 52) as i32 - 1022 - width);
         let mut scales = exponents.map(|exponent| power_of_two(-exponent));
-        let (mut places, mut left) = (Vec::new(), Vec::from_iter((0..len).map(|index| index as u32)));
+        let (mut places, mut left) = (Vec::new(), collected(len, |index| index as u32)?);
         while !left.is_empty() && places.len() < MOST_PLACES {
-            let mut place = Place { digits: alloc::vec![[0.0; WIDTH]; len], used: Vec::new() };
+            let mut place = Place { digits: zeroed(len)?, used: Vec::new() };
             left.retain(|&index| {
                 let (rest, digits) = (&mut rest[index as usize], &mut place.digits[index as usize]);
                 let any = |lanes: &[f64; WIDTH]| lanes.iter().fold(0, |bits, lane| bits | lane.to_bits()) << 1 != 0;
@@ -83,7 +86,12 @@ impl<const WIDTH: usize> Digits<WIDTH> {
             scales = [power_of_two(width); WIDTH];
         }
         let is_whole = |lane: usize| is_held[lane] && left.iter().all(|&index| rest[index as usize][lane] == 0.0);
-        Self { places, width, exponents: array::from_fn(|lane| is_whole(lane).then_some(exponents[lane])), specials }
+        Ok(Self {
+            places,
+            width,
+            exponents: array::from_fn(|lane| is_whole(lane).then_some(exponents[lane])),
+            specials,
+        })
     }
 
     pub fn specials(&self, lane: usize) -> &[usize] {

@@ -3,37 +3,39 @@
 use alloc::vec::Vec;
 use alloc::{format, vec};
 use core::ops::Range;
-use core::sync::atomic::{AtomicBool, Ordering};
 
 use fearless_simd::Level;
 
 use super::adder::Adder;
-use super::exact::Scales;
+use super::exact::{Scales, Specials};
 use super::exact_kernel::{Digits, Sums};
 use super::matrix::{Matrix, check_len};
 use super::panel::{COLUMNS, Lines, ROWS, map_indices};
+use super::rows::Rows;
 use super::total::Total;
 use super::unit_kernel::{Factors, Kernel};
+use crate::array::Workers;
 use crate::bulk::Output;
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::{Format, Round, Rule, Unit};
+use crate::format::{Format, Rule, Unit};
 use crate::packed::{PackedSliceMut, Writer};
-use crate::scalar::{Context, Flags, Float, Kind, Rounded, Unpacked};
+use crate::scalar::{Context, Flags, Float, Rounded};
 use crate::vector::VectorLevel;
 
 const MOST_TERMS: u64 = 1 << 32;
 
-/// With fewer results, nearly all of a tile would be padding.
-const FEWEST_FOR_KERNELS: usize = 4;
+/// A product with no more rows or columns than this is thin: most of a tile would be padding.
+const THIN: usize = 3;
 
-/// The panels of a few lines are mostly padding, which for longer lines would take too much memory.
-const LONGEST_PADDED: usize = 1 << 20;
+/// So is one with up to this many results, if its lines are longer than `LONG`, as their panels would take much memory.
+const FEW_RESULTS: usize = 128;
+const LONG: usize = 1 << 14;
 
 /// The rows and columns of results in one task. Its rows stay in the second-level cache while its columns pass by.
 const TASK: [usize; 2] = [8 * ROWS, 8 * COLUMNS];
 
 /// About so many tasks run side by side, and their results are held until all are done.
-const WAVE: usize = 512;
+const WAVE: usize = 64;
 
 /// Multiplies matrices, with the bits that [`Context::dot`] or [`Unit::dot`] gives for each result.
 ///
@@ -84,16 +86,33 @@ impl Matmul {
     /// the context is like a library. So it is if a unit lacks the formats, is given a scaled matrix, or `c` is not
     /// in its accumulator's format.
     pub fn run(&self, a: Matrix, b: Matrix, c: Option<Matrix>, output: &mut (impl Output + ?Sized)) -> Result<Flags> {
-        self.run_until([a, b], c, output.view_mut(self.context.format())?, &AtomicBool::new(false))
+        self.run_on([a, b], c, output, Workers::parallel_if(self.parallel))
     }
 
-    /// The unit's rule for these operands, if there is a unit, or an error if they do not suit.
-    pub(super) fn check(&self, [a, b]: [Matrix; 2], c: Option<Matrix>) -> Result<Option<Rule>> {
+    /// As [`run`](Self::run), on these workers.
+    pub fn run_on(
+        &self,
+        factors: [Matrix; 2],
+        c: Option<Matrix>,
+        output: &mut (impl Output + ?Sized),
+        workers: Workers,
+    ) -> Result<Flags> {
+        self.multiply(factors, c, output.view_mut(self.context.format())?, workers)
+    }
+
+    /// The unit's rule for these operands, if there is a unit, or an error if they do not suit results of this shape.
+    pub(super) fn check(
+        &self,
+        [a, b]: [Matrix; 2],
+        c: Option<Matrix>,
+        results: (usize, usize),
+    ) -> Result<Option<Rule>> {
         self.level.check()?;
         let ((m, k), (inner, n), format) = (a.shape(), b.shape(), self.context.format());
         let (kind, message) = match (c.map(|c| c.shape()), &self.unit) {
             _ if k != inner => (ErrorKind::Mismatch, format!("cannot multiply {m} by {k} and {inner} by {n}")),
-            (Some((rows, columns)), _) if (rows, columns) != (m, n) => {
+            (Some((rows, columns)), _) if (rows, columns) != results => {
+                let (m, n) = results;
                 (ErrorKind::Mismatch, format!("the product is {m} by {n}, but the addend is {rows} by {columns}"))
             }
             _ if k as u64 > MOST_TERMS => (ErrorKind::Limit, format!("a dot product has at most 2^32 terms, not {k}")),
@@ -110,18 +129,35 @@ impl Matmul {
         Err(Error::new(kind, message))
     }
 
-    pub(super) fn run_until(
+    fn multiply(
         &self,
         [a, b]: [Matrix; 2],
         c: Option<Matrix>,
-        output: PackedSliceMut,
-        stop: &AtomicBool,
+        mut output: PackedSliceMut,
+        workers: Workers,
     ) -> Result<Flags> {
-        let (rule, m, n) = (self.check([a, b], c)?, a.shape().0, b.shape().1);
+        let ((m, len), n) = (a.shape(), b.shape().1);
+        let (rule, b) = (self.check([a, b], c, (m, n))?, b.transposed());
         check_len("results", [m, n], output.len)?;
-        let (context, scales) = (self.context, Matrix::tensor_scales([&a, &b]));
-        let way = self.way(a, b.transposed(), rule);
-        let job = Job { context, adder: rule.map(Adder::new), a, b, c, scales, way, stop };
+        let rows =
+            |a, b, line| Rows { matmul: self, adder: rule.map(Adder::new), a, b: Some((b, Some(line))), workers };
+        if m * n <= FEW_RESULTS && len > LONG || if rule.is_some() { m * n <= THIN } else { m.min(n) <= THIN } {
+            // A unit may treat its two factors differently, so only the exact product exchanges them.
+            let by_columns = n <= m || rule.is_some();
+            return (0..if by_columns { n } else { m }).try_fold(Flags::NONE, |flags, line| {
+                let raised = match by_columns {
+                    true => rows(a, b, line).run(&|row| c.map(|c| c.get(row, line)), (line..m * n, n), &mut output),
+                    false => rows(b, a, line).run(
+                        &|column| c.map(|c| c.get(line, column)),
+                        (line * n..m * n, 1),
+                        &mut output,
+                    ),
+                };
+                Ok(flags | raised?)
+            });
+        }
+        let (way, scales) = (self.way(a, b, rule, workers)?, Matrix::tensor_scales(&[a, b]));
+        let job = Job { rows: rows(a, b, 0), b, c, scales, way };
         let across = n.div_ceil(TASK[1]);
         let area = |task: usize| {
             let [row, column] = [task / across * TASK[0], task % across * TASK[1]];
@@ -130,9 +166,9 @@ impl Matmul {
         let (tasks, mut flags) = (m.div_ceil(TASK[0]) * across, Flags::NONE);
         let mut writer = Writer::new(output.packing, output.bytes);
         // A wave has whole rows, so that the output is written in order.
-        let wave = usize::next_multiple_of(if self.parallel { WAVE } else { 1 }, across.max(1));
-        for first in (0..tasks).step_by(wave).take_while(|_| !stop.load(Ordering::Relaxed)) {
-            let done = map_indices(wave.min(tasks - first), self.parallel, &|task| job.run(area(first + task)));
+        let wave = usize::next_multiple_of(WAVE, across.max(1));
+        for first in (0..tasks).step_by(wave) {
+            let done = map_indices(wave.min(tasks - first), workers, &|task| job.run(area(first + task)))?;
             for (band, task) in done.chunks(across).zip((first..).step_by(across)) {
                 let height = area(task)[0].len();
                 for (row, (codes, raised)) in (0..height).flat_map(|row| band.iter().map(move |task| (row, task))) {
@@ -147,36 +183,25 @@ impl Matmul {
     }
 
     /// `b` is transposed, so that the lines of both are rows.
-    fn way(&self, a: Matrix, b: Matrix, rule: Option<Rule>) -> Way {
-        let ((m, len), (n, _), formats) = (a.shape(), b.shape(), [a.format(), b.format()]);
-        let fills_panels = m * n >= FEWEST_FOR_KERNELS && (len <= LONGEST_PADDED || m + n >= COLUMNS);
-        let Some(level) = self.level.token().filter(|_| len > 0 && fills_panels) else { return Way::Scalar };
+    fn way(&self, a: Matrix, b: Matrix, rule: Option<Rule>, workers: Workers) -> Result<Way> {
+        let (len, formats) = (a.shape().1, [a.format(), b.format()]);
+        let Some(level) = self.level.token().filter(|_| len > 0) else { return Ok(Way::Scalar) };
         let lines = |matrix| Lines::new(&matrix, self.level, self.context.subnormals().flushes_inputs());
-        match rule.map(|rule| Kernel::new(rule, formats)) {
+        Ok(match rule.map(|rule| Kernel::new(rule, formats)) {
             Some(Some(kernel)) => Way::Unit(
                 level,
                 kernel,
-                lines(a).panels(ROWS, self.parallel, &|lines, panel| kernel.factors(lines, panel, len, formats[0])),
-                lines(b).panels(COLUMNS, self.parallel, &|lines, panel| kernel.factors(lines, panel, len, formats[1])),
+                lines(a)?.panels(ROWS, workers, &|lines, panel| kernel.factors(lines, panel, len, formats[0]))?,
+                lines(b)?.panels(COLUMNS, workers, &|lines, panel| kernel.factors(lines, panel, len, formats[1]))?,
             ),
             None if formats.iter().all(|&format| Format::F64.holds(format)) => Way::Exact(
                 level,
-                lines(a).panels(ROWS, self.parallel, &|lines, panel| Digits::new(lines, panel, len)),
-                lines(b).panels(COLUMNS, self.parallel, &|lines, panel| Digits::new(lines, panel, len)),
+                lines(a)?.panels(ROWS, workers, &|lines, panel| Digits::new(lines, panel, len))?,
+                lines(b)?.panels(COLUMNS, workers, &|lines, panel| Digits::new(lines, panel, len))?,
             ),
             _ => Way::Scalar,
-        }
+        })
     }
-}
-
-/// As [`Matmul::run`]. Once `stop` is set it returns soon, with the output unfinished.
-pub fn matmul_until(
-    matmul: &Matmul,
-    (factors, c): ([Matrix; 2], Option<Matrix>),
-    output: PackedSliceMut,
-    stop: &AtomicBool,
-) -> Result<Flags> {
-    matmul.run_until(factors, c, output, stop)
 }
 
 /// A kernel, with the panels of both matrices.
@@ -187,22 +212,22 @@ enum Way {
 }
 
 struct Job<'a> {
-    context: Context,
-    adder: Option<Adder>,
-    a: Matrix<'a>,
+    /// It has the left matrix, and computes single results.
+    rows: Rows<'a>,
+    /// The right matrix, transposed.
     b: Matrix<'a>,
     c: Option<Matrix<'a>>,
     scales: Scales,
     way: Way,
-    stop: &'a AtomicBool,
 }
 
 impl Job<'_> {
     /// The codes of these results by rows, and their flags.
-    fn run(&self, [rows, columns]: [Range<usize>; 2]) -> (Vec<u128>, Flags) {
+    fn run(&self, [rows, columns]: [Range<usize>; 2]) -> Result<(Vec<u128>, Flags)> {
         let (mut codes, mut flags, mut sums) = (vec![0; rows.len() * columns.len()], Flags::NONE, Sums::default());
         for left in columns.clone().step_by(COLUMNS) {
-            for top in rows.clone().step_by(ROWS).take_while(|_| !self.stop.load(Ordering::Relaxed)) {
+            for top in rows.clone().step_by(ROWS) {
+                self.rows.workers.check()?;
                 let (height, width) = (ROWS.min(rows.end - top), COLUMNS.min(columns.end - left));
                 let mut tile = [[0.0; COLUMNS]; ROWS];
                 match &self.way {
@@ -222,14 +247,14 @@ impl Job<'_> {
                             Way::Exact(..) => self.finish(&sums, [i, j], self.addend(row, column)),
                             Way::Unit(_, kernel, ..) => Some(kernel.result(tile[i][j])),
                         };
-                        let result = quick.unwrap_or_else(|| self.scalar(row, column));
+                        let result = quick.map_or_else(|| self.scalar(row, column), Ok)?;
                         codes[(row - rows.start) * columns.len() + column - columns.start] = result.value.to_bits();
                         flags |= result.flags;
                     }
                 }
             }
         }
-        (codes, flags)
+        Ok((codes, flags))
     }
 
     #[inline]
@@ -237,39 +262,26 @@ impl Job<'_> {
         self.c.as_ref().map(|c| c.get(row, column))
     }
 
-    /// Rounds a result of the tile, unless the digits do not hold it, the addend is not finite, or the sign of a zero
-    /// depends on those of the products.
+    /// Rounds a result of the tile, unless the digits do not hold it, or the sign of a zero depends on those of the products.
     #[inline(always)]
     fn finish(&self, sums: &Sums, place: [usize; 2], addend: Option<Float>) -> Option<Rounded> {
-        let (context, products) = (self.context, &mut Total::default());
+        let products = &mut Total::default();
         sums.add_to(products, place)?;
-        let addend = addend.map_or(Unpacked { negative: false, kind: Kind::Zero }, |addend| context.operand(addend));
-        if !matches!(addend.kind, Kind::Zero | Kind::Finite { .. }) {
-            return None;
-        }
-        let rounds_down = context.rounding() == Round::Down;
-        let is_decided = addend.negative == rounds_down || !matches!(addend.kind, Kind::Zero);
-        self.scales.round(context, products, addend).or_else(|| is_decided.then(|| context.zero(rounds_down)))
+        self.scales.finish(self.rows.matmul.context, products, Specials::default(), addend)
     }
 
     #[inline(never)]
-    fn scalar(&self, row: usize, column: usize) -> Rounded {
-        let (context, len, addend) = (self.context, self.a.shape().1, self.addend(row, column));
-        let factors = |index| [self.a.get(row, index), self.b.get(index, column)];
-        if let Some(adder) = &self.adder {
-            let addend = addend.unwrap_or(Float::from_code(context.format(), 0));
-            return Rounded { value: adder.dot(len, &factors, addend), flags: Flags::NONE };
-        }
+    fn scalar(&self, row: usize, column: usize) -> Result<Rounded> {
+        let (context, a, addend) = (self.rows.matmul.context, &self.rows.a, self.addend(row, column));
         // If any products are not finite, they alone decide the sum.
-        let specials = match &self.way {
-            Way::Exact(_, a, b) => {
-                [a[row / ROWS].specials(row % ROWS), b[column / COLUMNS].specials(column % COLUMNS)].concat()
+        if let Way::Exact(_, left, right) = &self.way {
+            let specials = [left[row / ROWS].specials(row % ROWS), right[column / COLUMNS].specials(column % COLUMNS)];
+            if specials.iter().any(|indices| !indices.is_empty()) {
+                let factors = |&index| [a.get(row, index), self.b.get(column, index)].map(|it| context.operand(it));
+                let mut factors = specials.into_iter().flatten().map(factors);
+                return Ok(context.sum_of_products(&mut factors, self.scales, addend.unwrap_or(Float::from(0.0_f32))));
             }
-            _ => Vec::new(),
-        };
-        let indices: &mut dyn ExactSizeIterator<Item = usize> =
-            if (1..len).contains(&specials.len()) { &mut specials.into_iter() } else { &mut (0..len) };
-        let mut factors = indices.map(|index| factors(index).map(|factor| context.operand(factor)));
-        context.sum_of_products(&mut factors, self.scales, addend.unwrap_or(Float::from(0.0_f32)))
+        }
+        Rows { b: Some((self.b, Some(column))), ..self.rows }.scalar(row, addend)
     }
 }

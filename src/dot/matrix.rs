@@ -1,30 +1,28 @@
 //! An operand of a matrix product: plain or scaled codes, by rows or by columns.
 
-use alloc::vec::Vec;
-use alloc::{format, vec};
+use alloc::format;
 
 use super::exact::Scales;
 use crate::block::{BlockShape, ScaledFormat, TensorScale};
-use crate::bulk::{Cast, Input};
+use crate::bulk::Input;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Format;
 use crate::packed::PackedSlice;
-use crate::scalar::{Context, Float, Subnormals};
-use crate::vector::VectorLevel;
+use crate::scalar::{Context, Float};
 
 /// A view of an array as a matrix, for [`Matmul`](crate::Matmul).
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Matrix<'a> {
-    format: Format,
-    codes: PackedSlice<'a>,
+    pub(super) format: Format,
+    pub(super) codes: PackedSlice<'a>,
     /// The rows and columns as they are stored.
-    stored: [usize; 2],
+    pub(super) stored: [usize; 2],
     is_transposed: bool,
-    scales: Option<(ScaledFormat, PackedSlice<'a>)>,
+    pub(super) scales: Option<(ScaledFormat, PackedSlice<'a>)>,
     tensor_scale: Option<TensorScale>,
     /// If there is one, each value stands for its magnitude, and one that is not zero for at least this.
-    least_magnitude: Option<Float>,
+    pub(super) least_magnitude: Option<Float>,
 }
 
 pub(super) fn check_len(what: &str, [rows, columns]: [usize; 2], len: usize) -> Result<()> {
@@ -100,7 +98,7 @@ impl<'a> Matrix<'a> {
     }
 
     /// What the tensor scales of two matrices do to their products.
-    pub(super) fn tensor_scales(matrices: [&Self; 2]) -> Scales {
+    pub(super) fn tensor_scales(matrices: &[Self]) -> Scales {
         let mut scales = Scales::default();
         for tensor_scale in matrices.iter().filter_map(|matrix| matrix.tensor_scale) {
             let (factor, scale) = match tensor_scale {
@@ -119,7 +117,7 @@ impl<'a> Matrix<'a> {
     }
 
     /// The rows and columns of a block, as stored.
-    fn block(&self, format: ScaledFormat) -> [usize; 2] {
+    pub(super) fn block(&self, format: ScaledFormat) -> [usize; 2] {
         match format.block() {
             BlockShape::Tensor => self.stored,
             BlockShape::Row => [1, self.stored[1]],
@@ -146,29 +144,5 @@ impl<'a> Matrix<'a> {
             return if !value.is_zero() && value.total_cmp(least).is_lt() { least } else { value };
         }
         value
-    }
-
-    /// Every value that `get` gives, in the order of storage. `f64` must hold the format. It uses the host's floats.
-    pub(super) fn values(&self, level: VectorLevel, flushes: bool) -> Vec<f64> {
-        let widen = |format, codes: &PackedSlice, flushes| {
-            let context = Context::new(Format::F64).with_subnormals(Subnormals::flushing(flushes, false));
-            let mut values = vec![0.0_f64; codes.len];
-            Cast::new(format, context).with_level(level).run(codes, &mut values).expect("the lengths and widths agree");
-            values
-        };
-        let mut values = widen(self.format, &self.codes, flushes && !self.is_scaled());
-        if let Some((format, scales)) = &self.scales {
-            let (scales, [height, width]) = (widen(format.scale(), scales, false), self.block(*format));
-            for (row, values) in values.chunks_mut(self.stored[1]).enumerate() {
-                let scales = &scales[row / height * self.stored[1].div_ceil(width)..];
-                for (block, scale) in values.chunks_mut(width).zip(scales) {
-                    block.iter_mut().for_each(|value| *value *= scale);
-                }
-            }
-        }
-        if let Some(least) = self.least_magnitude.map(Float::to_f64) {
-            values.iter_mut().for_each(|it| *it = if *it != 0.0 && it.abs() < least { least } else { it.abs() });
-        }
-        values
     }
 }

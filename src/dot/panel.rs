@@ -6,7 +6,10 @@
 use alloc::vec::Vec;
 use core::array;
 
+use super::load::Loader;
 use super::matrix::Matrix;
+use crate::array::{Workers, zeroed};
+use crate::error::Result;
 use crate::vector::{VectorLevel, in_default_state};
 
 /// Two vectors for each of six rows take 12 registers, which leaves AVX2 enough for the factors.
@@ -24,9 +27,11 @@ pub(super) struct Lines {
 }
 
 impl Lines {
-    pub fn new(matrix: &Matrix, level: VectorLevel, flushes: bool) -> Self {
-        let values = in_default_state(|| matrix.values(level, flushes));
-        Self { values, count: matrix.shape().0, strides: matrix.strides() }
+    pub fn new(matrix: &Matrix, level: VectorLevel, flushes: bool) -> Result<Self> {
+        let (count, len) = matrix.shape();
+        let mut values = zeroed(count * len)?;
+        in_default_state(|| Loader::new(matrix, level, flushes).load(0, &mut values));
+        Ok(Self { values, count, strides: matrix.strides() })
     }
 
     /// The factors with this index in a panel's lines. Lines past the last are zeros.
@@ -39,27 +44,26 @@ impl Lines {
     }
 
     /// What `make` gives for each panel of `width` lines.
-    pub fn panels<T: Send>(&self, width: usize, parallel: bool, make: &(dyn Fn(&Self, usize) -> T + Sync)) -> Vec<T> {
-        map_indices(self.count.div_ceil(width), parallel, &|panel| make(self, panel))
+    pub fn panels<T: Send>(
+        &self,
+        width: usize,
+        workers: Workers,
+        make: &(dyn Fn(&Self, usize) -> Result<T> + Sync),
+    ) -> Result<Vec<T>> {
+        map_indices(self.count.div_ceil(width), workers, &|panel| make(self, panel))
     }
 }
 
-/// Runs `work` on each index below `count`, inside the guard of the host's state.
-pub(super) fn map_indices<T: Send>(count: usize, parallel: bool, work: &(dyn Fn(usize) -> T + Sync)) -> Vec<T> {
-    let work = |index| in_default_state(|| work(index));
-    if parallel {
-        #[cfg(feature = "parallel")]
-        {
-            use rayon::prelude::*;
-            return (0..count).into_par_iter().map(work).collect();
-        }
-    }
-    (0..count).map(work).collect()
-}
-
-/// For an exponent in the normal range.
-pub(super) const fn power_of_two(exponent: i32) -> f64 {
-    f64::from_bits(((exponent + 1023) as u64) << 52)
+/// What `work` gives for each index below `count`.
+pub(super) fn map_indices<T: Send>(
+    count: usize,
+    workers: Workers,
+    work: &(dyn Fn(usize) -> Result<T> + Sync),
+) -> Result<Vec<T>> {
+    let mut results = Vec::from_iter((0..count).map(|_| None));
+    let fill = |(): &mut (), (index, slot): (usize, &mut Option<T>)| work(index).map(|result| *slot = Some(result));
+    workers.run(results.iter_mut().enumerate(), fill, drop)?;
+    Ok(results.into_iter().flatten().collect())
 }
 
 /// The bits of an `f64` that leave 2^floor(log2 |x|) of a normal x.

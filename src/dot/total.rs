@@ -49,6 +49,14 @@ impl Total {
         }
     }
 
+    /// Adds another total.
+    pub fn merge(&mut self, other: Self) {
+        self.add(other.near, other.exponent);
+        if !other.far.is_zero() {
+            self.add_far(other.far, other.far_exponent);
+        }
+    }
+
     fn add_far(&mut self, integer: IBig, exponent: i32) {
         if exponent < self.far_exponent || self.far.is_zero() {
             self.far <<= (self.far_exponent - exponent).max(0) as usize;

@@ -16,9 +16,12 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
 use super::adder::LATE_EXTRA_BITS;
-use super::panel::{COLUMNS, EXPONENT_FIELD, Lines, ROWS, Tile, power_of_two};
+use super::panel::{COLUMNS, EXPONENT_FIELD, Lines, ROWS, Tile};
+use crate::array::collected;
+use crate::error::Result;
 use crate::format::{Format, Method, Round, Rule};
 use crate::scalar::{Context, Flags, Float, Rounded};
+use crate::vector::power_of_two;
 
 /// Beyond the exponent of any product of `f32` values, and near enough to 0 that no scaling leaves the range of `f64`.
 const FAR: i32 = 320;
@@ -51,17 +54,19 @@ impl Kernel {
         panel: usize,
         len: usize,
         format: Format,
-    ) -> Factors<WIDTH> {
+    ) -> Result<Factors<WIDTH>> {
         let (rule, least) = (&self.0, power_of_two(self.0.least_exponent(format)));
         let mut order = Vec::from_iter(0..rule.step());
         order.sort_by_key(|&index| rule.is_in_second_part(index));
-        let indices = (0..len).step_by(rule.step()).flat_map(|start| order.iter().map(move |index| start + index));
-        let values = Vec::from_iter(indices.map(|it| if it < len { lines.factors(panel, it) } else { [0.0; WIDTH] }));
+        let values = collected(len.next_multiple_of(rule.step()), |place| {
+            let index = place / rule.step() * rule.step() + order[place % rule.step()];
+            if index < len { lines.factors(panel, index) } else { [0.0; WIDTH] }
+        })?;
         let power = |value: f64| match f64::from_bits(value.to_bits() & EXPONENT_FIELD) {
             0.0 | f64::INFINITY => 0.0,
             power => power.max(least),
         };
-        Factors { powers: values.iter().map(|values| values.map(power)).collect(), values }
+        Ok(Factors { powers: collected(values.len(), |index| values[index].map(power))?, values })
     }
 
     /// A value that `run` left, in the accumulator's format.

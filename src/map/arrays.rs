@@ -4,8 +4,9 @@ use alloc::format;
 use alloc::vec::Vec;
 
 use bytemuck::Pod;
+use smallvec::SmallVec;
 
-use crate::bulk::{Element, Input};
+use crate::bulk::{Element, Input, check_width};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Format;
 use crate::math::ComplexFloat;
@@ -96,16 +97,32 @@ impl Storage {
             Self::Typed(holds) => holds(kind, format)?,
             Self::Packed(packing) => packing,
         };
-        let width = packing.width();
-        if has_format(kind) && width != format.bits() {
-            Err(mismatch(format!("the view holds codes of {width} bits, but {format} has {}", format.bits())))
-        } else if !len.is_multiple_of(parts(kind)) {
-            Err(mismatch(format!("a complex number is two codes, but an array has {len}")))
-        } else {
-            Ok(packing)
+        if !len.is_multiple_of(parts(kind)) {
+            return Err(mismatch(format!("a complex number is two codes, but an array has {len}")));
         }
+        Ok(packing)
     }
 }
+
+pub(super) fn check_operand(kind: ScalarKind, format: Format, packing: Packing) -> Result<()> {
+    match (kind, packing.width()) {
+        _ if has_format(kind) => check_width(packing, format),
+        (ScalarKind::I32 | ScalarKind::I64, bits @ 65..) => {
+            Err(mismatch(format!("an exponent has up to 64 bits, not {bits}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn check_result(kind: ScalarKind, format: Format, packing: Packing) -> Result<()> {
+    match (kind, packing.width()) {
+        _ if has_format(kind) => check_width(packing, format),
+        (ScalarKind::I32, bits @ ..32) => Err(mismatch(format!("an exponent needs 32 bits, not {bits}"))),
+        _ => Ok(()),
+    }
+}
+
+pub(super) type Outputs<'a> = SmallVec<[PackedSliceMut<'a>; 2]>;
 
 /// One operand of a [`Map`](crate::Map): an array, or a single value that stands for every element.
 ///
@@ -125,10 +142,7 @@ impl Operand<'_> {
         match &self.0 {
             &Source::Array { bytes, len, storage } => {
                 let packing = storage.packing(wanted, format, len)?;
-                if packing.width() > 64 && matches!(wanted, ScalarKind::I32 | ScalarKind::I64) {
-                    return Err(mismatch(format!("an exponent has up to 64 bits, not {}", packing.width())));
-                }
-                Ok(PackedSlice { bytes, packing, len })
+                check_operand(wanted, format, packing).map(|()| PackedSlice { bytes, packing, len })
             }
             Source::Single { kind, .. } if *kind != wanted => {
                 Err(mismatch(format!("the operation takes {}, not {}", describe(wanted), describe(*kind))))
@@ -200,20 +214,17 @@ impl<'a> Results<'a> {
         Self([Some((bytes, len, storage)), None])
     }
 
+    pub(super) fn count(&self) -> usize {
+        self.0.iter().flatten().count()
+    }
+
     /// A view for each of `kinds`.
-    pub(super) fn views(self, kinds: &[ScalarKind], format: Format) -> Result<[Option<PackedSliceMut<'a>>; 2]> {
-        let (mut views, given) = ([None, None], self.0.iter().flatten().count());
-        if given != kinds.len() {
-            return Err(mismatch(format!("the count of the operation's results is {}, not {given}", kinds.len())));
-        }
-        for ((view, (bytes, len, storage)), &kind) in views.iter_mut().zip(self.0.into_iter().flatten()).zip(kinds) {
+    pub(super) fn views(self, kinds: &[ScalarKind], format: Format) -> Result<Outputs<'a>> {
+        let view = |((bytes, len, storage), &kind): ((&'a mut [u8], usize, Storage), _)| {
             let packing = storage.packing(kind, format, len)?;
-            if kind == ScalarKind::I32 && packing.width() < 32 {
-                return Err(mismatch(format!("an exponent needs 32 bits, not {}", packing.width())));
-            }
-            *view = Some(PackedSliceMut { bytes, packing, len });
-        }
-        Ok(views)
+            check_result(kind, format, packing).map(|()| PackedSliceMut { bytes, packing, len })
+        };
+        self.0.into_iter().flatten().zip(kinds).map(view).collect()
     }
 }
 

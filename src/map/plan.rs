@@ -3,19 +3,24 @@
 use alloc::format;
 use core::fmt;
 
-use super::arrays::{Operand, Results, has_format, mismatch, parts};
+use smallvec::SmallVec;
+
+use super::arrays::{Operand, Outputs, Results, check_operand, check_result, has_format, mismatch, parts};
 use super::doubts::STEP;
 use super::lanes::Lanes;
 use super::memo::Memo;
 use super::native;
 use super::task::{Column, Task};
+use crate::array::{Strided, StridedMut, Tile, Tiling, Workers, for_each_tile};
 use crate::error::Error;
 use crate::format::Format;
 use crate::message::counted;
 use crate::ops::Operation;
-use crate::packed::{Layout, PackedSlice, PackedSliceMut};
+use crate::packed::{PackedSlice, PackedSliceMut};
 use crate::scalar::{Context, Flags};
 use crate::vector::{VectorLevel, in_default_state};
+
+type Inputs<'a> = SmallVec<[PackedSlice<'a>; 3]>;
 
 /// Applies an [`Operation`] to each element of some arrays, with the bits that the scalar operation gives and the union
 /// of its flags.
@@ -122,45 +127,54 @@ impl Map {
     /// It is an error, and nothing is written, if an operand is missing, has neither one element nor as many as the
     /// results, or is of a type that does not suit its values.
     pub fn run<'a>(&self, operands: &[Operand<'_>], results: impl Into<Results<'a>>) -> Result<Flags, Error> {
-        self.for_each_result(operands, results.into(), Self::compute)
+        let (inputs, mut outputs) = self.views(operands, results.into())?;
+        Ok(self.compute_all(&inputs, &mut outputs))
     }
 
-    fn for_each_result(
-        &self,
-        operands: &[Operand<'_>],
-        results: Results<'_>,
-        compute: fn(&Self, &Task, PackedSliceMut) -> Flags,
-    ) -> Result<Flags, Error> {
-        let Self { operation, context, .. } = *self;
+    fn check_counts(&self, operands: usize, results: usize) -> Result<(), Error> {
+        let operation = self.operation;
         if self.level() == VectorLevel::Scalar {
             self.level.check()?;
         }
-        if operands.len() != operation.arity() {
+        if operands != operation.arity() {
             let wanted = counted(operation.arity() as u64, "operand");
-            return Err(mismatch(format!("{operation} takes {wanted}, not {}", operands.len())));
+            return Err(mismatch(format!("{operation} takes {wanted}, not {operands}")));
         }
-        let outputs = results.views(operation.results(), context.format())?;
-        let [len, second] = outputs.each_ref().map(|it| it.as_ref().map(|it| it.len / parts(operation.results()[0])));
-        let len = len.unwrap_or(0);
-        if let Some(second) = second.filter(|&second| second != len) {
+        match operation.results().len() {
+            wanted if wanted == results => Ok(()),
+            wanted => Err(mismatch(format!("the count of the operation's results is {wanted}, not {results}"))),
+        }
+    }
+
+    fn views<'a, 'b>(&self, operands: &'a [Operand], results: Results<'b>) -> Result<(Inputs<'a>, Outputs<'b>), Error> {
+        let (kinds, gives) = (self.operation.operands(), self.operation.results());
+        self.check_counts(operands.len(), results.count())?;
+        let outputs = results.views(gives, self.context.format())?;
+        let len = outputs[0].len / parts(gives[0]);
+        if let Some(second) = outputs.get(1).map(|it| it.len).filter(|&second| second != len) {
             return Err(mismatch(format!("the first output has {len} elements, but the second has {second}")));
         }
-        let unused = PackedSlice { bytes: &[], packing: Layout::Native.of(Format::F64), len: 0 };
-        let mut columns = self.formats.map(|format| Column { format, codes: unused, repeats: false });
-        for (index, (column, (operand, &kind))) in
-            columns.iter_mut().zip(operands.iter().zip(operation.operands())).enumerate()
-        {
-            column.codes = operand.view(kind, column.format)?;
-            let own = column.codes.len / parts(kind);
-            column.repeats = own == 1;
-            if own != len && own != 1 {
-                return Err(mismatch(format!("operand {} has {own} elements, but the output has {len}", index + 1)));
+        let view = |(index, operand): (usize, &'a Operand)| {
+            let codes = operand.view(kinds[index], self.formats[index])?;
+            match codes.len / parts(kinds[index]) {
+                own if own == len || own == 1 => Ok(codes),
+                own => Err(mismatch(format!("operand {} has {own} elements, but the output has {len}", index + 1))),
             }
-        }
-        let outputs = outputs.into_iter().flatten().enumerate();
-        Ok(outputs.fold(Flags::NONE, |flags, (result, output)| {
-            flags | compute(self, &Task { operation, context, columns, result }, output)
-        }))
+        };
+        Ok((operands.iter().enumerate().map(view).collect::<Result<_, _>>()?, outputs))
+    }
+
+    /// Fills each output, from inputs that are as long or have one element.
+    fn compute_all(&self, inputs: &[PackedSlice], outputs: &mut [PackedSliceMut]) -> Flags {
+        let (operation, context, parts) = (self.operation, self.context, parts(self.operation.operands()[0]));
+        let column = |index: usize| {
+            let codes = inputs[index.min(inputs.len() - 1)];
+            Column { format: self.formats[index], codes, repeats: codes.len == parts }
+        };
+        let columns = [column(0), column(1), column(2)];
+        outputs.iter_mut().enumerate().fold(Flags::NONE, |flags, (result, output)| {
+            flags | self.compute(&Task { operation, context, columns, result }, output.range(0, output.len))
+        })
     }
 
     /// Whole steps go the quickest way, and the last few elements one by one.
@@ -182,28 +196,41 @@ impl Map {
     }
 }
 
-#[cfg(feature = "parallel")]
 impl Map {
     /// As [`run`](Self::run), on the threads of rayon's current pool.
+    #[cfg(feature = "parallel")]
     pub fn run_parallel<'a>(&self, operands: &[Operand<'_>], results: impl Into<Results<'a>>) -> Result<Flags, Error> {
-        self.for_each_result(operands, results.into(), Self::compute_parallel)
+        let (inputs, outputs) = self.views(operands, results.into())?;
+        let inputs = SmallVec::<[Strided; 3]>::from_iter(inputs.into_iter().map(Strided::from));
+        let mut outputs = SmallVec::<[StridedMut; 2]>::from_iter(outputs.into_iter().map(StridedMut::from));
+        self.run_strided(&inputs, &mut outputs, Workers::PARALLEL)
     }
 
-    fn compute_parallel(&self, task: &Task, output: PackedSliceMut) -> Flags {
-        use rayon::prelude::*;
-
-        // Either is tens of microseconds of work at least, which outweighs waking a thread.
-        let chunk = if self.level() == VectorLevel::Scalar { 1 << 12 } else { 1 << 17 };
-        let (packing, parts, len) = (output.packing, task.parts(), output.len / task.parts());
-        if len <= chunk {
-            return self.compute(task, output);
+    /// As [`run`](Self::run), for arrays of any layout. The operands broadcast to the shape of the results.
+    pub fn run_strided(
+        &self,
+        operands: &[Strided],
+        results: &mut [StridedMut],
+        workers: Workers,
+    ) -> Result<Flags, Error> {
+        let (kinds, gives) = (self.operation.operands(), self.operation.results());
+        self.check_counts(operands.len(), results.len())?;
+        for ((operand, &kind), &format) in operands.iter().zip(kinds).zip(&self.formats) {
+            check_operand(kind, format, operand.packing())?;
         }
-        let compute = |(index, bytes): (usize, &mut [u8])| {
-            let (start, end) = (index * chunk, len.min((index + 1) * chunk));
-            self.compute(&task.range(start, end), PackedSliceMut { bytes, packing, len: (end - start) * parts })
+        for (result, &kind) in results.iter().zip(gives) {
+            check_result(kind, self.context.format(), result.as_view().packing())?;
+        }
+        // Either is tens of microseconds of work at least, which outweighs waking a thread.
+        let task = if self.level() == VectorLevel::Scalar { 1 << 12 } else { 1 << 17 };
+        let tiling = Tiling { takes_singles: true, parts: [parts(kinds[0]), parts(gives[0])], ..Tiling::new(task) };
+        let mut flags = Flags::NONE;
+        let compute = |flags: &mut Flags, tile: Tile| {
+            *flags |= self.compute_all(tile.inputs, tile.outputs);
+            Ok(())
         };
-        let chunks = output.bytes.par_chunks_mut(packing.span(chunk * parts));
-        chunks.enumerate().map(compute).reduce(|| Flags::NONE, Flags::union)
+        for_each_tile((operands, results), tiling, workers, compute, |own| flags |= own)?;
+        Ok(flags)
     }
 }
 

@@ -1,10 +1,9 @@
 //! An array of codes that owns its bytes.
 
-use alloc::format;
 use alloc::vec::Vec;
 
 use super::{Code, PackedSlice, PackedSliceMut, Packing, words};
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 
 /// An array of codes that owns its bytes. Its views do the reading and writing.
 ///
@@ -29,8 +28,7 @@ impl PackedVec {
     /// `len` codes that are all 0, or an error if there is not enough memory.
     pub fn zeroed(packing: Packing, len: usize) -> Result<Self, Error> {
         let size = packing.byte_len(len)?;
-        let bytes = bytemuck::try_zeroed_vec(size)
-            .map_err(|()| Error::new(ErrorKind::Limit, format!("not enough memory for {size} bytes")))?;
+        let bytes = bytemuck::try_zeroed_vec(size).map_err(|()| Error::out_of_memory(size))?;
         Ok(Self { bytes, packing, len })
     }
 

@@ -4,10 +4,15 @@ mod blocks;
 mod host;
 mod level;
 mod memory;
+#[cfg_attr(not(feature = "math"), allow(dead_code))]
+mod plain;
 mod span;
+mod transpose;
 
 pub(crate) use blocks::*;
 pub use host::in_default_state;
 pub use level::VectorLevel;
 pub(crate) use memory::{Stores, prefetch_after, prefetch_ahead};
+pub(crate) use plain::{Real, power_of_two, vectorized};
 pub(crate) use span::all_zero_or_within;
+pub(crate) use transpose::transpose;

@@ -274,7 +274,7 @@ impl ArrayCast<'_> {
             let layout = Mention::Value("from-layout", Layout::Packed.to_string());
             return Err(FileError::invalid(input.path(), Message::from(why + remedy) + layout));
         }
-        let (result, losses) = converter.convert(bytes, (first, count), &mut buffers.scratch)?;
+        let (result, losses) = converter.convert(bytes, (first, count), &mut buffers.output)?;
         self.sink.write_at(self.data_start + byte_len(converter.target, first), result)?;
         *self.losses.lock().unwrap_or_else(PoisonError::into_inner) += losses;
         advance(self.progress, bytes.len())

@@ -1,24 +1,17 @@
 //! Casting one run of values chunk by chunk, whatever container it came from.
 
 use super::options::CastOptions;
-use crate::bulk::{Cast, Losses, RoundAndWiden};
+use crate::bulk::{Cast, Losses};
 use crate::checkpoint::chunks::{Buffer, CHUNK_BYTES};
 use crate::checkpoint::failure::Result;
 use crate::format::Format;
 use crate::packed::{Layout, PackedSlice, PackedSliceMut, Packing};
-use crate::scalar::Context;
 
 /// One thread's buffers.
 #[derive(Default)]
 pub(super) struct Buffers {
     pub(super) input: Buffer,
-    pub(super) scratch: Scratch,
-}
-
-#[derive(Default)]
-pub(super) struct Scratch {
-    rounded: Vec<u8>,
-    output: Buffer,
+    pub(super) output: Buffer,
 }
 
 /// The bytes that `count` values take, the last perhaps in part.
@@ -29,8 +22,7 @@ pub(super) fn byte_len(packing: Packing, count: u64) -> u64 {
 pub(super) struct Converter {
     pub(super) source: Packing,
     pub(super) target: Packing,
-    /// Under `--store`, an exact cast widens the rounded values.
-    casts: RoundAndWiden,
+    cast: Cast,
 }
 
 impl Converter {
@@ -47,8 +39,8 @@ impl Converter {
         if let Some(seed) = options.stochastic {
             round = round.with_stochastic(tensor.map_or(seed, |name| tensor_seed(seed, name)));
         }
-        let widen = (stored != to).then(|| Cast::new(to, Context::new(stored)));
-        Self { source: from_layout.of(from), target: layout.of(stored), casts: RoundAndWiden { round, widen } }
+        let cast = if stored == to { round } else { round.with_store(stored) };
+        Self { source: from_layout.of(from), target: layout.of(stored), cast }
     }
 
     /// How many values make a chunk: a multiple of 8, so that every chunk starts on a byte.
@@ -62,13 +54,12 @@ impl Converter {
         &self,
         bytes: &[u8],
         (first, count): (u64, usize),
-        scratch: &'a mut Scratch,
+        buffer: &'a mut Buffer,
     ) -> Result<(&'a [u8], Losses)> {
         let source = PackedSlice::new(bytes, self.source, count)?;
-        let output = scratch.output.take(self.target.byte_len(count)?);
-        let mut target = PackedSliceMut::new(output, self.target, count)?;
-        let run = |cast: &Cast, input: &PackedSlice, output: &mut PackedSliceMut| cast.run_counting(input, output);
-        let losses = self.casts.run((first, &source), &mut target, &mut scratch.rounded, run)?;
+        let output = buffer.take(self.target.byte_len(count)?);
+        self.cast.check_support()?;
+        let losses = self.cast.convert_from(first, source, PackedSliceMut::new(output, self.target, count)?, true);
         Ok((output, losses))
     }
 }

@@ -164,7 +164,7 @@ fn cast_shard(
         };
         let bytes = buffers.input.take(converter.source.byte_len(count)?);
         input.read_exact_at(old.offset + byte_len(converter.source, first), bytes)?;
-        let (result, lost) = converter.convert(bytes, (first, count), &mut buffers.scratch)?;
+        let (result, lost) = converter.convert(bytes, (first, count), &mut buffers.output)?;
         sink.write_at(new.offset + byte_len(converter.target, first), result)?;
         let kept = count_nonzero(result, converter.target);
         let mut tally = tally.lock().unwrap_or_else(PoisonError::into_inner);

@@ -9,9 +9,7 @@ mod values;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use rayon::prelude::*;
-
-pub use self::arrays::{Numbers, compare_arrays};
+pub use self::arrays::Numbers;
 pub use self::difference::Difference;
 use self::difference::Run;
 pub use self::report::{Comparison, TensorComparison};
@@ -21,8 +19,8 @@ use super::chunks::{Progress, advance};
 use super::failure::{FileError, Result};
 use super::scaled::{Weight, Weights};
 use super::select::Selection;
+use crate::array::Workers;
 use crate::error::ErrorKind;
-use crate::vector::in_default_state;
 
 /// How to compare two checkpoints. The default compares every tensor.
 #[derive(Clone, Debug, Default)]
@@ -85,17 +83,16 @@ fn measure(
 ) -> Result<Difference> {
     let readers = [DoubleReader::open(&models[0], a)?, DoubleReader::open(&models[1], b)?];
     let spare = || spare.lock().unwrap_or_else(PoisonError::into_inner);
-    let measure_run = |(start, count): (u64, usize)| {
+    let measure_run = |parts: &mut Vec<(u64, Difference)>, (start, count): (u64, usize)| {
         let (mut run, mut scratch) = spare().pop().unwrap_or_default();
         readers[0].read(start, count, &mut run.a, &mut scratch)?;
         readers[1].read(start, count, &mut run.b, &mut scratch)?;
-        let difference = run.measure(readers[1].range(start, count, &mut scratch)?);
+        parts.push((start, run.measure(readers[1].range(start, count, &mut scratch)?)));
         spare().push((run, scratch));
-        advance(progress, a.stored_in((start, count)) + b.stored_in((start, count)))?;
-        Ok((start, difference))
+        advance(progress, a.stored_in((start, count)) + b.stored_in((start, count)))
     };
-    let runs = if a.quick_strip() > b.quick_strip() { a.runs() } else { b.runs() };
-    let mut parts = runs.par_bridge().map(|run| in_default_state(|| measure_run(run))).collect::<Result<Vec<_>>>()?;
+    let (runs, mut parts) = (if a.quick_strip() > b.quick_strip() { a.runs() } else { b.runs() }, Vec::new());
+    Workers::PARALLEL.run(runs, measure_run, |own| parts.extend(own))?;
     parts.sort_by_key(|&(start, _)| start);
     Ok(parts.into_iter().map(|(_, part)| part).fold(Difference::NONE, Difference::and))
 }
