@@ -3,6 +3,7 @@
 mod curves;
 mod formats;
 mod profiles;
+mod series;
 mod units;
 
 use std::error::Error;
@@ -24,6 +25,7 @@ fn main() -> Result<()> {
     write("types.rs", formats::for_each_type(&formats)?)?;
     if env::var_os("CARGO_FEATURE_MATH").is_some() {
         write("curves.rs", curves::tables()?)?;
+        write("series.rs", series::functions()?)?;
         write("units.rs", units::catalogue(&read_folder("profiles/units", units::read)?))?;
     }
     Ok(write("profiles.rs", profiles::catalogue(&profiles)?)?)

@@ -69,8 +69,7 @@ def test_rounding_matches_gfloat(name):
 
 def test_a_double_is_rounded_once():
     assert codes(ef.cast([1 + 2.0**-11 + 2.0**-40], "f16")) == [0x3C01]
-    with pytest.raises(ValueError, match="rounded twice"):
-        ef.cast([0.5, 2**60 + 1], "f32")
+    assert ef.cast([0.5, 2**60 + 1], "f32", round="up").tolist() == [0.5, 2**60 + 2**37]
     assert ef.cast([1, 2**60], "f32").tolist() == [1, 2**60]
 
 

@@ -43,6 +43,23 @@ impl Cast {
         }
     }
 
+    /// Converts a tile for a caller that is in the default float state, and that is about to read the output.
+    #[cfg(feature = "math")]
+    #[inline]
+    pub(crate) fn convert_in_default_state(&self, input: PackedSlice, mut output: PackedSliceMut) {
+        let lone = self.plan.as_ref().filter(|plan| !plan.avoids_nans && input.len.is_multiple_of(BLOCK));
+        if let Some((plan, Route { first: None, last })) = lone.and_then(|plan| Some((plan, plan.quick.as_ref()?)))
+            && last.packings(input.packing, output.packing) == (input.packing, output.packing)
+        {
+            let job =
+                Job { input, output: output.range(0, input.len), random: &[], counting: false, stores: Stores::CACHED };
+            if last.run(plan.level, job).is_some() {
+                return;
+            }
+        }
+        self.convert(input, output, Pass { index: 0, counting: false, total: 0 });
+    }
+
     #[inline(never)]
     fn convert_twice(&self, store: &Self, input: PackedSlice, mut output: PackedSliceMut, pass: Pass) -> Losses {
         let (packing, mut middle) = (Layout::Native.of(store.source), Tile([0; 8 * TILE]));

@@ -60,7 +60,9 @@ impl Bins {
     pub fn add(&mut self, level: Level, terms: &mut [f64], width: usize, mut most: u64) {
         self.rows += terms.len() / width;
         while most != 0 {
-            let bin = (((most >> 52) as i32).max(1) - 1023 - LOWEST) / BIN_BITS;
+            // This is how many places the leading bit lies above that of the least `f64`.
+            let places = if most >> 52 == 0 { most.ilog2() as i32 } else { (most >> 52) as i32 + 51 };
+            let bin = places / BIN_BITS;
             let place = self.bins.iter().position(|it| it.0 == bin).unwrap_or_else(|| {
                 self.bins.push((bin, vec![[0; GROUP]; width / GROUP]));
                 self.bins.len() - 1

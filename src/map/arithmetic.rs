@@ -1,192 +1,324 @@
-//! Arithmetic in `f64` lanes, in any rounding mode.
+//! The kernels of operations that the host computes exactly, or correctly rounded.
 //!
-//! ```text
-//! nearest, error = the operation in f64, and the sign of what that lost, by an error-free transformation
-//! truncated      = nearest, or the value before it if the error points toward zero
-//! result         = truncated with a sticky last bit, which the cast then rounds as it would the exact result
-//! ```
-//!
-//! Into `f64` itself, the result is `nearest`, or `truncated` and a step away from zero if the mode asks for one.
-//! Operands must be zero or moderate, so that no step overflows or meets a subnormal.
+//! An operation has up to two. The *plain* one is the host's instruction alone, and says only whether any result is not
+//! ordinary. The *noting* one also finds the sign of each error, by an error-free transformation.
 
-use fearless_simd::prelude::*;
-use fearless_simd::{f64x8, i64x8, mask64x8, u32x16};
+use super::kernel::{Constants, Kernel, Lane, WRONG, from_sum, kernel, note_for, note_for_exact, when};
+use crate::format::Round;
+use crate::ops::Operation;
+use crate::vector::{Real, power_of_two};
 
-use super::tile::{ALL, LANES, Target, Tile, power_of_two, within};
-use crate::format::{Format, Round, low_bits};
-use crate::ops::{Kernel, Operation};
-use crate::scalar::{Context, Flags, Subnormals};
-use crate::vector::round_to_odd;
-
-/// The magnitudes of operands for an operation that rounds.
-pub(super) const MODERATE: [f64; 2] = [power_of_two(-300), power_of_two(300)];
+/// What is known of an operation's results, beside what its kernels say.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Nature {
+    /// Each is exact in its lane, and is a value of any format that holds the operands.
+    Exact,
+    /// As `Exact`, but it is inexact if it is not the operand.
+    Integral,
+    /// Each is rounded, unless it is tiny or an operand is zero or not finite.
+    Sum,
+    /// As `Sum`, but a tiny one is rounded too.
+    Product,
+    /// As `Product`, but the third operand is added, and so makes nothing exact by being zero.
+    Fma,
+    /// Nothing: the notes say all.
+    Noted,
+}
 
 #[derive(Clone, Copy)]
-pub(super) struct Arithmetic {
-    operation: Operation,
-    pub target: Target,
-    /// Whether the product of the first two operands always fits an `f64`.
-    has_exact_product: bool,
-    /// How to round the exact result into `f64`, unless `nearest` is right.
-    rounding: Option<Round>,
-    /// An ordinary result is inexact if it has any of these bits.
-    excess_bits: i64,
-    /// Adding this rounds a tiny size to the target's subnormals. Where those are in doubt, it is NaN.
-    subnormal_anchor: f64,
-    /// Whether a zero needs the scalar operation: for its sign, or as the target lacks it.
-    doubts_zero: bool,
+pub(super) struct Kernels {
+    pub nature: Nature,
+    pub plain: Option<Kernel>,
+    pub noting: Option<Kernel>,
+    pub constants: Constants,
+    /// Whether a NaN result is not just a NaN operand, made quiet.
+    pub has_own_nans: bool,
+    /// Whether a NaN operand may give a result that is not NaN.
+    pub ignores_nans: bool,
 }
 
-impl Arithmetic {
-    pub fn new(operation: Operation, formats: &[Format], context: Context) -> Option<Self> {
-        let (format, double) = (context.format(), Format::F64);
-        let spare = double.precision().checked_sub(format.precision()).filter(|_| double.holds(format))?;
-        let has_exact_product = formats.iter().take(2).map(|it| it.precision()).sum::<u32>() <= double.precision();
-        let rounding = match context.rounding() {
-            _ if operation == Operation::Fma && !has_exact_product => return None,
-            _ if operation.kernel() == Some(Kernel::Exact) => None,
-            _ if operation == Operation::Mul && has_exact_product => None,
-            _ if spare >= 2 => Some(Round::Odd),
-            Round::NearestEven if format == double => None,
-            mode if format == double && mode != Round::NearestAway => Some(mode),
-            _ => return None,
-        };
-        let sums = matches!(operation, Operation::Add | Operation::Sub | Operation::Fma);
-        let has_subnormals = format.has_zero() && context.subnormals() == Subnormals::Keep;
-        let anchor = format.smallest_normal().to_f64() * (1_u64 << spare) as f64;
-        Some(Self {
-            operation,
-            target: Target::new(context),
-            has_exact_product,
-            rounding,
-            excess_bits: low_bits(spare) as i64,
-            subnormal_anchor: if has_subnormals { anchor } else { f64::NAN },
-            doubts_zero: !format.has_zero() || (sums && context.rounding() == Round::Down),
-        })
-    }
-
-    /// Says whether an element that is not in doubt is inexact.
-    #[inline(always)]
-    pub fn run<S: Simd>(self, simd: S, tile: Tile) -> bool {
-        let (target, arity, mut inexact) = (self.target, self.operation.arity(), tile.known.contains(Flags::INEXACT));
-        let ordinary = target.ordinary(tile.known);
-        // The whole of the target's range may lie below the stage's normal values, and then no size is just tiny.
-        let tiny = [target.reach[0], target.normal[0].min(target.normal[1])];
-        for first in (0..tile.len).step_by(LANES) {
-            let (a, mut taken) = tile.operands[0].load(simd, first);
-            let mut others = [a; 2];
-            if arity > 1 {
-                let (b, is_taken) = tile.operands[1].load(simd, first);
-                (others[0], taken) = (b, taken & is_taken);
-            }
-            if arity > 2 {
-                let (c, is_taken) = tile.operands[2].load(simd, first);
-                (others[1], taken) = (c, taken & is_taken);
-            }
-            let (nearest, error) = self.operate(a, others[0], others[1]);
-            let lost = !error.simd_eq(0.0);
-            let result = if let Some(mode) = self.rounding { round(mode, nearest, error, lost) } else { nearest };
-            target.stage.store(result, tile.results, first);
-
-            let size = target.size(result);
-            let mut sure = (taken & within(size, ordinary)).to_bitmask();
-            if sure != ALL {
-                let on_grid = (size + self.subnormal_anchor - self.subnormal_anchor).simd_eq(size);
-                let mut exact = on_grid & within(size, tiny);
-                if !self.doubts_zero {
-                    exact |= size.simd_eq(0.0);
-                }
-                sure |= (taken & exact).to_bitmask();
-                tile.doubts.mark(first, !sure & ALL);
-            }
-            if !inexact {
-                inexact =
-                    sure & (lost | !(result.bitcast::<i64x8<S>>() & self.excess_bits).simd_eq(0)).to_bitmask() != 0;
-            }
+impl Kernels {
+    pub fn noted(kernel: Kernel, constants: Constants) -> Self {
+        Self {
+            nature: Nature::Noted,
+            plain: None,
+            noting: Some(kernel),
+            constants,
+            has_own_nans: false,
+            ignores_nans: false,
         }
-        inexact
-    }
-
-    /// The result to nearest, and a value with the sign of the exact result minus that.
-    #[inline(always)]
-    fn operate<S: Simd>(&self, a: f64x8<S>, b: f64x8<S>, c: f64x8<S>) -> (f64x8<S>, f64x8<S>) {
-        let exact = match self.operation {
-            Operation::Add => return two_sum(a, b),
-            Operation::Sub => return two_sum(a, -b),
-            Operation::Fma => return two_sum(a * b, c),
-            Operation::Mul if self.has_exact_product => a * b,
-            Operation::Mul => return (a * b, excess(a, b, a * b)),
-            Operation::Div => return (a / b, excess(a / b, b, a) * -b),
-            Operation::Sqrt => return (a.sqrt(), -excess(a.sqrt(), a.sqrt(), a)),
-            Operation::Convert => a,
-            Operation::Neg => -a,
-            Operation::Abs => a.abs(),
-            Operation::Copysign => a.copysign(b),
-            // A NaN goes to the scalar operation, so these pairs differ in nothing.
-            Operation::Minimum | Operation::Minnum => is_below(a, b).select(a, b),
-            Operation::Maximum | Operation::Maxnum => is_below(a, b).select(b, a),
-            Operation::Floor => a.floor().copysign(a),
-            Operation::Ceil => a.ceil().copysign(a),
-            Operation::Trunc => a.trunc().copysign(a),
-            Operation::Round => a.round().copysign(a),
-            Operation::Roundeven => a.round_ties_even().copysign(a),
-            _ => unreachable!("the table gives this operation no such kernel"),
-        };
-        (exact, f64x8::splat(a.simd, 0.0))
     }
 }
 
-/// Rounds `nearest` + `error` by a mode other than the two to nearest.
+/// The sign of `a` × `b` - `near`, and for doubles its exact value. It is NaN near the ends of their range.
 #[inline(always)]
-fn round<S: Simd>(mode: Round, nearest: f64x8<S>, error: f64x8<S>, lost: mask64x8<S>) -> f64x8<S> {
-    let bits: i64x8<S> = nearest.bitcast();
-    let truncated = bits + ((bits ^ error.bitcast::<i64x8<S>>()).simd_lt(0) & lost).to_vector();
-    let away = match mode {
+fn excess<T: Lane, const FUSED: bool>(a: T, b: T, near: T) -> T {
+    if !T::IS_DOUBLE {
+        // The factor keeps the least difference from becoming zero.
+        return T::of((a.wide() * b.wide() - near.wide()) * power_of_two(300));
+    }
+    let is_moderate =
+        |x: T, least: i32| (x.magnitude() > T::of(power_of_two(least))) & (x.magnitude() < T::of(power_of_two(995)));
+    if is_moderate(a, -1022) & is_moderate(b, -1022) & is_moderate(near, -960) {
+        a.excess::<FUSED>(b, near)
+    } else {
+        T::of(f64::NAN)
+    }
+}
+
+#[inline(always)]
+fn flipped<T: Lane>(value: T, flips: bool) -> T {
+    T::with_bits(value.bits() ^ T::of(if flips { -0.0 } else { 0.0 }).bits())
+}
+
+/// `x`, rounded to an integer. The mode must be a constant.
+#[inline(always)]
+pub(super) fn to_whole<T: Lane>(x: T, mode: Round) -> T {
+    match mode {
+        Round::NearestEven => x.nearest_whole(),
+        Round::NearestAway => (x + T::of(0.5).stepped(-1).signed_like(x)).whole_part(),
+        Round::TowardZero => x.whole_part(),
+        Round::Up => x.above(),
+        Round::Down => x.below(),
         Round::Odd => {
-            // Halves of lanes have a minimum on every level.
-            let one: u32x16<S> = i64x8::splat(bits.simd, 1).bitcast();
-            return round_to_odd((lost.to_vector().bitcast(), truncated.bitcast()), one).bitcast();
+            let half = x.below() * T::of(0.5);
+            if half.below() == half { x.above() } else { x.below() }
         }
-        Round::Up => lost & nearest.simd_gt(0.0),
-        Round::Down => lost & nearest.simd_lt(0.0),
-        _ => return truncated.bitcast(),
-    };
-    (truncated - away.to_vector()).bitcast()
-}
-
-/// `a < b`, with -0 below +0.
-#[inline(always)]
-fn is_below<S: Simd>(a: f64x8<S>, b: f64x8<S>) -> mask64x8<S> {
-    a.simd_lt(b) | (a.simd_eq(b) & a.is_sign_negative())
-}
-
-/// Knuth's sum and its exact error.
-#[inline(always)]
-fn two_sum<S: Simd>(a: f64x8<S>, b: f64x8<S>) -> (f64x8<S>, f64x8<S>) {
-    let sum = a + b;
-    let from_b = sum - a;
-    (sum, (a - (sum - from_b)) + (b - from_b))
-}
-
-/// `a` × `b` - `near`, with the right sign, where `near` is within a few last places of the product.
-#[inline(always)]
-fn excess<S: Simd>(a: f64x8<S>, b: f64x8<S>, near: f64x8<S>) -> f64x8<S> {
-    #[cfg(target_arch = "x86_64")]
-    let fuses = a.simd.level().as_avx2().is_some();
-    #[cfg(not(target_arch = "x86_64"))]
-    let fuses = cfg!(target_arch = "aarch64");
-    if fuses {
-        return a.mul_sub_precise(b, near);
     }
-    // Dekker's product and its exact error.
-    let ((a_high, a_low), (b_high, b_low), product) = (halves(a), halves(b), a * b);
-    (product - near) + (a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low)
 }
 
-/// Veltkamp's split into two parts of 26 bits.
+/// The lesser, with -0 below +0, or else the greater. If either is NaN, it is `b`.
 #[inline(always)]
-fn halves<S: Simd>(value: f64x8<S>) -> (f64x8<S>, f64x8<S>) {
-    let scaled = value * f64::from((1 << 27) + 1);
-    let high = scaled - (scaled - value);
-    (high, value - high)
+fn chosen<T: Lane>(a: T, b: T, is_greater: bool) -> T {
+    let (a, b) = (flipped(a, is_greater), flipped(b, is_greater));
+    let equal = if a == b { a.bits() } else { T::word(0) };
+    flipped(T::with_bits(if a < b { a } else { b }.bits() | equal), is_greater)
+}
+
+/// `x` as a fraction from 1/2 up to 1 and an exponent, if it is finite and not zero.
+#[inline(always)]
+pub(super) fn split(x: f64) -> (f64, i32) {
+    const FIELD: u64 = 0x7FF << 52;
+    let (x, lift) = if x.abs() < f64::MIN_POSITIVE { (x * power_of_two(60), 60) } else { (x, 0) };
+    (f64::from_bits(x.to_bits() & !FIELD | 0.5_f64.to_bits()), ((x.to_bits() & FIELD) >> 52) as i32 - 1022 - lift)
+}
+
+/// The kernels of `operation` in lanes of `T`, given the context's mode and the spare bits.
+///
+/// In a sum, the first switch negates the second operand. Rounding down flips every sign twice, which gives an exact zero
+/// the sign that it has in that mode.
+pub(super) fn kernels<T: Lane>(operation: Operation, constants: Constants) -> Option<Kernels> {
+    use crate::format::Round as Mode;
+    use Operation::*;
+    macro_rules! plain {
+        (|$constants:pat_param, $a:pat_param, $b:pat_param, $c:pat_param| $value:expr) => {
+            Some(kernel!(<T::Raw, T::Raw, 0> |constants, operands| {
+                let ($constants, [$a, $b, $c]) = (constants, [T::read(operands[0]), T::read(operands[1]), T::read(operands[2])]);
+                let (value, [least, greatest]): (T, _) = ($value, constants.ordinary);
+                (value.raw(), when(!((value.magnitude() > T::of(least)) & (value.magnitude() < T::of(greatest))), u32::MAX))
+            }) as Kernel)
+        };
+    }
+    macro_rules! noting {
+        (|$constants:pat_param, $a:pat_param, $b:pat_param, $c:pat_param| $result:expr) => {
+            Some(kernel!(<T::Raw, T::Raw, 1> |$constants, operands| {
+                let [$a, $b, $c] = [T::read(operands[0]), T::read(operands[1]), T::read(operands[2])];
+                let (value, note): (T, u32) = $result;
+                (value.raw(), note)
+            }) as Kernel)
+        };
+    }
+    let is_one_of = |operations: &[Operation]| operations.contains(&operation);
+    let (nature, plain, noting) = match operation {
+        Add | Sub => (
+            Nature::Sum,
+            plain!(|k, a, b, _| a + flipped(b, k.switches[0])),
+            noting!(|k, a, b, _| {
+                let flips = k.rounding == Mode::Down;
+                let (sum, error) = flipped(a, flips).two_sum(flipped(b, flips != k.switches[0]));
+                (flipped(sum, flips), note_for_exact(sum, error))
+            }),
+        ),
+        Fdim => (
+            Nature::Sum,
+            plain!(|_, a, b, _| if a <= b { T::of(0.0) } else { a - b }),
+            noting!(|_, a, b, _| {
+                let (sum, error) = if a <= b { (T::of(0.0), T::of(0.0)) } else { a.two_sum(-b) };
+                (sum, note_for_exact(sum, error))
+            }),
+        ),
+        Mul => (
+            Nature::Product,
+            plain!(|_, a, b, _| a * b),
+            noting!(|_, a, b, _| (a * b, note_for_exact(a * b, excess::<T, FUSED>(a, b, a * b)))),
+        ),
+        Div => (
+            Nature::Product,
+            plain!(|_, a, b, _| a / b),
+            noting!(|_, a, b, _| (a / b, note_for(a / b, flipped(excess::<T, FUSED>(a / b, b, a), !b.is_negative())))),
+        ),
+        Sqrt => (
+            Nature::Product,
+            plain!(|_, a, _, _| a.root()),
+            noting!(|_, a, _, _| (a.root(), note_for(a.root(), -excess::<T, FUSED>(a.root(), a.root(), a)))),
+        ),
+        Fma => (
+            Nature::Fma,
+            plain!(|_, a, b, c| a.fused(b, c)),
+            noting!(|k, a, b, c| fma::<T, FUSED>([a, b, c], k.rounding == Mode::Down)),
+        ),
+        Convert | Neg | Abs | Copysign => (
+            Nature::Exact,
+            plain!(|k, a, b, _| flipped(a.signed_like(if k.switches[1] { T::of(0.0) } else { b }), k.switches[0])),
+            None,
+        ),
+        Floor | Ceil | Trunc | Round | Roundeven | Rint => {
+            let plain = match constants.rounding_for(operation) {
+                Mode::NearestEven => plain!(|_, a, _, _| to_whole(a, Mode::NearestEven)),
+                Mode::NearestAway => plain!(|_, a, _, _| to_whole(a, Mode::NearestAway)),
+                Mode::TowardZero => plain!(|_, a, _, _| to_whole(a, Mode::TowardZero)),
+                Mode::Up | Mode::Down => plain!(|k, a, _, _| flipped(flipped(a, k.switches[0]).below(), k.switches[0])),
+                Mode::Odd => plain!(|_, a, _, _| to_whole(a, Mode::Odd)),
+            };
+            (if operation == Rint { Nature::Integral } else { Nature::Exact }, plain, None)
+        }
+        Minimum | Maximum => {
+            (Nature::Exact, plain!(|k, a, b, _| if a.is_nan() { a } else { chosen(a, b, k.switches[0]) }), None)
+        }
+        Minnum | Maxnum | Minnum2008 | Maxnum2008 => {
+            (Nature::Exact, plain!(|k, a, b, _| if b.is_nan() { a } else { chosen(a, b, k.switches[0]) }), None)
+        }
+        MinSelect | MaxSelect => (
+            Nature::Exact,
+            plain!(|k, a, b, _| if a.is_nan() | (flipped(a, k.switches[0]) < flipped(b, k.switches[0])) {
+                a
+            } else {
+                b
+            }),
+            None,
+        ),
+        Fmod | Remainder => {
+            (Nature::Noted, None, noting!(|k, a, b, _| remainder::<T, FUSED>(a.wide(), b.wide(), k.switches[0])))
+        }
+        NextUp | NextDown | Nextafter => (Nature::Noted, None, noting!(|k, a, b, _| next(a, b, k))),
+        Scalbn => (
+            Nature::Noted,
+            None,
+            noting!(|_, a, n, _| {
+                let far = if T::IS_DOUBLE { 1000.0 } else { 300.0 };
+                let (n, is_near) =
+                    (if n.wide().abs() < far { n.wide() } else { far.signed_like(n.wide()) }, n.wide().abs() < far);
+                let scaled = a.wide() * f64::from_bits((n + (SHIFT + 1023.0)).to_bits() << 52);
+                let is_exact = !T::IS_DOUBLE | is_near & (scaled.abs() > f64::MIN_POSITIVE) & scaled.is_finite();
+                let note = if is_exact { note_for(T::of(scaled), scaled - T::of(scaled).wide()) } else { WRONG };
+                (T::of(scaled), when(a.is_finite() & (a != T::of(0.0)), note))
+            }),
+        ),
+        Frexp => (
+            Nature::Noted,
+            None,
+            noting!(|_, a, _, _| (if a.is_finite() & (a != T::of(0.0)) { T::of(split(a.wide()).0) } else { a }, 0)),
+        ),
+        _ => return None,
+    };
+    let first = is_one_of(&[Sub, Neg, Maximum, Maxnum, Maxnum2008, MaxSelect, Remainder, NextDown])
+        || is_one_of(&[Ceil, Rint]) && constants.rounding_for(operation) == Mode::Up;
+    Some(Kernels {
+        nature,
+        plain,
+        noting,
+        constants: Constants { switches: [first, is_one_of(&[Abs, Nextafter])], ..constants },
+        has_own_nans: is_one_of(&[Neg, Abs, Copysign, MinSelect, MaxSelect]),
+        ignores_nans: is_one_of(&[Minnum, Maxnum, Minnum2008, Maxnum2008]),
+    })
+}
+
+/// Adding this to a number below 2^51 rounds it to an integer, which the low bits then hold in two's complement.
+pub(super) const SHIFT: f64 = (3_u64 << 51) as f64;
+
+impl Constants {
+    /// The mode in which `operation` rounds to an integer.
+    fn rounding_for(&self, operation: Operation) -> Round {
+        match operation {
+            Operation::Floor => Round::Down,
+            Operation::Ceil => Round::Up,
+            Operation::Trunc => Round::TowardZero,
+            Operation::Round => Round::NearestAway,
+            Operation::Roundeven => Round::NearestEven,
+            _ => self.rounding,
+        }
+    }
+}
+
+/// In doubles, the error is found as Boldo and Muller do, in "Exact and approximated error of the FMA".
+#[inline(always)]
+fn fma<T: Lane, const FUSED: bool>([a, b, c]: [T; 3], flips: bool) -> (T, u32) {
+    let (a, c) = (flipped(a, flips), flipped(c, flips));
+    let nearest = a.fused(b, c);
+    let note = if T::IS_DOUBLE {
+        let (low, lowest) = c.two_sum(excess::<T, FUSED>(a, b, a * b));
+        let (high, rest) = (a * b).two_sum(low);
+        let (error, left) = (high - nearest + rest).two_sum(lowest);
+        if left == T::of(0.0) { note_for_exact(nearest, error) } else { note_for(nearest, error) }
+    } else {
+        let (sum, error) = (a.wide() * b.wide()).two_sum(c.wide());
+        note_for(nearest, sum - nearest.wide() + error)
+    };
+    (flipped(nearest, flips), note)
+}
+
+/// The remainder of a quotient below 2^50, which is exact. A quotient that was rounded across an integer shows in it.
+#[inline(always)]
+fn remainder<T: Lane, const FUSED: bool>(a: f64, b: f64, to_nearest: bool) -> (T, u32) {
+    let (size, divisor) = (a.abs(), b.abs());
+    let quotient = if to_nearest { (size / divisor).nearest_whole() } else { (size / divisor).whole_part() };
+    let is_whole = (quotient == 0.0) | !T::IS_DOUBLE & (quotient < power_of_two(28));
+    let rest =
+        if T::IS_DOUBLE { 0.0 - excess::<f64, FUSED>(quotient, divisor, size) } else { size - quotient * divisor };
+    let rest = if quotient == 0.0 { size } else { rest };
+    let fits = if to_nearest { 2.0 * rest.abs() <= divisor } else { (rest >= 0.0) & (rest < divisor) };
+    let is_right = fits & (is_whole | T::IS_DOUBLE & (quotient < power_of_two(50)));
+    let has_none = !a.is_finite() | b.is_nan() | (b == 0.0);
+    (T::of(if has_none { f64::NAN } else { flipped(rest, a.is_sign_negative()) }), when(!is_right & !has_none, WRONG))
+}
+
+/// The next value from one of the target's ordinary ones. The switches say to go down, and to go toward `b`.
+#[inline(always)]
+fn next<T: Lane>(a: T, b: T, Constants { switches: [down, toward], spare_bits, ordinary, .. }: Constants) -> (T, u32) {
+    let (down, step) = (if toward { b < a } else { down }, 1_u64 << spare_bits);
+    let moved = T::with_bits(T::word(a.bits().into().wrapping_add(if down == a.is_negative() {
+        step
+    } else {
+        step.wrapping_neg()
+    })));
+    let is_ordinary = |x: T| (x.magnitude() > T::of(ordinary[0])) & (x.magnitude() < T::of(ordinary[1]));
+    let is_right = is_ordinary(a) & is_ordinary(moved) & !a.has_any(T::word(step - 1)) & !b.is_nan();
+    (
+        if toward & (a == b) {
+            b
+        } else if is_right {
+            moved
+        } else {
+            T::of(1.0)
+        },
+        when(!is_right, WRONG),
+    )
+}
+
+/// The kernel that rounds integers, which have 4 bytes unless they are wide. The first switch says that they are signed.
+pub(super) fn from_integers<T: Lane>(is_wide: bool) -> Kernel {
+    if !is_wide {
+        return kernel!(<[u8; 4], T::Raw, 1> |k, [n, ..]| {
+            // Flipping the sign bit adds its weight, and leaves an unsigned integer.
+            let bias = u32::from(k.switches[0]) << (k.width - 1);
+            let exact = f64::from((u32::from_le_bytes(n) ^ bias ^ 1 << 31) as i32) + (power_of_two(31) - f64::from(bias));
+            (T::of(exact).raw(), note_for(T::of(exact), exact - T::of(exact).wide()))
+        });
+    }
+    kernel!(<[u8; 8], T::Raw, 1> |k, [n, ..]| {
+        let bias = u64::from(k.switches[0]) << (k.width - 1);
+        let (biased, half) = (u64::from_le_bytes(n) ^ bias, |bits: u64| f64::from_bits(bits | SHIFT.to_bits()) - SHIFT);
+        let (value, note) = from_sum::<T>((half(biased >> 32) * power_of_two(32) - bias as f64).two_sum(half(biased & 0xFFFF_FFFF)));
+        (value.raw(), note)
+    })
 }

@@ -1,110 +1,136 @@
-//! Kernels whose results are not floats: comparisons, and rounding to integers.
+//! The kernels whose results are not floats: comparisons, exponents, and rounding to integers.
+//!
+//! Each returns the flags that its tile raises, and `WRONG` if its NaN operands need a closer look. Its answers for the
+//! unusual cases are the scalar operation's.
 
-use fearless_simd::prelude::*;
-use fearless_simd::{f64x8, u64x8};
-
-use super::tile::{ALL, LANES, SHIFT, Tile, power_of_two};
+use super::arithmetic::{SHIFT, split, to_whole};
+use super::kernel::{Constants, INEXACT, INVALID, Kernel, Lane, WRONG, kernel, when};
 use crate::format::Round;
-use crate::scalar::{Context, Flags, Float, Rounded};
+use crate::ops::{Function, Operation};
+use crate::scalar::{Context, Float};
+use crate::vector::power_of_two;
 
-/// A comparison, as the scalar one's answers. Each is `ALL` or 0.
 #[derive(Clone, Copy)]
-pub(super) struct Comparison {
-    if_less: u64,
-    if_equal: u64,
-    if_greater: u64,
-    /// Whether it tells -0 from +0.
-    doubts_zeros: bool,
+pub(super) struct Decision {
+    pub kernel: Kernel,
+    pub constants: Constants,
+    /// The bits that the kernel writes for each result.
+    pub stride: u32,
+    /// Whether every NaN operand needs the scalar operation, and not only a signalling one.
+    pub doubts_nans: bool,
 }
 
-impl Comparison {
-    pub fn new(compare: fn(Context, Float, Float) -> Rounded<bool>, context: Context) -> Self {
-        let ask = |a: f32, b: f32| ALL * u64::from(compare(context, a.into(), b.into()).value);
-        let (if_less, if_equal, if_greater) = (ask(1.0, 2.0), ask(1.0, 1.0), ask(2.0, 1.0));
-        Self { if_less, if_equal, if_greater, doubts_zeros: ask(0.0, -0.0) != ask(-0.0, 0.0) }
-    }
-
-    /// Leaves a bit for each element.
-    #[inline(always)]
-    pub fn run<S: Simd>(self, simd: S, tile: Tile) {
-        for (group, result) in tile.results[..tile.len / LANES].iter_mut().enumerate() {
-            let first = group * LANES;
-            let ((a, a_taken), (b, b_taken)) = (tile.operands[0].load(simd, first), tile.operands[1].load(simd, first));
-            let (less, greater) = (a.simd_lt(b).to_bitmask(), a.simd_gt(b).to_bitmask());
-            let equal = !(less | greater);
-            *result = (less & self.if_less | equal & self.if_equal | greater & self.if_greater) as u8;
-            let mut doubtful = !(a_taken & b_taken).to_bitmask() & ALL;
-            if self.doubts_zeros {
-                doubtful |= equal & a.simd_eq(0.0).to_bitmask();
+/// The kernel for results of `width` bits, which is at most 64.
+pub(super) fn decision<T: Lane>(operation: Operation, context: Context, width: u32) -> Option<Decision> {
+    let (mut constants, mut doubts_nans) = (Constants { width, ..Constants::default() }, false);
+    let (infinity, nan) = (f64::INFINITY, f64::NAN);
+    let (kernel, stride): (Kernel, u32) = match operation.function() {
+        Function::Comparison(_) if operation == Operation::TotalOrder => {
+            doubts_nans = true;
+            (
+                kernel!(<T::Raw, u8, 0> |_, [a, b, _]| {
+                    let (a, b) = (T::read(a), T::read(b));
+                    (u8::from((a < b) | (a == b) & (a.is_negative() | !b.is_negative())), when(a.is_nan() | b.is_nan(), WRONG))
+                }),
+                8,
+            )
+        }
+        Function::Comparison(compare) => {
+            let results = [1.0, 2.0, 3.0, nan].map(|x| compare(context, x.into(), 2.0_f64.into()));
+            constants.answers = results.map(|it| it.value.into());
+            constants.switches[0] = !results[3].flags.is_empty();
+            (
+                kernel!(<T::Raw, u8, 0> |k, [a, b, _]| {
+                    let (a, b, [less, equal, greater, unordered]) = (T::read(a), T::read(b), k.answers);
+                    let (is_unordered, holds) = (a.is_nan() | b.is_nan(), |answer: u64| answer != 0);
+                    let answer = (a < b) & holds(less) | (a == b) & holds(equal) | (a > b) & holds(greater) | is_unordered & holds(unordered);
+                    (u8::from(answer), when(is_unordered, if k.switches[0] { INVALID } else { WRONG }))
+                }),
+                8,
+            )
+        }
+        Function::ToSigned(convert) | Function::ToUnsigned(convert) => {
+            let answer = |x: f64| convert(context, Float::from(x), width).value[0];
+            constants.answers = [answer(-infinity), answer(infinity), answer(nan), 0];
+            constants.switches = [operation == Operation::ToSigned, context.rounding() == Round::Up];
+            macro_rules! in_mode {
+                (|$k:pat_param, $x:ident| $whole:expr) => {
+                    match width {
+                        ..=32 => (kernel!(<T::Raw, [u8; 4], 0> |k, [x, ..]| {
+                            let ($k, $x) = (k, T::read(x));
+                            let (word, flags) = to_integer::<T, false>($x, $whole, k);
+                            ((word as u32).to_le_bytes(), flags)
+                        }), 32),
+                        _ => (kernel!(<T::Raw, [u8; 8], 0> |k, [x, ..]| {
+                            let ($k, $x) = (k, T::read(x));
+                            let (word, flags) = to_integer::<T, true>($x, $whole, k);
+                            (word.to_le_bytes(), flags)
+                        }), 64),
+                    }
+                };
             }
-            if doubtful != 0 {
-                tile.doubts.mark(first, doubtful);
+            match context.rounding() {
+                Round::NearestEven => in_mode!(|_, x| to_whole(x, Round::NearestEven)),
+                Round::TowardZero => in_mode!(|_, x| to_whole(x, Round::TowardZero)),
+                mode => {
+                    constants.rounding = mode;
+                    // The rarer modes share a kernel, which computes them all and picks one.
+                    in_mode!(|k, x| {
+                        let directed = if k.switches[1] { x.above() } else { x.below() };
+                        let (away, odd) = (to_whole(x, Round::NearestAway), to_whole(x, Round::Odd));
+                        if k.rounding == Round::NearestAway {
+                            away
+                        } else if k.rounding == Round::Odd {
+                            odd
+                        } else {
+                            directed
+                        }
+                    })
+                }
             }
         }
-    }
-}
-
-/// Rounding to an integer of up to 64 bits.
-#[derive(Clone, Copy)]
-pub(super) struct ToInteger {
-    pub rounding: Round,
-    pub signed: bool,
-}
-
-impl ToInteger {
-    /// Leaves a word for each element, and says whether one that is not in doubt is inexact.
-    #[inline(always)]
-    pub fn run<S: Simd>(self, simd: S, tile: Tile, width: u32) -> bool {
-        let past = power_of_two(width as i32 - i32::from(self.signed));
-        let least = if self.signed { -past } else { 0.0 };
-        // Saturating raises invalid alone, and needs the greatest integer as an `f64`.
-        let saturates = tile.known.contains(Flags::INVALID) && width < f64::MANTISSA_DIGITS;
-        let mut inexact = 0;
-        for first in (0..tile.len).step_by(LANES) {
-            let (x, taken) = tile.operands[0].load(simd, first);
-            let mut whole = self.round(x);
-            let mut sure = taken & whole.simd_ge(least) & whole.simd_lt(past);
-            inexact |= (sure & !whole.simd_eq(x)).to_bitmask();
-            if saturates {
-                (whole, sure) = (whole.max(least).min(past - 1.0), taken);
-            }
-            if sure.any_false() {
-                tile.doubts.mark(first, !sure.to_bitmask() & ALL);
-            }
-            let high = whole * power_of_two(-32) + SHIFT;
-            let low = whole - (high - SHIFT) * power_of_two(32) + SHIFT;
-            let words = (high.bitcast::<u64x8<S>>() << 32) + low.bitcast::<u64x8<S>>() - SHIFT.to_bits();
-            words.to_bytes().store_slice(&mut tile.results[8 * first..][..64]);
+        Function::Exponent(_) | Function::Split(_) if width == 32 => {
+            // These are the answers for zero or NaN and for an infinity, and what to take from the exponent of `frexp`.
+            constants.answers = if operation == Operation::Ilogb { [1 << 31, i32::MAX as u64, 1, 0] } else { [0; 4] };
+            (
+                kernel!(<T::Raw, [u8; 4], 0> |k, [x, ..]| {
+                    let (x, [lacking, infinite, less, _]) = (T::read(x).wide(), k.answers);
+                    let finite = if x.is_infinite() { infinite as i32 } else { split(x).1 - less as i32 };
+                    (if x.abs() > 0.0 { finite } else { lacking as i32 }.to_le_bytes(), 0)
+                }),
+                32,
+            )
         }
-        inexact != 0
-    }
-
-    #[inline(always)]
-    fn round<S: Simd>(self, x: f64x8<S>) -> f64x8<S> {
-        match self.rounding {
-            Round::NearestEven => x.round_ties_even(),
-            Round::NearestAway => x.round(),
-            Round::TowardZero => x.trunc(),
-            Round::Up => x.ceil(),
-            Round::Down => x.floor(),
-            Round::Odd => {
-                let below = x.floor();
-                (below * 0.5).floor().simd_eq(below * 0.5).select(x.ceil(), below)
-            }
-        }
-    }
+        _ => return None,
+    };
+    Some(Decision { kernel, constants, stride, doubts_nans })
 }
 
-/// Splits integers of `width` bits, one in each word, into two `f64` whose exact sum each is. The first replaces it.
+/// The bits and the flags for `x`, which rounds to `whole`. The first switch says that the integer is signed.
 #[inline(always)]
-pub(super) fn split_integers<S: Simd>(simd: S, words: &mut [u8], lows: &mut [u8], width: u32, signed: bool) {
-    // Flipping the sign bit adds this, and leaves an unsigned integer.
-    let bias = u64::from(signed) << (width - 1);
-    for (words, lows) in words.as_chunks_mut::<64>().0.iter_mut().zip(lows.as_chunks_mut::<64>().0) {
-        let biased = fearless_simd::u8x64::from_slice(simd, words).bitcast::<u64x8<S>>() ^ bias;
-        let high = (biased >> 32 | SHIFT.to_bits()).bitcast::<f64x8<S>>() - SHIFT;
-        let low = (biased & 0xFFFF_FFFF | SHIFT.to_bits()).bitcast::<f64x8<S>>() - SHIFT;
-        (high * power_of_two(32) - bias as f64).to_bytes().store_slice(words);
-        low.to_bytes().store_slice(lows);
-    }
+fn to_integer<T: Lane, const WIDE: bool>(
+    x: T,
+    whole: T,
+    Constants { switches: [is_signed, _], width, answers, .. }: Constants,
+) -> (u64, u32) {
+    let past = power_of_two(width as i32 - i32::from(is_signed));
+    let fits = (whole >= T::of(if is_signed { -past } else { 0.0 })) & (whole < T::of(past));
+    let word = if WIDE {
+        let high = whole.wide() * power_of_two(-32) + SHIFT;
+        let low = whole.wide() - (high - SHIFT) * power_of_two(32) + SHIFT;
+        (high.to_bits() << 32).wrapping_add(low.to_bits()).wrapping_sub(SHIFT.to_bits())
+    } else {
+        u64::from((whole.wide() + SHIFT).to_bits() as u32)
+    };
+    let invalid = if x.is_nan() {
+        answers[2]
+    } else if x < T::of(0.0) {
+        answers[0]
+    } else {
+        answers[1]
+    };
+    (
+        if fits { word } else { invalid } & u64::MAX >> (64 - width),
+        if fits { when(whole != x, INEXACT) } else { INVALID },
+    )
 }

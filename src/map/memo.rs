@@ -25,13 +25,13 @@ pub(super) struct Memo {
     /// The bits in a key, which is the operands' codes side by side: 8 or 16.
     bits: u32,
     /// How many more elements must be seen before the table repays its making.
-    patience: AtomicUsize,
+    still_to_see: AtomicUsize,
     entries: OnceLock<Box<[AtomicU32]>>,
 }
 
 impl Memo {
-    /// With `has_rival`, a vector kernel can do the work meanwhile.
-    pub fn new(operation: Operation, formats: &[Format], target: Format, has_rival: bool) -> Option<Self> {
+    /// With `has_kernel`, the pipeline can do the work meanwhile.
+    pub fn new(operation: Operation, formats: &[Format], target: Format, has_kernel: bool) -> Option<Self> {
         let bits = formats.iter().map(|format| format.bits()).sum::<u32>().next_multiple_of(8);
         let is_narrow = match operation.results() {
             [ScalarKind::Float] => target.bits() <= 16,
@@ -39,18 +39,18 @@ impl Memo {
         };
         (is_narrow && bits <= 16 && operation.operands().iter().all(|&kind| kind == ScalarKind::Float)).then(|| Self {
             bits,
-            patience: AtomicUsize::new((1 << bits) / if has_rival { 1 } else { 64 }),
+            still_to_see: AtomicUsize::new((1 << bits) / if has_kernel { 1 } else { 64 }),
             entries: OnceLock::new(),
         })
     }
 
     /// Counts `len` more elements, and says whether the table is now worth having.
     pub fn repays(&self, len: usize) -> bool {
-        let patience = self.patience.load(Relaxed);
-        if patience != 0 {
-            self.patience.store(patience.saturating_sub(len), Relaxed);
+        let still_to_see = self.still_to_see.load(Relaxed);
+        if still_to_see != 0 {
+            self.still_to_see.store(still_to_see.saturating_sub(len), Relaxed);
         }
-        patience <= len
+        still_to_see <= len
     }
 
     pub fn run(&self, level: Level, task: &Task, output: PackedSliceMut) -> Flags {
@@ -134,7 +134,7 @@ fn join<'a, const KEY: usize>(
     keys
 }
 
-/// Writes the code of each key's entry, and returns the union of the entries. There is a multiple of `GROUP` of them.
+/// Writes the code of each key's entry, and returns the union of the entries.
 #[inline(never)]
 fn look_up<const KEY: usize, const CODE: usize, const LEN: usize>(
     entries: &[AtomicU32; LEN],
@@ -153,7 +153,8 @@ fn look_up<const KEY: usize, const CODE: usize, const LEN: usize>(
         }
         seen |= if found & UNKNOWN == 0 { found } else { fill(entries, (task, group * GROUP), keys, results) };
     }
-    seen
+    let whole = keys.len() / GROUP * GROUP;
+    seen | fill(entries, (task, whole), &keys[whole..], &mut results[whole..])
 }
 
 /// As `look_up`, for the elements from `first` on, some of whose entries are still to be computed.

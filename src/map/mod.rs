@@ -4,26 +4,26 @@
 //!
 //! | way | takes |
 //! | --- | --- |
-//! | `native` | the five basic operations within `f32`, `bf16` or `f16`, to nearest, in one pass |
-//! | `memo` | anything whose operands have 16 bits between them |
-//! | `lanes` | whatever has a kernel in the table, in `f64` lanes between two casts |
+//! | `signs` | changes of sign within a format, on the codes |
+//! | `memo` | functions whose operands have 16 bits between them |
+//! | `pipeline` | whatever has a kernel, in formats that `f64` holds |
 //! | `task` | everything, one element at a time |
 //!
-//! The vector kernels take ordinary values, and leave the rest to the scalar operation as `doubts`. An array gives only
-//! the union of its flags, so once a flag is raised, a lane that could raise no other is ordinary too.
+//! The pipeline loads a tile into `f32` or `f64` lanes. A kernel of `arithmetic`, `functions` or `decisions` computes,
+//! `settle` turns its results into values that round as the exact ones do, and a cast stores those.
 
 mod arithmetic;
 mod arrays;
 mod decisions;
-mod doubts;
-mod estimate;
 mod functions;
-mod lanes;
+mod kernel;
+mod load;
 mod memo;
-mod native;
+mod pipeline;
 mod plan;
+mod settle;
+mod signs;
 mod task;
-mod tile;
 
 pub use arrays::{Operand, Results};
 pub use plan::Map;

@@ -6,10 +6,9 @@ use core::fmt;
 use smallvec::SmallVec;
 
 use super::arrays::{Operand, Outputs, Results, check_operand, check_result, has_format, mismatch, parts};
-use super::doubts::STEP;
-use super::lanes::Lanes;
 use super::memo::Memo;
-use super::native;
+use super::pipeline::{Pipeline, State};
+use super::signs;
 use super::task::{Column, Task};
 use crate::array::{Strided, StridedMut, Tile, Tiling, Workers, for_each_tile};
 use crate::error::Error;
@@ -19,6 +18,9 @@ use crate::ops::Operation;
 use crate::packed::{PackedSlice, PackedSliceMut};
 use crate::scalar::{Context, Flags};
 use crate::vector::{VectorLevel, in_default_state};
+
+/// Fewer elements take less time one by one than a tile does.
+const FEWEST: usize = 4;
 
 type Inputs<'a> = SmallVec<[PackedSlice<'a>; 3]>;
 
@@ -58,9 +60,9 @@ pub struct Map {
     formats: [Format; 3],
     context: Context,
     level: VectorLevel,
-    is_native: bool,
+    is_on_codes: bool,
     memo: Option<Memo>,
-    lanes: Option<Lanes>,
+    pipeline: Option<Pipeline>,
 }
 
 impl Map {
@@ -85,14 +87,14 @@ impl Map {
     }
 
     fn planned(operation: Operation, formats: [Format; 3], context: Context, level: VectorLevel) -> Self {
-        let mut map = Self { operation, formats, context, level, is_native: false, memo: None, lanes: None };
-        let Some(token) = level.token() else { return map };
-        // The kernels give zeros a sign, which P3109's extended reals lack.
-        let (formats, has_kernels) = (&formats[..Self::float_count(operation)], !context.has_extended_reals());
-        map.is_native = has_kernels && native::takes(token, operation, formats, context);
-        if !map.is_native {
-            map.lanes = in_default_state(|| Lanes::new(level, operation, formats, context).filter(|_| has_kernels));
-            map.memo = Memo::new(operation, formats, context.format(), map.lanes.is_some());
+        let mut map = Self { operation, formats, context, level, is_on_codes: false, memo: None, pipeline: None };
+        let formats = &formats[..Self::float_count(operation)];
+        map.is_on_codes = level.token().is_some() && signs::takes(operation, formats, context);
+        if level.token().is_some() && !map.is_on_codes {
+            map.pipeline = in_default_state(|| Pipeline::new(level, operation, formats, context));
+            // Whatever is not a normal number leaves the lanes under P3109's rules.
+            let is_slow = map.pipeline.as_ref().is_none_or(Pipeline::estimates) || context.has_extended_reals();
+            map.memo = Memo::new(operation, formats, context.format(), map.pipeline.is_some()).filter(|_| is_slow);
         }
         map
     }
@@ -119,7 +121,11 @@ impl Map {
 
     /// The level that this map runs on, which is `Scalar` if it has neither a kernel nor a table.
     pub fn level(&self) -> VectorLevel {
-        if self.is_native || self.lanes.is_some() || self.memo.is_some() { self.level } else { VectorLevel::Scalar }
+        if self.is_on_codes || self.pipeline.is_some() || self.memo.is_some() {
+            self.level
+        } else {
+            VectorLevel::Scalar
+        }
     }
 
     /// Fills `results` on this thread, and returns the flags that any element raised.
@@ -128,7 +134,9 @@ impl Map {
     /// results, or is of a type that does not suit its values.
     pub fn run<'a>(&self, operands: &[Operand<'_>], results: impl Into<Results<'a>>) -> Result<Flags, Error> {
         let (inputs, mut outputs) = self.views(operands, results.into())?;
-        Ok(self.compute_all(&inputs, &mut outputs))
+        let mut state = State::default();
+        in_default_state(|| self.compute_all(&inputs, &mut outputs, &mut state));
+        Ok(state.flags)
     }
 
     fn check_counts(&self, operands: usize, results: usize) -> Result<(), Error> {
@@ -164,34 +172,33 @@ impl Map {
         Ok((operands.iter().enumerate().map(view).collect::<Result<_, _>>()?, outputs))
     }
 
-    /// Fills each output, from inputs that are as long or have one element.
-    fn compute_all(&self, inputs: &[PackedSlice], outputs: &mut [PackedSliceMut]) -> Flags {
+    /// Fills each output, from inputs that are as long or have one element. It must run in the default float state.
+    fn compute_all(&self, inputs: &[PackedSlice], outputs: &mut [PackedSliceMut], state: &mut State) {
         let (operation, context, parts) = (self.operation, self.context, parts(self.operation.operands()[0]));
         let column = |index: usize| {
             let codes = inputs[index.min(inputs.len() - 1)];
             Column { format: self.formats[index], codes, repeats: codes.len == parts }
         };
         let columns = [column(0), column(1), column(2)];
-        outputs.iter_mut().enumerate().fold(Flags::NONE, |flags, (result, output)| {
-            flags | self.compute(&Task { operation, context, columns, result }, output.range(0, output.len))
-        })
+        for (result, output) in outputs.iter_mut().enumerate().filter(|(_, output)| output.len > 0) {
+            self.compute(&Task { operation, context, columns, result }, output.range(0, output.len), state);
+        }
     }
 
-    /// Whole steps go the quickest way, and the last few elements one by one.
-    fn compute(&self, task: &Task, mut output: PackedSliceMut) -> Flags {
-        let (len, whole) = (output.len, output.len / STEP * STEP);
-        let Some(level) = self.level.token().filter(|_| whole > 0) else { return task.one_by_one(output) };
-        let memo = self.memo.as_ref().filter(|memo| memo.repays(whole));
-        let lanes = self.lanes.as_ref().filter(|lanes| lanes.takes(task, output.packing));
-        let flags = in_default_state(|| match (memo, lanes) {
-            _ if self.is_native => Some(native::run(level, task, output.range(0, whole))),
-            (Some(memo), _) => Some(memo.run(level, task, output.range(0, whole))),
-            (None, lanes) => lanes.map(|lanes| lanes.run(level, task, output.range(0, whole))),
-        });
-        match flags {
-            Some(flags) if whole == len => flags,
-            Some(flags) => flags | task.range(whole, len).one_by_one(output.range(whole, len)),
-            None => task.one_by_one(output),
+    fn compute(&self, task: &Task, mut output: PackedSliceMut, state: &mut State) {
+        let (len, Some(level)) = (output.len, self.level.token()) else {
+            return state.flags |= task.one_by_one(output);
+        };
+        if self.is_on_codes {
+            signs::run(level, task, output);
+        } else if let Some(memo) = self.memo.as_ref().filter(|memo| memo.repays(len)) {
+            state.flags |= memo.run(level, task, output);
+        } else if !self
+            .pipeline
+            .as_ref()
+            .is_some_and(|it| len >= FEWEST && it.run(level, task, output.range(0, len), state))
+        {
+            state.flags |= task.one_by_one(output);
         }
     }
 }
@@ -225,11 +232,11 @@ impl Map {
         let task = if self.level() == VectorLevel::Scalar { 1 << 12 } else { 1 << 17 };
         let tiling = Tiling { takes_singles: true, parts: [parts(kinds[0]), parts(gives[0])], ..Tiling::new(task) };
         let mut flags = Flags::NONE;
-        let compute = |flags: &mut Flags, tile: Tile| {
-            *flags |= self.compute_all(tile.inputs, tile.outputs);
+        let compute = |state: &mut State, tile: Tile| {
+            self.compute_all(tile.inputs, tile.outputs, state);
             Ok(())
         };
-        for_each_tile((operands, results), tiling, workers, compute, |own| flags |= own)?;
+        for_each_tile((operands, results), tiling, workers, compute, |state| flags |= state.flags)?;
         Ok(flags)
     }
 }

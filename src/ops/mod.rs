@@ -9,5 +9,4 @@ pub use apply::Scalar;
 #[cfg(feature = "std")]
 pub(crate) use apply::floats;
 pub use function::{Function, ScalarKind};
-pub(crate) use table::Kernel;
 pub use table::Operation;

@@ -4,7 +4,7 @@ use alloc::format;
 use alloc::vec::Vec;
 use core::fmt;
 
-use super::{Function, Kernel, Operation, ScalarKind};
+use super::{Function, Operation, ScalarKind};
 use crate::error::{Error, ErrorKind};
 use crate::keyword::nearest;
 
@@ -40,11 +40,6 @@ impl Operation {
             None => format!("choose from {}", all().map(Self::name).collect::<Vec<_>>().join(", ")),
         };
         Err(Error::new(ErrorKind::UnknownName, format!("unknown operation {text:?}: {hint}")))
-    }
-
-    /// The kind of its vector kernel, if it has one.
-    pub(crate) const fn kernel(self) -> Option<Kernel> {
-        self.row().kernel
     }
 
     /// The code.

@@ -9,27 +9,11 @@ pub(super) struct Row {
     pub name: &'static str,
     pub description: &'static str,
     pub function: Function,
-    pub kernel: Option<Kernel>,
 }
 
-/// What an operation's vector kernel, which computes in `f64`, gives. A row needs none to work on arrays.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kernel {
-    /// The exact result.
-    Exact,
-    /// The nearest result, and the sign of its error.
-    Rounds,
-    /// A result with a small error, which is kept if that cannot change the rounding.
-    Estimate,
-    /// A truth value that depends only on the order of the operands.
-    Order,
-    /// An integer.
-    Integer,
-}
-
-/// A row is a variant, its name, its signature and function, its kind of kernel if it has one, and what it gives.
+/// A row is a variant, its name, its signature and function, and what it gives.
 macro_rules! operations {
-    ($($variant:ident $name:literal $signature:ident($function:expr) $($kernel:ident)?: $description:literal;)+) => {
+    ($($variant:ident $name:literal $signature:ident($function:expr): $description:literal;)+) => {
         /// An operation as data, for programs that choose one at run time.
         ///
         /// Most are the method of [`Context`] with the same name. Besides those:
@@ -71,7 +55,6 @@ macro_rules! operations {
                     name: $name,
                     description: $description,
                     function: Function::$signature($function),
-                    kernel: [$(Some(Kernel::$kernel),)? None][0],
                 }),+];
                 &ROWS[self as usize]
             }
@@ -92,58 +75,58 @@ macro_rules! signalling {
 }
 
 operations! {
-    Convert "convert" Unary(Context::convert) Exact: "x itself, in the format of the results";
-    FromSigned "from_signed" FromSigned(from_integer::<true>) Rounds: "the signed integer n as a float";
-    FromUnsigned "from_unsigned" FromUnsigned(from_integer::<false>) Rounds: "the unsigned integer n as a float";
-    ToSigned "to_signed" ToSigned(to_integer::<true>) Integer: "x as a signed integer";
-    ToUnsigned "to_unsigned" ToUnsigned(to_integer::<false>) Integer: "x as an unsigned integer";
+    Convert "convert" Unary(Context::convert): "x itself, in the format of the results";
+    FromSigned "from_signed" FromSigned(from_integer::<true>): "the signed integer n as a float";
+    FromUnsigned "from_unsigned" FromUnsigned(from_integer::<false>): "the unsigned integer n as a float";
+    ToSigned "to_signed" ToSigned(to_integer::<true>): "x as a signed integer";
+    ToUnsigned "to_unsigned" ToUnsigned(to_integer::<false>): "x as an unsigned integer";
 
-    Add "add" Binary(Context::add) Rounds: "x + y";
-    Sub "sub" Binary(Context::sub) Rounds: "x - y";
-    Mul "mul" Binary(Context::mul) Rounds: "x × y";
-    Div "div" Binary(Context::div) Rounds: "x / y";
-    Fma "fma" Ternary(Context::fma) Rounds: "x × y + z, with no rounding of the product";
-    Sqrt "sqrt" Unary(Context::sqrt) Rounds: "the square root of x";
-    Rsqrt "rsqrt" Unary(Context::rsqrt) Estimate: "1 over the square root of x";
+    Add "add" Binary(Context::add): "x + y";
+    Sub "sub" Binary(Context::sub): "x - y";
+    Mul "mul" Binary(Context::mul): "x × y";
+    Div "div" Binary(Context::div): "x / y";
+    Fma "fma" Ternary(Context::fma): "x × y + z, with no rounding of the product";
+    Sqrt "sqrt" Unary(Context::sqrt): "the square root of x";
+    Rsqrt "rsqrt" Unary(Context::rsqrt): "1 over the square root of x";
     Remainder "remainder" Binary(Context::remainder): "x - n × y, for the integer n nearest to x / y";
     Fmod "fmod" Binary(Context::fmod): "x - n × y, where n is x / y rounded toward zero";
-    Neg "neg" Unary(Context::neg) Exact: "x with the opposite sign";
-    Abs "abs" Unary(Context::abs) Exact: "the magnitude of x";
-    Copysign "copysign" Binary(Context::copysign) Exact: "the magnitude of x with the sign of y";
-    Floor "floor" Unary(Context::floor) Exact: "the greatest integer that is not above x";
-    Ceil "ceil" Unary(Context::ceil) Exact: "the least integer that is not below x";
-    Trunc "trunc" Unary(Context::trunc) Exact: "x without its fraction";
-    Round "round" Unary(Context::round) Exact: "the integer nearest to x, with ties away from zero";
-    Roundeven "roundeven" Unary(Context::roundeven) Exact: "the integer nearest to x, with ties to even";
+    Neg "neg" Unary(Context::neg): "x with the opposite sign";
+    Abs "abs" Unary(Context::abs): "the magnitude of x";
+    Copysign "copysign" Binary(Context::copysign): "the magnitude of x with the sign of y";
+    Floor "floor" Unary(Context::floor): "the greatest integer that is not above x";
+    Ceil "ceil" Unary(Context::ceil): "the least integer that is not below x";
+    Trunc "trunc" Unary(Context::trunc): "x without its fraction";
+    Round "round" Unary(Context::round): "the integer nearest to x, with ties away from zero";
+    Roundeven "roundeven" Unary(Context::roundeven): "the integer nearest to x, with ties to even";
     Scalbn "scalbn" Scale(Context::scalbn): "x × 2^n, for an integer n";
     Ilogb "ilogb" Exponent(Context::ilogb): "the exponent of the leading bit of x";
     Frexp "frexp" Split(Context::frexp): "m and n such that x = m × 2^n and 0.5 ≤ |m| < 1";
     NextUp "next_up" Unary(Context::next_up): "the least value of the results' format that is above x";
     NextDown "next_down" Unary(Context::next_down): "the greatest value of the results' format that is below x";
-    Minimum "minimum" Binary(Context::minimum) Exact: "the lesser of x and y, or NaN if either is";
-    Maximum "maximum" Binary(Context::maximum) Exact: "the greater of x and y, or NaN if either is";
-    Minnum "minnum" Binary(Context::minnum) Exact: "the lesser of x and y, ignoring any one NaN";
-    Maxnum "maxnum" Binary(Context::maxnum) Exact: "the greater of x and y, ignoring any one NaN";
+    Minimum "minimum" Binary(Context::minimum): "the lesser of x and y, or NaN if either is";
+    Maximum "maximum" Binary(Context::maximum): "the greater of x and y, or NaN if either is";
+    Minnum "minnum" Binary(Context::minnum): "the lesser of x and y, ignoring any one NaN";
+    Maxnum "maxnum" Binary(Context::maxnum): "the greater of x and y, ignoring any one NaN";
 
-    Exp "exp" Unary(Context::exp) Estimate: "e^x";
-    Exp2 "exp2" Unary(Context::exp2) Estimate: "2^x";
-    Expm1 "expm1" Unary(Context::expm1) Estimate: "e^x - 1";
-    Log "log" Unary(Context::log) Estimate: "the natural logarithm of x";
-    Log2 "log2" Unary(Context::log2) Estimate: "the logarithm of x to base 2";
-    Log10 "log10" Unary(Context::log10) Estimate: "the logarithm of x to base 10";
-    Log1p "log1p" Unary(Context::log1p) Estimate: "the natural logarithm of 1 + x";
+    Exp "exp" Unary(Context::exp): "e^x";
+    Exp2 "exp2" Unary(Context::exp2): "2^x";
+    Expm1 "expm1" Unary(Context::expm1): "e^x - 1";
+    Log "log" Unary(Context::log): "the natural logarithm of x";
+    Log2 "log2" Unary(Context::log2): "the logarithm of x to base 2";
+    Log10 "log10" Unary(Context::log10): "the logarithm of x to base 10";
+    Log1p "log1p" Unary(Context::log1p): "the natural logarithm of 1 + x";
     Pow "pow" Binary(Context::pow): "x^y";
     Powi "powi" Power(Context::powi): "x^n, for an integer n";
-    Sin "sin" Unary(Context::sin) Estimate: "the sine of x radians";
-    Cos "cos" Unary(Context::cos) Estimate: "the cosine of x radians";
+    Sin "sin" Unary(Context::sin): "the sine of x radians";
+    Cos "cos" Unary(Context::cos): "the cosine of x radians";
     Tan "tan" Unary(Context::tan): "the tangent of x radians";
     Asin "asin" Unary(Context::asin): "the inverse sine of x, in radians";
     Acos "acos" Unary(Context::acos): "the inverse cosine of x, in radians";
     Atan "atan" Unary(Context::atan): "the inverse tangent of x, in radians";
     Atan2 "atan2" Binary(Context::atan2): "the angle of the point (x, y) from -π to π, where y comes first";
-    Sinh "sinh" Unary(Context::sinh) Estimate: "the hyperbolic sine of x";
-    Cosh "cosh" Unary(Context::cosh) Estimate: "the hyperbolic cosine of x";
-    Tanh "tanh" Unary(Context::tanh) Estimate: "the hyperbolic tangent of x";
+    Sinh "sinh" Unary(Context::sinh): "the hyperbolic sine of x";
+    Cosh "cosh" Unary(Context::cosh): "the hyperbolic cosine of x";
+    Tanh "tanh" Unary(Context::tanh): "the hyperbolic tangent of x";
     Asinh "asinh" Unary(Context::asinh): "the inverse hyperbolic sine of x";
     Acosh "acosh" Unary(Context::acosh): "the inverse hyperbolic cosine of x";
     Atanh "atanh" Unary(Context::atanh): "the inverse hyperbolic tangent of x";
@@ -160,43 +143,43 @@ operations! {
     ComplexConj "complex_conj" ComplexUnary(Context::complex_conj): "the complex conjugate of x";
     ComplexAbs "complex_abs" ComplexToFloat(Context::complex_abs): "the modulus of the complex x";
 
-    CompareFalse "compare_false" Comparison(quiet!(False)) Order: "false";
-    CompareOeq "compare_oeq" Comparison(quiet!(OrderedEqual)) Order: "x = y";
-    CompareOgt "compare_ogt" Comparison(quiet!(OrderedGreater)) Order: "x > y";
-    CompareOge "compare_oge" Comparison(quiet!(OrderedGreaterOrEqual)) Order: "x ≥ y";
-    CompareOlt "compare_olt" Comparison(quiet!(OrderedLess)) Order: "x < y";
-    CompareOle "compare_ole" Comparison(quiet!(OrderedLessOrEqual)) Order: "x ≤ y";
-    CompareOne "compare_one" Comparison(quiet!(OrderedNotEqual)) Order: "x < y or x > y";
-    CompareOrd "compare_ord" Comparison(quiet!(Ordered)) Order: "x ≤ y or x > y";
-    CompareUeq "compare_ueq" Comparison(quiet!(UnorderedEqual)) Order: "not (x < y or x > y)";
-    CompareUgt "compare_ugt" Comparison(quiet!(UnorderedGreater)) Order: "not x ≤ y";
-    CompareUge "compare_uge" Comparison(quiet!(UnorderedGreaterOrEqual)) Order: "not x < y";
-    CompareUlt "compare_ult" Comparison(quiet!(UnorderedLess)) Order: "not x ≥ y";
-    CompareUle "compare_ule" Comparison(quiet!(UnorderedLessOrEqual)) Order: "not x > y";
-    CompareUne "compare_une" Comparison(quiet!(UnorderedNotEqual)) Order: "not x = y";
-    CompareUno "compare_uno" Comparison(quiet!(Unordered)) Order: "x or y is NaN";
-    CompareTrue "compare_true" Comparison(quiet!(True)) Order: "true";
-    CompareSignallingFalse "compare_signalling_false" Comparison(signalling!(False)) Order: "false";
-    CompareSignallingOeq "compare_signalling_oeq" Comparison(signalling!(OrderedEqual)) Order: "x = y";
-    CompareSignallingOgt "compare_signalling_ogt" Comparison(signalling!(OrderedGreater)) Order: "x > y";
-    CompareSignallingOge "compare_signalling_oge" Comparison(signalling!(OrderedGreaterOrEqual)) Order: "x ≥ y";
-    CompareSignallingOlt "compare_signalling_olt" Comparison(signalling!(OrderedLess)) Order: "x < y";
-    CompareSignallingOle "compare_signalling_ole" Comparison(signalling!(OrderedLessOrEqual)) Order: "x ≤ y";
-    CompareSignallingOne "compare_signalling_one" Comparison(signalling!(OrderedNotEqual)) Order: "x < y or x > y";
-    CompareSignallingOrd "compare_signalling_ord" Comparison(signalling!(Ordered)) Order: "x ≤ y or x > y";
-    CompareSignallingUeq "compare_signalling_ueq" Comparison(signalling!(UnorderedEqual)) Order: "not (x < y or x > y)";
-    CompareSignallingUgt "compare_signalling_ugt" Comparison(signalling!(UnorderedGreater)) Order: "not x ≤ y";
-    CompareSignallingUge "compare_signalling_uge" Comparison(signalling!(UnorderedGreaterOrEqual)) Order: "not x < y";
-    CompareSignallingUlt "compare_signalling_ult" Comparison(signalling!(UnorderedLess)) Order: "not x ≥ y";
-    CompareSignallingUle "compare_signalling_ule" Comparison(signalling!(UnorderedLessOrEqual)) Order: "not x > y";
-    CompareSignallingUne "compare_signalling_une" Comparison(signalling!(UnorderedNotEqual)) Order: "not x = y";
-    CompareSignallingUno "compare_signalling_uno" Comparison(signalling!(Unordered)) Order: "x or y is NaN";
-    CompareSignallingTrue "compare_signalling_true" Comparison(signalling!(True)) Order: "true";
-    TotalOrder "total_order" Comparison(total_order) Order: "whether x is no later than y in IEEE 754's total order";
+    CompareFalse "compare_false" Comparison(quiet!(False)): "false";
+    CompareOeq "compare_oeq" Comparison(quiet!(OrderedEqual)): "x = y";
+    CompareOgt "compare_ogt" Comparison(quiet!(OrderedGreater)): "x > y";
+    CompareOge "compare_oge" Comparison(quiet!(OrderedGreaterOrEqual)): "x ≥ y";
+    CompareOlt "compare_olt" Comparison(quiet!(OrderedLess)): "x < y";
+    CompareOle "compare_ole" Comparison(quiet!(OrderedLessOrEqual)): "x ≤ y";
+    CompareOne "compare_one" Comparison(quiet!(OrderedNotEqual)): "x < y or x > y";
+    CompareOrd "compare_ord" Comparison(quiet!(Ordered)): "x ≤ y or x > y";
+    CompareUeq "compare_ueq" Comparison(quiet!(UnorderedEqual)): "not (x < y or x > y)";
+    CompareUgt "compare_ugt" Comparison(quiet!(UnorderedGreater)): "not x ≤ y";
+    CompareUge "compare_uge" Comparison(quiet!(UnorderedGreaterOrEqual)): "not x < y";
+    CompareUlt "compare_ult" Comparison(quiet!(UnorderedLess)): "not x ≥ y";
+    CompareUle "compare_ule" Comparison(quiet!(UnorderedLessOrEqual)): "not x > y";
+    CompareUne "compare_une" Comparison(quiet!(UnorderedNotEqual)): "not x = y";
+    CompareUno "compare_uno" Comparison(quiet!(Unordered)): "x or y is NaN";
+    CompareTrue "compare_true" Comparison(quiet!(True)): "true";
+    CompareSignallingFalse "compare_signalling_false" Comparison(signalling!(False)): "false";
+    CompareSignallingOeq "compare_signalling_oeq" Comparison(signalling!(OrderedEqual)): "x = y";
+    CompareSignallingOgt "compare_signalling_ogt" Comparison(signalling!(OrderedGreater)): "x > y";
+    CompareSignallingOge "compare_signalling_oge" Comparison(signalling!(OrderedGreaterOrEqual)): "x ≥ y";
+    CompareSignallingOlt "compare_signalling_olt" Comparison(signalling!(OrderedLess)): "x < y";
+    CompareSignallingOle "compare_signalling_ole" Comparison(signalling!(OrderedLessOrEqual)): "x ≤ y";
+    CompareSignallingOne "compare_signalling_one" Comparison(signalling!(OrderedNotEqual)): "x < y or x > y";
+    CompareSignallingOrd "compare_signalling_ord" Comparison(signalling!(Ordered)): "x ≤ y or x > y";
+    CompareSignallingUeq "compare_signalling_ueq" Comparison(signalling!(UnorderedEqual)): "not (x < y or x > y)";
+    CompareSignallingUgt "compare_signalling_ugt" Comparison(signalling!(UnorderedGreater)): "not x ≤ y";
+    CompareSignallingUge "compare_signalling_uge" Comparison(signalling!(UnorderedGreaterOrEqual)): "not x < y";
+    CompareSignallingUlt "compare_signalling_ult" Comparison(signalling!(UnorderedLess)): "not x ≥ y";
+    CompareSignallingUle "compare_signalling_ule" Comparison(signalling!(UnorderedLessOrEqual)): "not x > y";
+    CompareSignallingUne "compare_signalling_une" Comparison(signalling!(UnorderedNotEqual)): "not x = y";
+    CompareSignallingUno "compare_signalling_uno" Comparison(signalling!(Unordered)): "x or y is NaN";
+    CompareSignallingTrue "compare_signalling_true" Comparison(signalling!(True)): "true";
+    TotalOrder "total_order" Comparison(total_order): "whether x is no later than y in IEEE 754's total order";
 
     // New rows go last, so that each variant keeps its discriminant.
-    Exp10 "exp10" Unary(Context::exp10) Estimate: "10^x";
-    Logistic "logistic" Unary(Context::logistic) Estimate: "1 / (1 + e^-x)";
+    Exp10 "exp10" Unary(Context::exp10): "10^x";
+    Logistic "logistic" Unary(Context::logistic): "1 / (1 + e^-x)";
     Sinpi "sinpi" Unary(Context::sinpi): "sin(π × x)";
     Cospi "cospi" Unary(Context::cospi): "cos(π × x)";
     Tanpi "tanpi" Unary(Context::tanpi): "tan(π × x)";

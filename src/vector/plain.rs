@@ -16,9 +16,9 @@ macro_rules! vectorized {
         let level: fearless_simd::Level = $level;
         match () {
             #[cfg(target_arch = "x86_64")]
-            () if level.as_avx512().is_some() => vectorized!(@on level.as_avx512(), $fused => $body),
+            () if level.as_avx512().is_some() => $crate::vector::vectorized!(@on level.as_avx512(), $fused => $body),
             #[cfg(target_arch = "x86_64")]
-            () if level.as_avx2().is_some() => vectorized!(@on level.as_avx2(), $fused => $body),
+            () if level.as_avx2().is_some() => $crate::vector::vectorized!(@on level.as_avx2(), $fused => $body),
             () => {
                 #[allow(dead_code, reason = "not every loop multiplies")]
                 const $fused: bool = cfg!(target_arch = "aarch64");

@@ -11,7 +11,7 @@ use crate::fold::steps::{Step, Steps};
 use crate::fold::{Constant, Declined};
 use crate::format::{Format, Overflow, Round};
 use crate::map::{Map, Operand};
-use crate::ops::{Kernel, Operation, ScalarKind};
+use crate::ops::{Operation, ScalarKind};
 use crate::packed::{Layout, PackedSlice, PackedVec};
 use crate::scalar::{Class, Flags, Float, Rounded, Subnormals};
 
@@ -25,7 +25,8 @@ impl Call<'_> {
     pub(super) fn in_bulk(&self, operation: Operation) -> Option<Rounded<Constant>> {
         let (attributes, mut context) = (&self.attributes, self.steps().context);
         // The folder flushes the result of a change of sign too, which the operation does not.
-        let flushes_signs = context.subnormals().flushes_results() && operation.kernel() == Some(Kernel::Exact);
+        let flushes_signs = context.subnormals().flushes_results()
+            && matches!(operation, Operation::Neg | Operation::Abs | Operation::Copysign);
         if self.len() < FEWEST || self.row.undefined.is_some() || self.row.keeps_first_zero || flushes_signs {
             return None;
         }
