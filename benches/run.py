@@ -14,7 +14,8 @@ from tables import ROOT
 BENCHMARKS = {
     "casts": "benches/casts.py",
     "scaled": "benches/scaled.py",
-    "arrays": "benches/elementwise.py",
+    "arrays": "benches/arrays.py",
+    "grid": "benches/grid.py",
     "matmul": "benches/matmul.py",
     "scalars": "benches/scalars.py",
     "checkpoint": "benches/checkpoint.py",

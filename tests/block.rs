@@ -58,7 +58,8 @@ fn scale_code(format: ScaledFormat, amax: &Value, tensor_scale: &Value) -> u128 
         ScaleRule::Ceil => ceil_log2(amax).map(|it| it - emax),
         ScaleRule::Rceil => ceil_log2(&ratio),
         ScaleRule::Even => {
-            let unbounded = Format::builder(15, element.precision()).build();
+            let unbounded =
+                Format::builder(15, element.precision()).infinity(false).nan(everyfloat::NanEncoding::None).build();
             ilogb(&Model::of(unbounded).decode(Settings::new(unbounded).round(amax).code)).map(|it| it - emax)
         }
         _ => return saturated(format.scale(), &over(&ratio, tensor_scale)).max(scale.zero.into()),
@@ -378,7 +379,6 @@ fn mistakes_are_named() {
         ),
         (dequantize(quantizer), "needs its tensor scale"),
         (dequantize(quantizer.with_tensor_scale(TensorScale::Divisor(0.0))), "positive and finite"),
-        (Quantizer::new(Format::F64, ScaledFormat::MXFP4, 1, 1).unwrap_err(), "not f64"),
         ("mxfp44".parse::<ScaledFormat>().unwrap_err(), "did you mean mxfp4?"),
         (ScaledFormat::NVFP4.with_rule(ScaleRule::Ceil).unwrap_err(), "is for MX formats"),
         (ScaledFormat::FP8_BLOCK.with_rule(ScaleRule::Search).unwrap_err(), "is for MX and NVFP4"),

@@ -111,3 +111,9 @@ impl PyContext {
 pub fn operations(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
     Operation::ALL.iter().map(|operation| (operation.name(), operation.description())).into_py_dict(py)
 }
+
+/// The number of operands of each operation, by its name.
+#[pyfunction]
+pub fn arities(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
+    Operation::ALL.iter().map(|operation| (operation.name(), operation.arity())).into_py_dict(py)
+}

@@ -36,7 +36,7 @@ mod _native {
         cast::{cast, round_to},
         check::{Cases, PyChecker, check},
         compare::compare,
-        context::{PyContext, operations},
+        context::{PyContext, arities, operations},
         files::{cast_file, compare_files, dequantize_file, fold, quantize_file},
         format::{PyFloat, PyFormat, formats},
         matmul::{matmul, reduce},

@@ -14,9 +14,9 @@ const TILE: usize = 2048;
 
 /// Room for a tile in the widest lanes.
 #[repr(align(64))]
-struct Tile([u8; 8 * TILE]);
+struct Tile<const BYTES: usize>([u8; BYTES]);
 
-impl Tile {
+impl<const BYTES: usize> Tile<BYTES> {
     fn view(&mut self, packing: Packing, len: usize) -> PackedSliceMut<'_> {
         PackedSliceMut { bytes: &mut self.0[..packing.span(len)], packing, len }
     }
@@ -24,13 +24,13 @@ impl Tile {
 
 /// The buffers between stages. Each is cleared only if some stage needs it.
 #[derive(Default)]
-struct Scratch {
-    input: Option<Tile>,
-    output: Option<Tile>,
+struct Scratch<const BYTES: usize> {
+    input: Option<Tile<BYTES>>,
+    output: Option<Tile<BYTES>>,
 }
 
-fn tile(slot: &mut Option<Tile>) -> &mut Tile {
-    slot.get_or_insert_with(|| Tile([0; 8 * TILE]))
+fn tile<const BYTES: usize>(slot: &mut Option<Tile<BYTES>>) -> &mut Tile<BYTES> {
+    slot.get_or_insert_with(|| Tile([0; BYTES]))
 }
 
 impl Cast {
@@ -137,7 +137,9 @@ impl Cast {
             && main.packings(input.packing, output.packing) == (input.packing, output.packing);
         in_default_state(|| {
             if !direct {
-                return self.tiles(plan, input, output, pass);
+                // Clearing the buffers for a whole tile would take longer than a short array does.
+                let tiles = if input.len <= TILE / 2 { Self::tiles::<TILE> } else { Self::tiles::<{ 8 * TILE }> };
+                return tiles(self, plan, input, output, pass);
             }
             let counting = pass.counting;
             let run = |stores| main.run(plan.level, Job { input, output, random: &[], counting, stores });
@@ -146,15 +148,20 @@ impl Cast {
     }
 
     #[inline(never)]
-    fn tiles(&self, plan: &Plan, input: PackedSlice, mut output: PackedSliceMut, pass: Pass) -> Losses {
-        let (mut scratch, mut middle, mut random) = (Scratch::default(), None, None);
+    fn tiles<const BYTES: usize>(
+        &self,
+        plan: &Plan,
+        input: PackedSlice,
+        mut output: PackedSliceMut,
+        pass: Pass,
+    ) -> Losses {
+        let (mut scratch, mut middle, mut random) = (Scratch::<BYTES>::default(), None::<Tile<BYTES>>, None);
         let (mut losses, counting, stores) = (Losses::default(), pass.counting, Stores::CACHED);
-        for start in (0..input.len).step_by(TILE) {
-            let end = input.len.min(start + TILE);
+        for start in (0..input.len).step_by(BYTES / 8) {
+            let end = input.len.min(start + BYTES / 8);
             let input = input.range(start, end);
             let random = self.seed.filter(|_| plan.general.last.is_stochastic()).map_or(&[][..], |seed| {
-                #[allow(clippy::unnecessary_lazy_evaluations, reason = "an eager array is cleared for every tile")]
-                let random = &mut random.get_or_insert_with(|| [0; TILE])[..input.len];
+                let random = &mut bytemuck::cast_slice_mut(&mut tile::<BYTES>(&mut random).0)[..input.len];
                 random::fill(plan.level, seed, pass.skip(start).index, random);
                 random
             });
@@ -178,7 +185,7 @@ impl Cast {
     }
 }
 
-impl Scratch {
+impl<const BYTES: usize> Scratch<BYTES> {
     /// Runs a kernel on one tile, repacking on either side where it cannot take the packing as it is.
     fn run(&mut self, plan: &Plan, kernel: &Kernel, job: Job) -> Option<Losses> {
         let Job { mut input, output, random, counting, stores } = job;

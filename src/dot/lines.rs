@@ -294,15 +294,14 @@ impl Partial {
 /// of `LARGEST` if some error may be wrong, which is then that too.
 #[inline(always)]
 fn multiply<const FUSED: bool>(a: &[f64], b: &[f64], products: &mut [f64], errors: &mut [f64]) -> u64 {
-    let mut most = 0;
     if errors.is_empty() {
-        for ((a, b), product) in a.iter().zip(b).zip(products) {
+        for ((a, b), product) in a.iter().zip(b).zip(&mut *products) {
             *product = a * b;
-            most = most.max(product.abs().to_bits() as i64);
         }
-        return most as u64;
+        return largest(products);
     }
-    for (((&a, &b), product), error) in a.iter().zip(b).zip(products).zip(errors) {
+    let mut unusual = 0;
+    for (((&a, &b), product), error) in a.iter().zip(b).zip(&mut *products).zip(errors) {
         *product = a * b;
         let is_usual = (product.abs() > TINY) & (a.abs() < LARGEST) & (b.abs() < LARGEST) & (product.abs() < LARGEST);
         let is_exact = (a == 0.0) | (b == 0.0) | !a.is_finite() | !b.is_finite();
@@ -313,9 +312,9 @@ fn multiply<const FUSED: bool>(a: &[f64], b: &[f64], products: &mut [f64], error
         } else {
             LARGEST
         };
-        most = most.max(product.abs().to_bits() as i64).max(error.abs().to_bits() as i64);
+        unusual |= if is_usual | is_exact { 0 } else { error.to_bits() };
     }
-    most as u64
+    largest(products).max(unusual)
 }
 
 /// Notes for each lane the terms that the bins cannot take, and replaces them by zeros. Returns as `largest` does.

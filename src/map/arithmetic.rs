@@ -3,10 +3,10 @@
 //! An operation has up to two. The *plain* one is the host's instruction alone, and says only whether any result is not
 //! ordinary. The *noting* one also finds the sign of each error, by an error-free transformation.
 
-use super::kernel::{Constants, Kernel, Lane, WRONG, from_sum, kernel, note_for, note_for_exact, when};
+use super::kernel::*;
 use crate::format::Round;
 use crate::ops::Operation;
-use crate::vector::{Real, power_of_two};
+use crate::vector::{Real, power_of_two, vectorized};
 
 /// What is known of an operation's results, beside what its kernels say.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,6 +23,8 @@ pub(super) enum Nature {
     Fma,
     /// Nothing: the notes say all.
     Noted,
+    /// As `Noted`, but the kernel leaves estimates, of which a rounding test makes lanes and notes.
+    Estimated,
 }
 
 #[derive(Clone, Copy)]
@@ -38,15 +40,8 @@ pub(super) struct Kernels {
 }
 
 impl Kernels {
-    pub fn noted(kernel: Kernel, constants: Constants) -> Self {
-        Self {
-            nature: Nature::Noted,
-            plain: None,
-            noting: Some(kernel),
-            constants,
-            has_own_nans: false,
-            ignores_nans: false,
-        }
+    pub fn noted(nature: Nature, kernel: Kernel, constants: Constants) -> Self {
+        Self { nature, plain: None, noting: Some(kernel), constants, has_own_nans: false, ignores_nans: false }
     }
 }
 
@@ -54,8 +49,7 @@ impl Kernels {
 #[inline(always)]
 fn excess<T: Lane, const FUSED: bool>(a: T, b: T, near: T) -> T {
     if !T::IS_DOUBLE {
-        // The factor keeps the least difference from becoming zero.
-        return T::of((a.wide() * b.wide() - near.wide()) * power_of_two(300));
+        return as_error(a.wide() * b.wide() - near.wide());
     }
     let is_moderate =
         |x: T, least: i32| (x.magnitude() > T::of(power_of_two(least))) & (x.magnitude() < T::of(power_of_two(995)));
@@ -66,17 +60,12 @@ fn excess<T: Lane, const FUSED: bool>(a: T, b: T, near: T) -> T {
     }
 }
 
-#[inline(always)]
-fn flipped<T: Lane>(value: T, flips: bool) -> T {
-    T::with_bits(value.bits() ^ T::of(if flips { -0.0 } else { 0.0 }).bits())
-}
-
 /// `x`, rounded to an integer. The mode must be a constant.
 #[inline(always)]
 pub(super) fn to_whole<T: Lane>(x: T, mode: Round) -> T {
     match mode {
         Round::NearestEven => x.nearest_whole(),
-        Round::NearestAway => (x + T::of(0.5).stepped(-1).signed_like(x)).whole_part(),
+        Round::NearestAway => (x + T::with_bits(T::of(0.5).bits() - T::word(1)).signed_like(x)).whole_part(),
         Round::TowardZero => x.whole_part(),
         Round::Up => x.above(),
         Round::Down => x.below(),
@@ -87,12 +76,12 @@ pub(super) fn to_whole<T: Lane>(x: T, mode: Round) -> T {
     }
 }
 
-/// The lesser, with -0 below +0, or else the greater. If either is NaN, it is `b`.
+/// The lesser, with -0 below +0, or with the switch the greater. If either is NaN, it is `b`.
 #[inline(always)]
-fn chosen<T: Lane>(a: T, b: T, is_greater: bool) -> T {
-    let (a, b) = (flipped(a, is_greater), flipped(b, is_greater));
+fn chosen<T: Lane>(a: T, b: T, is_greater: u64) -> T {
+    let (a, b) = (a.flipped(is_greater), b.flipped(is_greater));
     let equal = if a == b { a.bits() } else { T::word(0) };
-    flipped(T::with_bits(if a < b { a } else { b }.bits() | equal), is_greater)
+    T::with_bits(if a < b { a } else { b }.bits() | equal).flipped(is_greater)
 }
 
 /// `x` as a fraction from 1/2 up to 1 and an exponent, if it is finite and not zero.
@@ -105,17 +94,15 @@ pub(super) fn split(x: f64) -> (f64, i32) {
 
 /// The kernels of `operation` in lanes of `T`, given the context's mode and the spare bits.
 ///
-/// In a sum, the first switch negates the second operand. Rounding down flips every sign twice, which gives an exact zero
-/// the sign that it has in that mode.
+/// The first switch negates something: the second operand of a sum, or whatever makes a maximum of a minimum or a ceiling
+/// of a floor. In a sum that rounds down, the second flips every sign twice, which gives an exact zero its sign.
 pub(super) fn kernels<T: Lane>(operation: Operation, constants: Constants) -> Option<Kernels> {
     use crate::format::Round as Mode;
     use Operation::*;
     macro_rules! plain {
-        (|$constants:pat_param, $a:pat_param, $b:pat_param, $c:pat_param| $value:expr) => {
-            Some(kernel!(<T::Raw, T::Raw, 0> |constants, operands| {
-                let ($constants, [$a, $b, $c]) = (constants, [T::read(operands[0]), T::read(operands[1]), T::read(operands[2])]);
-                let (value, [least, greatest]): (T, _) = ($value, constants.ordinary);
-                (value.raw(), when(!((value.magnitude() > T::of(least)) & (value.magnitude() < T::of(greatest))), u32::MAX))
+        (|$switches:pat_param, $a:pat_param, $b:pat_param, $c:pat_param| $value:expr) => {
+            Some((|level, &Constants { switches: $switches, ordinary, .. }: &Constants, work: Work| {
+                vectorized!(level, FUSED => work.each_plain(ordinary, #[inline(always)] |$a: T, $b: T, $c: T| $value))
             }) as Kernel)
         };
     }
@@ -123,20 +110,20 @@ pub(super) fn kernels<T: Lane>(operation: Operation, constants: Constants) -> Op
         (|$constants:pat_param, $a:pat_param, $b:pat_param, $c:pat_param| $result:expr) => {
             Some(kernel!(<T::Raw, T::Raw, 1> |$constants, operands| {
                 let [$a, $b, $c] = [T::read(operands[0]), T::read(operands[1]), T::read(operands[2])];
-                let (value, note): (T, u32) = $result;
-                (value.raw(), note)
+                let (value, note): (T, T::Bits) = $result;
+                (value.raw(), T::note(note))
             }) as Kernel)
         };
     }
     let is_one_of = |operations: &[Operation]| operations.contains(&operation);
+    let mode = constants.rounding_for(operation);
     let (nature, plain, noting) = match operation {
         Add | Sub => (
             Nature::Sum,
-            plain!(|k, a, b, _| a + flipped(b, k.switches[0])),
-            noting!(|k, a, b, _| {
-                let flips = k.rounding == Mode::Down;
-                let (sum, error) = flipped(a, flips).two_sum(flipped(b, flips != k.switches[0]));
-                (flipped(sum, flips), note_for_exact(sum, error))
+            plain!(|[negates, _], a, b, _| a + b.flipped(negates)),
+            noting!(|Constants { switches: [negates, down], .. }, a, b, _| {
+                let (sum, error) = a.flipped(down).two_sum(b.flipped(down ^ negates));
+                (sum.flipped(down), note_for_exact(sum, error))
             }),
         ),
         Fdim => (
@@ -155,7 +142,10 @@ pub(super) fn kernels<T: Lane>(operation: Operation, constants: Constants) -> Op
         Div => (
             Nature::Product,
             plain!(|_, a, b, _| a / b),
-            noting!(|_, a, b, _| (a / b, note_for(a / b, flipped(excess::<T, FUSED>(a / b, b, a), !b.is_negative())))),
+            noting!(|_, a, b, _| (
+                a / b,
+                note_for(a / b, excess::<T, FUSED>(a / b, b, a) * T::of(1.0).signed_like(-b))
+            )),
         ),
         Sqrt => (
             Nature::Product,
@@ -165,41 +155,38 @@ pub(super) fn kernels<T: Lane>(operation: Operation, constants: Constants) -> Op
         Fma => (
             Nature::Fma,
             plain!(|_, a, b, c| a.fused(b, c)),
-            noting!(|k, a, b, c| fma::<T, FUSED>([a, b, c], k.rounding == Mode::Down)),
+            noting!(|k, a, b, c| fma::<T, FUSED>([a, b, c], k.switches[1])),
         ),
         Convert | Neg | Abs | Copysign => (
             Nature::Exact,
-            plain!(|k, a, b, _| flipped(a.signed_like(if k.switches[1] { T::of(0.0) } else { b }), k.switches[0])),
+            plain!(|[negates, clears], a, b, _| a
+                .signed_like(T::with_bits(b.bits() & !T::word(clears)))
+                .flipped(negates)),
             None,
         ),
         Floor | Ceil | Trunc | Round | Roundeven | Rint => {
-            let plain = match constants.rounding_for(operation) {
+            let plain = match mode {
                 Mode::NearestEven => plain!(|_, a, _, _| to_whole(a, Mode::NearestEven)),
                 Mode::NearestAway => plain!(|_, a, _, _| to_whole(a, Mode::NearestAway)),
                 Mode::TowardZero => plain!(|_, a, _, _| to_whole(a, Mode::TowardZero)),
-                Mode::Up | Mode::Down => plain!(|k, a, _, _| flipped(flipped(a, k.switches[0]).below(), k.switches[0])),
+                Mode::Up | Mode::Down => plain!(|[up, _], a, _, _| a.flipped(up).below().flipped(up)),
                 Mode::Odd => plain!(|_, a, _, _| to_whole(a, Mode::Odd)),
             };
             (if operation == Rint { Nature::Integral } else { Nature::Exact }, plain, None)
         }
         Minimum | Maximum => {
-            (Nature::Exact, plain!(|k, a, b, _| if a.is_nan() { a } else { chosen(a, b, k.switches[0]) }), None)
+            (Nature::Exact, plain!(|[greater, _], a, b, _| if a.is_nan() { a } else { chosen(a, b, greater) }), None)
         }
         Minnum | Maxnum | Minnum2008 | Maxnum2008 => {
-            (Nature::Exact, plain!(|k, a, b, _| if b.is_nan() { a } else { chosen(a, b, k.switches[0]) }), None)
+            (Nature::Exact, plain!(|[greater, _], a, b, _| if b.is_nan() { a } else { chosen(a, b, greater) }), None)
         }
         MinSelect | MaxSelect => (
             Nature::Exact,
-            plain!(|k, a, b, _| if a.is_nan() | (flipped(a, k.switches[0]) < flipped(b, k.switches[0])) {
-                a
-            } else {
-                b
-            }),
+            plain!(|[greater, _], a, b, _| if a.is_nan() | (a.flipped(greater) < b.flipped(greater)) { a } else { b }),
             None,
         ),
-        Fmod | Remainder => {
-            (Nature::Noted, None, noting!(|k, a, b, _| remainder::<T, FUSED>(a.wide(), b.wide(), k.switches[0])))
-        }
+        Fmod => (Nature::Noted, None, noting!(|_, a, b, _| remainder::<T, FUSED, false>(a.wide(), b.wide()))),
+        Remainder => (Nature::Noted, None, noting!(|_, a, b, _| remainder::<T, FUSED, true>(a.wide(), b.wide()))),
         NextUp | NextDown | Nextafter => (Nature::Noted, None, noting!(|k, a, b, _| next(a, b, k))),
         Scalbn => (
             Nature::Noted,
@@ -210,24 +197,28 @@ pub(super) fn kernels<T: Lane>(operation: Operation, constants: Constants) -> Op
                     (if n.wide().abs() < far { n.wide() } else { far.signed_like(n.wide()) }, n.wide().abs() < far);
                 let scaled = a.wide() * f64::from_bits((n + (SHIFT + 1023.0)).to_bits() << 52);
                 let is_exact = !T::IS_DOUBLE | is_near & (scaled.abs() > f64::MIN_POSITIVE) & scaled.is_finite();
-                let note = if is_exact { note_for(T::of(scaled), scaled - T::of(scaled).wide()) } else { WRONG };
-                (T::of(scaled), when(a.is_finite() & (a != T::of(0.0)), note))
+                let note = if is_exact { from_double::<T>(scaled).1 } else { T::word(WRONG.into()) };
+                (T::of(scaled), if a.is_finite() & (a != T::of(0.0)) { note } else { T::word(0) })
             }),
         ),
         Frexp => (
             Nature::Noted,
             None,
-            noting!(|_, a, _, _| (if a.is_finite() & (a != T::of(0.0)) { T::of(split(a.wide()).0) } else { a }, 0)),
+            noting!(|_, a, _, _| (
+                if a.is_finite() & (a != T::of(0.0)) { T::of(split(a.wide()).0) } else { a },
+                T::word(0)
+            )),
         ),
         _ => return None,
     };
-    let first = is_one_of(&[Sub, Neg, Maximum, Maxnum, Maxnum2008, MaxSelect, Remainder, NextDown])
-        || is_one_of(&[Ceil, Rint]) && constants.rounding_for(operation) == Mode::Up;
+    let first = is_one_of(&[Sub, Neg, Maximum, Maxnum, Maxnum2008, MaxSelect, NextDown])
+        || is_one_of(&[Ceil, Rint]) && mode == Mode::Up;
+    let second = is_one_of(&[Abs, Nextafter]) || is_one_of(&[Add, Sub, Fma]) && mode == Mode::Down;
     Some(Kernels {
         nature,
         plain,
         noting,
-        constants: Constants { switches: [first, is_one_of(&[Abs, Nextafter])], ..constants },
+        constants: Constants { switches: [first, second].map(switch), ..constants },
         has_own_nans: is_one_of(&[Neg, Abs, Copysign, MinSelect, MaxSelect]),
         ignores_nans: is_one_of(&[Minnum, Maxnum, Minnum2008, Maxnum2008]),
     })
@@ -252,8 +243,8 @@ impl Constants {
 
 /// In doubles, the error is found as Boldo and Muller do, in "Exact and approximated error of the FMA".
 #[inline(always)]
-fn fma<T: Lane, const FUSED: bool>([a, b, c]: [T; 3], flips: bool) -> (T, u32) {
-    let (a, c) = (flipped(a, flips), flipped(c, flips));
+fn fma<T: Lane, const FUSED: bool>([a, b, c]: [T; 3], flips: u64) -> (T, T::Bits) {
+    let (a, c) = (a.flipped(flips), c.flipped(flips));
     let nearest = a.fused(b, c);
     let note = if T::IS_DOUBLE {
         let (low, lowest) = c.two_sum(excess::<T, FUSED>(a, b, a * b));
@@ -262,47 +253,43 @@ fn fma<T: Lane, const FUSED: bool>([a, b, c]: [T; 3], flips: bool) -> (T, u32) {
         if left == T::of(0.0) { note_for_exact(nearest, error) } else { note_for(nearest, error) }
     } else {
         let (sum, error) = (a.wide() * b.wide()).two_sum(c.wide());
-        note_for(nearest, sum - nearest.wide() + error)
+        note_for(nearest, as_error(sum - nearest.wide() + error))
     };
-    (flipped(nearest, flips), note)
+    (nearest.flipped(flips), note)
 }
 
 /// The remainder of a quotient below 2^50, which is exact. A quotient that was rounded across an integer shows in it.
 #[inline(always)]
-fn remainder<T: Lane, const FUSED: bool>(a: f64, b: f64, to_nearest: bool) -> (T, u32) {
+fn remainder<T: Lane, const FUSED: bool, const NEAREST: bool>(a: f64, b: f64) -> (T, T::Bits) {
     let (size, divisor) = (a.abs(), b.abs());
-    let quotient = if to_nearest { (size / divisor).nearest_whole() } else { (size / divisor).whole_part() };
-    let is_whole = (quotient == 0.0) | !T::IS_DOUBLE & (quotient < power_of_two(28));
+    let quotient = if NEAREST { (size / divisor).nearest_whole() } else { (size / divisor).whole_part() };
     let rest =
         if T::IS_DOUBLE { 0.0 - excess::<f64, FUSED>(quotient, divisor, size) } else { size - quotient * divisor };
     let rest = if quotient == 0.0 { size } else { rest };
-    let fits = if to_nearest { 2.0 * rest.abs() <= divisor } else { (rest >= 0.0) & (rest < divisor) };
-    let is_right = fits & (is_whole | T::IS_DOUBLE & (quotient < power_of_two(50)));
-    let has_none = !a.is_finite() | b.is_nan() | (b == 0.0);
-    (T::of(if has_none { f64::NAN } else { flipped(rest, a.is_sign_negative()) }), when(!is_right & !has_none, WRONG))
+    let fits = if NEAREST { 2.0 * rest.abs() <= divisor } else { (rest >= 0.0) & (rest < divisor) };
+    let is_right = fits & (quotient < power_of_two(if T::IS_DOUBLE { 50 } else { 28 }));
+    // Only where the operation has no value is a NaN right.
+    let (rest, a, b) = (T::of(if is_right { rest * 1.0_f64.signed_like(a) } else { f64::NAN }), T::of(a), T::of(b));
+    let has_none = !a.is_finite() | b.is_nan() | (b == T::of(0.0));
+    (rest, T::word(when(rest.is_nan() & !has_none, WRONG).into()))
 }
 
 /// The next value from one of the target's ordinary ones. The switches say to go down, and to go toward `b`.
 #[inline(always)]
-fn next<T: Lane>(a: T, b: T, Constants { switches: [down, toward], spare_bits, ordinary, .. }: Constants) -> (T, u32) {
-    let (down, step) = (if toward { b < a } else { down }, 1_u64 << spare_bits);
-    let moved = T::with_bits(T::word(a.bits().into().wrapping_add(if down == a.is_negative() {
-        step
-    } else {
-        step.wrapping_neg()
-    })));
-    let is_ordinary = |x: T| (x.magnitude() > T::of(ordinary[0])) & (x.magnitude() < T::of(ordinary[1]));
-    let is_right = is_ordinary(a) & is_ordinary(moved) & !a.has_any(T::word(step - 1)) & !b.is_nan();
-    (
-        if toward & (a == b) {
-            b
-        } else if is_right {
-            moved
-        } else {
-            T::of(1.0)
-        },
-        when(!is_right, WRONG),
-    )
+fn next<T: Lane>(
+    a: T,
+    b: T,
+    Constants { switches: [down, toward], spare_bits, ordinary, .. }: Constants,
+) -> (T, T::Bits) {
+    let (step, zero) = (T::word(1 << spare_bits), T::word(0));
+    let is_down = T::top((b - a).bits() & T::word(toward) | T::word(down));
+    let moved = if is_down == T::top(a.bits()) { a.bits() + step } else { a.bits() - step };
+    let outside = T::top(
+        ordinary.excess::<T>(a.magnitude().bits()) | ordinary.excess::<T>(T::with_bits(moved).magnitude().bits()),
+    );
+    let is_right = ((outside | a.bits() & (step - T::word(1))) == zero) & !b.is_nan();
+    let value = if a == b { moved & !T::word(toward) | b.bits() & T::word(toward) } else { moved };
+    (if is_right { T::with_bits(value) } else { T::of(1.0) }, T::word(when(!is_right, WRONG).into()))
 }
 
 /// The kernel that rounds integers, which have 4 bytes unless they are wide. The first switch says that they are signed.
@@ -310,15 +297,30 @@ pub(super) fn from_integers<T: Lane>(is_wide: bool) -> Kernel {
     if !is_wide {
         return kernel!(<[u8; 4], T::Raw, 1> |k, [n, ..]| {
             // Flipping the sign bit adds its weight, and leaves an unsigned integer.
-            let bias = u32::from(k.switches[0]) << (k.width - 1);
-            let exact = f64::from((u32::from_le_bytes(n) ^ bias ^ 1 << 31) as i32) + (power_of_two(31) - f64::from(bias));
-            (T::of(exact).raw(), note_for(T::of(exact), exact - T::of(exact).wide()))
+            let bias = (k.switches[0] as u32 & 1) << (k.width - 1);
+            let (value, note) = from_double::<T>(f64::from((u32::from_le_bytes(n) ^ bias ^ 1 << 31) as i32) + (power_of_two(31) - f64::from(bias)));
+            (value.raw(), T::note(note))
         });
     }
     kernel!(<[u8; 8], T::Raw, 1> |k, [n, ..]| {
-        let bias = u64::from(k.switches[0]) << (k.width - 1);
+        let bias = (k.switches[0] & 1) << (k.width - 1);
         let (biased, half) = (u64::from_le_bytes(n) ^ bias, |bits: u64| f64::from_bits(bits | SHIFT.to_bits()) - SHIFT);
         let (value, note) = from_sum::<T>((half(biased >> 32) * power_of_two(32) - bias as f64).two_sum(half(biased & 0xFFFF_FFFF)));
-        (value.raw(), note)
+        (value.raw(), T::note(note))
     })
+}
+
+/// As `from_integers`, but plain. It is exact for integers of up to 23 bits, and returns more than 0 if there is another.
+pub(super) fn from_small_integers<T: Lane>(is_wide: bool) -> Kernel {
+    macro_rules! from {
+        ($word:ty, $size:literal) => {
+            kernel!(<[u8; $size], T::Raw, 0> |k, [n, ..]| {
+                let bias = (k.switches[0] as $word & 1) << (k.width - 1);
+                let value = (<$word>::from_le_bytes(n) ^ bias).wrapping_sub(bias);
+                let beyond = value.wrapping_add(k.switches[0] as $word & 1 << 22) >> 23;
+                (T::of((value as i32).into()).raw(), (u64::from(beyond) | u64::from(beyond) >> 32) as u32)
+            })
+        };
+    }
+    if is_wide { from!(u64, 8) } else { from!(u32, 4) }
 }

@@ -4,7 +4,7 @@
 //! unusual cases are the scalar operation's.
 
 use super::arithmetic::{SHIFT, split, to_whole};
-use super::kernel::{Constants, INEXACT, INVALID, Kernel, Lane, WRONG, kernel, when};
+use super::kernel::{Constants, INEXACT, INVALID, Kernel, Lane, WRONG, kernel, switch, when};
 use crate::format::Round;
 use crate::ops::{Function, Operation};
 use crate::scalar::{Context, Float};
@@ -38,13 +38,13 @@ pub(super) fn decision<T: Lane>(operation: Operation, context: Context, width: u
         Function::Comparison(compare) => {
             let results = [1.0, 2.0, 3.0, nan].map(|x| compare(context, x.into(), 2.0_f64.into()));
             constants.answers = results.map(|it| it.value.into());
-            constants.switches[0] = !results[3].flags.is_empty();
+            constants.answers[3] |= u64::from(if results[3].flags.is_empty() { WRONG } else { INVALID }) << 8;
             (
                 kernel!(<T::Raw, u8, 0> |k, [a, b, _]| {
                     let (a, b, [less, equal, greater, unordered]) = (T::read(a), T::read(b), k.answers);
-                    let (is_unordered, holds) = (a.is_nan() | b.is_nan(), |answer: u64| answer != 0);
-                    let answer = (a < b) & holds(less) | (a == b) & holds(equal) | (a > b) & holds(greater) | is_unordered & holds(unordered);
-                    (u8::from(answer), when(is_unordered, if k.switches[0] { INVALID } else { WRONG }))
+                    let pick = |condition: bool, answer: u64| if condition { T::word(answer) } else { T::word(0) };
+                    let answer = T::note(pick(a < b, less) | pick(a == b, equal) | pick(a > b, greater) | pick(a.is_nan() | b.is_nan(), unordered));
+                    (answer as u8, answer >> 8)
                 }),
                 8,
             )
@@ -52,7 +52,7 @@ pub(super) fn decision<T: Lane>(operation: Operation, context: Context, width: u
         Function::ToSigned(convert) | Function::ToUnsigned(convert) => {
             let answer = |x: f64| convert(context, Float::from(x), width).value[0];
             constants.answers = [answer(-infinity), answer(infinity), answer(nan), 0];
-            constants.switches = [operation == Operation::ToSigned, context.rounding() == Round::Up];
+            constants.switches = [operation == Operation::ToSigned, context.rounding() == Round::Up].map(switch);
             macro_rules! in_mode {
                 (|$k:pat_param, $x:ident| $whole:expr) => {
                     match width {
@@ -76,7 +76,7 @@ pub(super) fn decision<T: Lane>(operation: Operation, context: Context, width: u
                     constants.rounding = mode;
                     // The rarer modes share a kernel, which computes them all and picks one.
                     in_mode!(|k, x| {
-                        let directed = if k.switches[1] { x.above() } else { x.below() };
+                        let directed = x.flipped(k.switches[1]).below().flipped(k.switches[1]);
                         let (away, odd) = (to_whole(x, Round::NearestAway), to_whole(x, Round::Odd));
                         if k.rounding == Round::NearestAway {
                             away
@@ -113,24 +113,37 @@ fn to_integer<T: Lane, const WIDE: bool>(
     whole: T,
     Constants { switches: [is_signed, _], width, answers, .. }: Constants,
 ) -> (u64, u32) {
-    let past = power_of_two(width as i32 - i32::from(is_signed));
-    let fits = (whole >= T::of(if is_signed { -past } else { 0.0 })) & (whole < T::of(past));
+    let past = power_of_two(width as i32 - i32::from(is_signed != 0));
+    let fits = (whole >= T::of(if is_signed != 0 { -past } else { 0.0 })) & (whole < T::of(past));
+    let flags = if fits { T::word(when(whole != x, INEXACT).into()) } else { T::word(INVALID.into()) };
+    let (x, whole) = (x.wide(), whole.wide());
     let word = if WIDE {
-        let high = whole.wide() * power_of_two(-32) + SHIFT;
-        let low = whole.wide() - (high - SHIFT) * power_of_two(32) + SHIFT;
+        let high = whole * power_of_two(-32) + SHIFT;
+        let low = whole - (high - SHIFT) * power_of_two(32) + SHIFT;
         (high.to_bits() << 32).wrapping_add(low.to_bits()).wrapping_sub(SHIFT.to_bits())
     } else {
-        u64::from((whole.wide() + SHIFT).to_bits() as u32)
+        (whole + SHIFT).to_bits()
     };
+    let (mask, pick) = (u64::MAX >> (64 - width), |[below, above, nan, _]: [u64; 4]| {
+        if x.is_nan() {
+            nan
+        } else if x < 0.0 {
+            below
+        } else {
+            above
+        }
+    });
+    if WIDE {
+        let fits = (whole >= if is_signed != 0 { -past } else { 0.0 }) & (whole < past);
+        return (if fits { word } else { pick(answers) } & mask, T::note(flags));
+    }
+    let (x, [below, above, nan, _]) = (T::of(x), answers);
     let invalid = if x.is_nan() {
-        answers[2]
+        nan as u32
     } else if x < T::of(0.0) {
-        answers[0]
+        below as u32
     } else {
-        answers[1]
+        above as u32
     };
-    (
-        if fits { word } else { invalid } & u64::MAX >> (64 - width),
-        if fits { when(whole != x, INEXACT) } else { INVALID },
-    )
+    ((if fits { word as u32 } else { invalid } & mask as u32).into(), T::note(flags))
 }

@@ -3,12 +3,14 @@
 //! A note says how the exact result differs from the lane, which holds the nearest value to it. Its low bits are flags
 //! that the element may raise, of which `INEXACT` also says that the lane is not exact.
 
+use core::num::Wrapping;
+
 use bytemuck::Pod;
 use fearless_simd::Level;
 
 use crate::format::{Format, Round};
 use crate::scalar::Flags;
-use crate::vector::Real;
+use crate::vector::{Real, power_of_two};
 
 pub(super) const INEXACT: u32 = Flags::INEXACT.bits() as u32;
 pub(super) const UNDERFLOW: u32 = Flags::UNDERFLOW.bits() as u32;
@@ -23,6 +25,9 @@ pub(super) const INWARD: u32 = 1 << 6;
 pub(super) const EITHER_SIDE: u32 = 1 << 7;
 /// The exact result lies half way to the next value from zero.
 pub(super) const TIE: u32 = 1 << 8;
+
+/// The bytes of lanes in a tile. Those of the operands, the results and the notes stay in the first-level cache.
+pub(super) const TILE_BYTES: usize = 4096;
 
 /// A tile has a multiple of this many lanes, so that a loop needs no code for a remainder.
 pub(super) const STEP: usize = 32;
@@ -42,8 +47,20 @@ pub(super) trait Lane: Real {
     fn wide(self) -> f64;
     /// The low bits of a word.
     fn word(bits: u64) -> Self::Bits;
-    /// The value whose bits are so many more, with wrapping.
-    fn stepped(self, steps: i32) -> Self;
+    /// The low half of some bits, which is where a note lies.
+    fn note(bits: Self::Bits) -> u32;
+
+    /// The highest of some bits, as the lowest.
+    #[inline(always)]
+    fn top(bits: Self::Bits) -> Self::Bits {
+        bits >> (8 * size_of::<Self>() - 1)
+    }
+
+    /// The value with the opposite sign, if `mask` is all ones.
+    #[inline(always)]
+    fn flipped(self, mask: u64) -> Self {
+        Self::with_bits(self.bits() ^ Self::word(mask) & Self::of(-0.0).bits())
+    }
 
     #[inline(always)]
     fn read(raw: Self::Raw) -> Self {
@@ -90,12 +107,12 @@ macro_rules! lanes {
 
             #[inline(always)]
             fn word(bits: u64) -> Self::Bits {
-                bits as Self::Bits
+                Wrapping(bits as _)
             }
 
             #[inline(always)]
-            fn stepped(self, steps: i32) -> Self {
-                Self::from_bits(self.to_bits().wrapping_add(steps as Self::Bits))
+            fn note(bits: Self::Bits) -> u32 {
+                u64::from(bits.0) as u32
             }
         }
     )+};
@@ -107,8 +124,8 @@ lanes!(f32 F32 4, f64 F64 8);
 pub(super) struct Constants {
     /// A factor, as the sum of two doubles.
     pub factor: [f64; 2],
-    /// Each kernel says what these mean to it.
-    pub switches: [bool; 2],
+    /// Each is all ones or zero. A kernel says what they mean to it.
+    pub switches: [u64; 2],
     pub rounding: Round,
     /// The bits of a lane that the target lacks.
     pub spare_bits: u32,
@@ -116,8 +133,23 @@ pub(super) struct Constants {
     pub width: u32,
     /// For a decision, its answers.
     pub answers: [u64; 4],
-    /// A result is ordinary if its magnitude lies strictly between these.
-    pub ordinary: [f64; 2],
+    pub ordinary: Range,
+}
+
+pub(super) fn switch(is_on: bool) -> u64 {
+    u64::from(is_on).wrapping_neg()
+}
+
+/// The bits of the least and the greatest magnitude of some lanes.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Range(pub [u64; 2]);
+
+impl Range {
+    /// Bits whose highest is set if the bits of a magnitude lie outside.
+    #[inline(always)]
+    pub fn excess<T: Lane>(self, size: T::Bits) -> T::Bits {
+        (size - T::word(self.0[0])) | (T::word(self.0[1]) - size)
+    }
 }
 
 /// A pass over a tile. The arrays hold exactly its lanes, and an operand that the operation lacks repeats the first.
@@ -125,6 +157,8 @@ pub(super) struct Work<'a> {
     pub operands: [&'a [u8]; 3],
     pub results: &'a mut [u8],
     pub notes: &'a mut [u32],
+    /// Where a function leaves its estimates: their high parts, their low parts and their errors.
+    pub estimates: &'a mut [f64],
 }
 
 /// Returns a summary, which each kind of kernel defines.
@@ -151,20 +185,18 @@ impl Work<'_> {
         all
     }
 
-    /// As `each`, for complex operands and results, with a note for each part. It returns 0.
+    /// As `each`, for a plain kernel. Returns 1 if any result lies outside `ordinary`.
     #[inline(always)]
-    pub fn each_pair<T: Lane>(self, compute: impl Fn([f64; 2], [f64; 2]) -> [(T, u32); 2]) -> u32 {
-        let (len, wide) =
-            (self.notes.len() / 2 / STEP * STEP, |[re, im]: [T::Raw; 2]| [T::read(re).wide(), T::read(im).wide()]);
-        let operand = |index: usize| &bytemuck::cast_slice::<u8, [T::Raw; 2]>(self.operands[index])[..len];
-        let (z, w, results) =
-            (operand(0), operand(1), &mut bytemuck::cast_slice_mut::<u8, [T::Raw; 2]>(self.results)[..len]);
-        let notes = &mut self.notes.as_chunks_mut().0[..len];
+    pub fn each_plain<T: Lane>(self, ordinary: Range, compute: impl Fn(T, T, T) -> T) -> u32 {
+        let (results, mut all) = (bytemuck::cast_slice_mut::<u8, T::Raw>(self.results), T::word(0));
+        let len = results.len() / STEP * STEP;
+        let operand = |index: usize| &bytemuck::cast_slice::<u8, T::Raw>(self.operands[index])[..len];
+        let (a, b, c, results) = (operand(0), operand(1), operand(2), &mut results[..len]);
         for index in 0..len {
-            let [re, im] = compute(wide(z[index]), wide(w[index]));
-            (results[index], notes[index]) = ([re.0.raw(), im.0.raw()], [re.1, im.1]);
+            let result = compute(T::read(a[index]), T::read(b[index]), T::read(c[index]));
+            (results[index], all) = (result.raw(), all | ordinary.excess::<T>(result.magnitude().bits()));
         }
-        0
+        T::note(T::top(all))
     }
 }
 
@@ -183,26 +215,41 @@ pub(super) use kernel;
 
 /// The note for `nearest`, from something with the sign of the exact result minus that, or NaN if that is unknown.
 #[inline(always)]
-pub(super) fn note_for<T: Lane, E: Lane>(nearest: T, error: E) -> u32 {
-    let (below, above) = (error < E::of(0.0), error > E::of(0.0));
-    let is_inward = if nearest.is_negative() { above } else { below };
-    when(below | above, INEXACT) | when(is_inward, INWARD) | when(error.is_nan() & !nearest.is_nan(), WRONG)
+pub(super) fn note_for<T: Lane>(nearest: T, error: T) -> T::Bits {
+    let side = T::word(INEXACT.into()) | T::top(nearest.bits() ^ error.bits()) << INWARD.ilog2() as usize;
+    let known = if error.magnitude() > T::of(0.0) { side } else { T::word(0) };
+    known | T::word(if error.is_nan() & !nearest.is_nan() { WRONG.into() } else { 0 })
 }
 
 /// As `note_for`, from the exact error. Only `f64` lanes are asked for ties.
 #[inline(always)]
-pub(super) fn note_for_exact<T: Lane>(nearest: T, error: T) -> u32 {
+pub(super) fn note_for_exact<T: Lane>(nearest: T, error: T) -> T::Bits {
     let (note, twice) = (note_for(nearest, error), error + error);
-    note | when(T::IS_DOUBLE & (note == INEXACT) & (nearest + twice - nearest == twice), TIE)
+    let is_tie = T::IS_DOUBLE & (note == T::word(INEXACT.into())) & (nearest + twice - nearest == twice);
+    note | T::word(if is_tie { TIE.into() } else { 0 })
+}
+
+/// A difference of doubles as a lane of the same sign. The factor keeps one that matters to `f32` from becoming zero.
+#[inline(always)]
+pub(super) fn as_error<T: Lane>(difference: f64) -> T {
+    T::of(if T::IS_DOUBLE { difference } else { difference * power_of_two(500) })
+}
+
+/// The lane and the note for an exact double.
+#[inline(always)]
+pub(super) fn from_double<T: Lane>(exact: f64) -> (T, T::Bits) {
+    (
+        T::of(exact),
+        if T::IS_DOUBLE { T::word(0) } else { note_for(T::of(exact), as_error(exact - T::of(exact).wide())) },
+    )
 }
 
 /// The lane and the note for the exact sum of a double and its much smaller error.
 #[inline(always)]
-pub(super) fn from_sum<T: Lane>((sum, error): (f64, f64)) -> (T, u32) {
+pub(super) fn from_sum<T: Lane>((sum, error): (f64, f64)) -> (T, T::Bits) {
     if T::IS_DOUBLE {
-        return (T::of(sum), note_for_exact(sum, error));
+        return (T::of(sum), note_for_exact(T::of(sum), T::of(error)));
     }
-    let note = note_for(sum, error);
-    let odd = f64::from_bits(sum.stepped(-i32::from(note & INWARD != 0)).to_bits() | u64::from(note & INEXACT));
-    (T::of(odd), note_for(T::of(odd), odd - T::of(odd).wide()))
+    let odd = (sum.bits() - f64::top(sum.bits() ^ error.bits())) | Wrapping(1);
+    from_double(if error == 0.0 { sum } else { f64::with_bits(odd) })
 }

@@ -2,7 +2,7 @@
 
 use fearless_simd::Level;
 
-use super::kernel::{Lane, STEP};
+use super::kernel::Lane;
 use super::task::Column;
 use crate::bulk::Cast;
 use crate::format::Format;
@@ -43,15 +43,15 @@ impl Load {
         }
     }
 
-    /// The codes themselves, if they are whole steps of lanes.
+    /// The codes themselves, if they are `len` lanes.
     #[inline]
-    pub fn in_place<'a>(&self, codes: PackedSlice<'a>) -> Option<&'a [u8]> {
+    pub fn in_place<'a>(&self, codes: PackedSlice<'a>, len: usize) -> Option<&'a [u8]> {
         let are_lanes = match *self {
             Self::Floats(ref widen, least) => widen.is_none() && least == 0.0,
             Self::Integers => matches!((codes.packing.width(), codes.packing.stride()), (32, 32) | (64, 64)),
             Self::Exponents => false,
         };
-        (are_lanes && codes.len.is_multiple_of(STEP)).then_some(codes.bytes)
+        (are_lanes && codes.len == len).then_some(codes.bytes)
     }
 
     /// Fills the first `len` lanes of `buffer`, which has 8 bytes for each, with the codes over and over.

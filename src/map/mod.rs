@@ -21,9 +21,11 @@ mod load;
 mod memo;
 mod pipeline;
 mod plan;
+mod rounding;
 mod settle;
 mod signs;
 mod task;
+mod tile;
 
 pub use arrays::{Operand, Results};
 pub use plan::Map;

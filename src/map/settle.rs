@@ -14,24 +14,27 @@ use fearless_simd::Level;
 use super::arithmetic::{Kernels, Nature};
 use super::kernel::*;
 use crate::format::{Overflow, Propagation, Round};
-use crate::scalar::{Context, Flags};
-use crate::vector::vectorized;
+use crate::scalar::{Context, Flags, Float};
+use crate::vector::{opaque, vectorized};
 
 /// A function's operand, its result, and the flags that it raises.
 pub(super) type Special = (f64, f64, u32);
 
-/// A context, as these passes see it.
+/// A context and an operation's nature, as these passes see them.
 #[derive(Clone, Copy)]
 pub(super) struct Target {
-    /// The smallest normal value, and the largest.
+    /// The smallest normal value and the largest, and the lanes that lie strictly between them.
     normal: f64,
     largest: f64,
+    inner: Range,
     /// The bits of a lane that the target lacks.
-    pub spare_bits: u32,
-    rounding: Round,
-    is_signed: bool,
-    flushes: bool,
-    /// The notes for a result that is zero or tiny, and for one that is flushed.
+    spare_bits: u32,
+    /// How `round` rounds, and the context's mode.
+    modes: [Round; 2],
+    /// A result below this is flushed.
+    least_kept: f64,
+    /// The notes for a negative result, for one that is zero or tiny, and for one that is flushed.
+    negative_note: u32,
     tiny_note: u32,
     flush_note: u32,
     /// The notes for a result beyond the largest, for an exact infinity, and for a rounded one.
@@ -41,10 +44,9 @@ pub(super) struct Target {
     /// The notes for a NaN that an operand passes on, and for a new one.
     nan_note: u32,
     invalid_note: u32,
-    /// The bits that a NaN operand keeps, and those of the NaN that an invalid operation makes.
+    /// The bits that a NaN operand keeps, and the sign of the NaN that an invalid operation makes.
     kept_nan: u64,
-    default_nan: u64,
-    addend_first: bool,
+    negative_nan: u64,
     nature: Nature,
 }
 
@@ -54,13 +56,17 @@ impl Target {
         let (format, rules, strict) = (context.format(), context.arithmetic(), when(is_strict, WRONG));
         let (spare_bits, policy) = (T::PRECISION - format.precision(), context.overflow());
         let lacks_infinity = !format.has_infinity() || policy == Overflow::Saturate;
+        let ends = [format.smallest_normal(), format.largest()];
+        let ([normal, largest], [least, most]) =
+            (ends.map(Float::to_f64), ends.map(|it| Context::new(T::FORMAT).convert(it).value.to_bits() as u64));
         Self {
-            normal: format.smallest_normal().to_f64(),
-            largest: format.largest().to_f64(),
+            normal,
+            largest,
+            inner: Range([least + 1, most - 1]),
             spare_bits,
-            rounding: context.rounding(),
-            is_signed: format.is_signed(),
-            flushes: context.subnormals().flushes_results(),
+            modes: [if spare_bits > 0 { Round::Odd } else { context.rounding() }, context.rounding()],
+            least_kept: if context.subnormals().flushes_results() { normal } else { -1.0 },
+            negative_note: when(!format.is_signed(), WRONG),
             tiny_note: strict | when(!format.has_zero(), WRONG),
             flush_note: UNDERFLOW | when(rules.flush_is_inexact, INEXACT),
             huge_note: strict | OVERFLOW | INEXACT,
@@ -71,16 +77,15 @@ impl Target {
                 | when(policy != Overflow::Ieee || !format.has_infinity(), WRONG),
             nan_note: strict | when(kernels.has_own_nans, WRONG) | when(!format.has_nan(), INVALID),
             invalid_note: strict | INVALID,
-            kept_nan: if matches!(rules.propagation, Propagation::DefaultNan) { 0 } else { u64::MAX },
-            default_nan: (quiet_nan::<T>() | T::of(if rules.negative_default_nan { -0.0 } else { 0.0 }).bits()).into(),
-            addend_first: rules.addend_first && kernels.nature == Nature::Fma,
+            kept_nan: switch(!matches!(rules.propagation, Propagation::DefaultNan)),
+            negative_nan: switch(rules.negative_default_nan),
             nature: kernels.nature,
         }
     }
 
-    /// Whether a plain kernel's tiny results need no more than a flag.
+    /// Whether a plain kernel's tiny or negative results need no more than a flag.
     pub fn is_simple(&self) -> bool {
-        self.is_signed && !self.flushes && self.tiny_note == 0
+        self.negative_note | self.tiny_note == 0 && self.least_kept < 0.0
     }
 
     /// The same, for a tile that has a signalling NaN. Any NaN operand then needs the scalar operation.
@@ -88,43 +93,59 @@ impl Target {
         Self { nan_note: WRONG, ..self }
     }
 
-    /// The magnitudes between which a plain kernel's result raises no flag but inexact and those that are `known`.
-    pub fn ordinary(&self, known: Flags) -> [f64; 2] {
-        let takes_tiny = match self.nature {
+    /// The magnitudes at which a plain kernel's result raises no flag but inexact and those that are `known`. Without
+    /// those, they are the magnitudes of normal results.
+    pub fn ordinary(&self, known: Option<Flags>) -> Range {
+        let takes_tiny = known.is_some_and(|known| match self.nature {
             Nature::Exact | Nature::Integral | Nature::Sum => true,
-            Nature::Product | Nature::Fma => known.contains(Flags::UNDERFLOW),
-            Nature::Noted => false,
-        };
-        [if takes_tiny && self.is_simple() { -1.0 } else { self.normal }, self.largest]
+            _ => known.contains(Flags::UNDERFLOW),
+        });
+        Range([if takes_tiny { 0 } else { self.inner.0[0] }, self.inner.0[1]])
     }
 
-    /// A lane lies where rounding may change, though its note cannot tell the side, if its bits under the first of these
-    /// are the second.
+    /// Whether an operand that is zero or not finite makes the result exact.
+    pub fn has_exact_specials(&self) -> bool {
+        matches!(self.nature, Nature::Sum | Nature::Product | Nature::Fma)
+    }
+
+    /// A lane lies where rounding may change if its bits under the first of these are the second.
     #[inline(always)]
-    fn boundary<T: Lane>(&self) -> [T::Bits; 2] {
+    pub fn boundary(&self) -> [u64; 2] {
         let half = (1_u64 << self.spare_bits) / 2;
-        match self.rounding {
-            Round::NearestEven | Round::NearestAway if half == 0 => [T::word(0), T::word(1)],
-            Round::NearestEven | Round::NearestAway => [T::word(2 * half - 1), T::word(half)],
-            _ => [T::word(half.saturating_sub(1)), T::word(0)],
+        match self.modes[1] {
+            Round::NearestEven | Round::NearestAway if half == 0 => [0, 1],
+            Round::NearestEven | Round::NearestAway => [2 * half - 1, half],
+            _ => [half.saturating_sub(1), 0],
         }
     }
+
+    /// Whether the nearest lane to a result that is inexact mostly tells how that rounds, in a target that has signs.
+    pub fn needs_no_side(&self) -> bool {
+        self.negative_note == 0 && self.boundary() != [0, 0]
+    }
+
+    /// Bits whose highest is set unless `value`, which is the nearest lane to a result, is normal and rounds as that does.
+    #[inline(always)]
+    pub fn doubt<T: Lane>(&self, [mask, boundary]: [u64; 2], value: T) -> T::Bits {
+        self.inner.excess::<T>(value.magnitude().bits())
+            | ((value.bits() & T::word(mask) ^ T::word(boundary)) - T::word(1))
+    }
 }
 
-#[inline(always)]
-fn quiet_nan<T: Lane>() -> T::Bits {
-    T::of(f64::INFINITY).bits() | T::word(1 << (T::PRECISION - 2))
-}
-
-/// The passes for one type of lane. Each returns the union of the notes that it leaves, unless it says otherwise.
+/// The passes for one type of lane.
 #[derive(Clone, Copy)]
 pub(super) struct Passes {
     /// Says whether any lane is not ordinary, given the flags that are known.
     pub round: fn(Level, &Target, Flags, Work) -> bool,
     pub patch: fn(Level, &[Special; 6], Work),
+    /// Returns the union of the notes that it leaves.
     pub settle: fn(Level, &Target, Work) -> u32,
-    /// Settles the results of a plain kernel, for a target that is simple and holds the operands.
+    /// The same for the results of a plain kernel, and a target that is simple and holds the operands.
     pub settle_plain: fn(Level, &Target, Work) -> u32,
+    /// Says whether each result of a plain kernel is in a range, or is exact for an operand that is zero or infinite.
+    pub are_excused: fn(Level, &Target, Range, Work) -> bool,
+    /// Says whether each of the nearest lanes is free of `Target::doubt`.
+    pub are_clear: fn(Level, &Target, Work) -> bool,
 }
 
 impl Passes {
@@ -134,6 +155,18 @@ impl Passes {
             patch: |level, &specials, work| vectorized!(level, FUSED => patch::<T>(specials, work)),
             settle: |level, &target, work| vectorized!(level, FUSED => settle::<T, false>(target, work)),
             settle_plain: |level, &target, work| vectorized!(level, FUSED => settle::<T, true>(target, work)),
+            are_excused: |level, target, range, work| {
+                target.infinity_note == 0 && vectorized!(level, FUSED => are_excused::<T>(range, work))
+            },
+            are_clear: |level, &target, work| {
+                vectorized!(level, FUSED => {
+                    let (boundary, mut all) = (target.boundary(), T::word(0));
+                    for raw in lanes::<T>(work).1 {
+                        all = all | target.doubt(boundary, T::read(*raw));
+                    }
+                    T::top(all) == T::word(0)
+                })
+            },
         }
     }
 }
@@ -142,121 +175,146 @@ impl Passes {
 type Lanes<'a, T> = ([&'a [<T as Lane>::Raw]; 3], &'a mut [<T as Lane>::Raw], &'a mut [u32]);
 
 #[inline(always)]
-fn lanes<T: Lane>(Work { operands, results, notes }: Work<'_>) -> Lanes<'_, T> {
+fn lanes<T: Lane>(Work { operands, results, notes, .. }: Work<'_>) -> Lanes<'_, T> {
     let len = notes.len() / STEP * STEP;
     let operand = |index: usize| &bytemuck::cast_slice(operands[index])[..len];
     ([operand(0), operand(1), operand(2)], &mut bytemuck::cast_slice_mut(results)[..len], &mut notes[..len])
+}
+
+/// A mask that the optimiser cannot turn back into a truth value.
+#[inline(always)]
+fn mask<T: Lane>(condition: bool, bits: u64) -> T::Bits {
+    T::word(opaque(switch(condition) & bits))
 }
 
 #[inline(always)]
 fn round<T: Lane>(target: Target, known: Flags, work: Work) -> bool {
     let (results, notes) =
         (bytemuck::cast_slice_mut::<u8, T::Raw>(work.results), &work.notes[..work.notes.len() / STEP * STEP]);
-    let mode = if target.spare_bits > 0 { Round::Odd } else { target.rounding };
-    let inward = when(!matches!(mode, Round::NearestEven | Round::NearestAway), INWARD);
-    let outward = [Round::Up, Round::Down].map(|it| when(mode == it, INEXACT) | when(mode == Round::NearestAway, TIE));
-    let (odd, [mask, boundary]) = (when(mode == Round::Odd, INEXACT), target.boundary::<T>());
-    let seeks_inexact = !known.contains(Flags::INEXACT);
-    let excess = T::word(if seeks_inexact { (1 << target.spare_bits) - 1 } else { 0 });
-    let unusual = WRONG | when(seeks_inexact, INEXACT | EITHER_SIDE);
-    let (size_mask, mut any) = (!T::of(if target.is_signed { -0.0 } else { 0.0 }).bits(), 0);
-    let takes_zero = target.tiny_note == 0 && target.is_signed;
+    let (mode, seeks_inexact, zero) = (target.modes[0], !known.contains(Flags::INEXACT), T::word(0));
+    let (inward, ties) = (
+        mask::<T>(!matches!(mode, Round::NearestEven | Round::NearestAway), 1),
+        mask::<T>(mode == Round::NearestAway, 1),
+    );
+    let (directed, up) = (mask::<T>(matches!(mode, Round::Up | Round::Down), 1), mask::<T>(mode == Round::Up, 1));
+    let (odd, [low, boundary]) = (mask::<T>(mode == Round::Odd, 1), target.boundary().map(T::word));
+    let size_mask = !(T::of(-0.0).bits() & mask::<T>(target.negative_note == 0, u64::MAX));
+    // An exact zero is ordinary too, if the target has one.
+    let lacks_zero = mask::<T>(target.tiny_note != 0, 1);
+    let (mut outside, mut all_notes, mut all_bits) = (zero, zero, zero);
     for (raw, &note) in results[..notes.len()].iter_mut().zip(notes) {
-        let nearest = T::read(*raw);
-        let away = if nearest.is_negative() { outward[1] } else { outward[0] };
-        let moved = nearest.stepped(i32::from(note & away != 0) - i32::from(note & inward != 0));
-        let value = T::with_bits(moved.bits() | T::word((note & odd).into()));
-        let size = T::with_bits(value.bits() & size_mask);
-        let is_within = (size > T::of(target.normal)) & (size < T::of(target.largest))
-            | takes_zero & (size == T::of(0.0)) & (note == 0);
-        let is_unsure = (note & EITHER_SIDE != 0) & (value.bits() & mask == boundary);
-        any |= note & unusual | when(!is_within | is_unsure | value.has_any(excess), WRONG);
-        *raw = value.raw();
+        let (nearest, note) = (T::read(*raw).bits(), T::word(note.into()));
+        let away = note & directed & (T::top(nearest) ^ up) | note >> TIE.ilog2() as usize & ties;
+        let bits = (nearest + away - (note >> INWARD.ilog2() as usize & inward)) | note & odd;
+        let size = bits & size_mask;
+        outside = outside | if size | note | lacks_zero == zero { zero } else { target.inner.excess::<T>(size) | size };
+        all_notes =
+            all_notes | if bits & low == boundary { note | (note & T::word(EITHER_SIDE.into())) >> 2 } else { note };
+        (*raw, all_bits) = (T::with_bits(bits).raw(), all_bits | bits);
     }
-    any != 0
+    const { assert!(EITHER_SIDE >> 2 == WRONG) };
+    let is_inexact =
+        T::note(all_notes) & (INEXACT | EITHER_SIDE) != 0 || all_bits & T::word((1 << target.spare_bits) - 1) != zero;
+    T::top(outside) != zero || T::note(all_notes) & WRONG != 0 || seeks_inexact && is_inexact
 }
 
 #[inline(always)]
 fn patch<T: Lane>(specials: [Special; 6], work: Work) {
-    let (([operands, ..], results, notes), specials) =
-        (lanes::<T>(work), specials.map(|(x, y, note)| (T::of(x).bits(), T::of(y), note)));
+    let ([operands, ..], results, notes) = lanes::<T>(work);
+    let specials = specials.map(|(x, y, note)| (T::of(x).bits(), T::of(y), T::word(note.into())));
     for ((&operand, raw), note) in operands.iter().zip(results).zip(notes) {
-        let mut found = (T::read(*raw), *note);
+        let mut found = (T::read(*raw), T::word((*note).into()));
         for (key, value, flags) in specials {
             found = if T::read(operand).bits() == key { (value, flags) } else { found };
         }
-        (*raw, *note) = (found.0.raw(), found.1);
+        (*raw, *note) = (found.0.raw(), T::note(found.1));
     }
+}
+
+#[inline(always)]
+fn are_excused<T: Lane>(range: Range, work: Work) -> bool {
+    let (([first, second, _], results, _), infinity, mut all) = (lanes::<T>(work), T::of(f64::INFINITY), T::word(0));
+    for ((&a, &b), raw) in first.iter().zip(second).zip(results) {
+        let (a, b, size) = (T::read(a).magnitude(), T::read(b).magnitude(), T::read(*raw).magnitude());
+        let (small, large) = (if a < b { a } else { b }, if a > b { a } else { b });
+        let is_exact = (small == T::of(0.0)) & (size < infinity) | (large == infinity) & (size == infinity);
+        all = all | if is_exact { T::word(0) } else { range.excess::<T>(size.bits()) };
+    }
+    T::top(all) == T::word(0)
 }
 
 /// With `PLAIN`, the notes hold nothing yet.
 #[inline(always)]
 fn settle<T: Lane, const PLAIN: bool>(target: Target, work: Work) -> u32 {
-    let Target { nature, .. } = target;
-    let ([first, second, third], results, notes) = lanes::<T>(work);
-    let (zero, normal, largest) = (T::of(0.0), T::of(target.normal), T::of(target.largest));
-    let (rounds, is_fma) = (matches!(nature, Nature::Sum | Nature::Product | Nature::Fma), nature == Nature::Fma);
-    let usual = when(rounds, INEXACT);
-    let (excess, [mask, boundary]) = (T::word((1 << target.spare_bits) - 1), target.boundary::<T>());
+    let (([first, second, third], results, notes), nature) = (lanes::<T>(work), target.nature);
+    let (zero, normal, largest, least_kept) =
+        (T::of(0.0), T::of(target.normal), T::of(target.largest), T::of(target.least_kept));
+    let (word, none, quiet) =
+        (|note: u32| T::word(note.into()), T::word(0), T::of(f64::INFINITY).bits() | T::word(1 << (T::PRECISION - 2)));
+    let when = |condition: bool, note: T::Bits| if condition { note } else { none };
+    let (rounds, [low, boundary]) = (mask::<T>(target.has_exact_specials(), u64::MAX), target.boundary().map(T::word));
+    let (usual, usual_if_tiny) = (rounds & word(INEXACT), rounds & mask::<T>(nature != Nature::Sum, INEXACT.into()));
+    let (if_moved, if_odd) =
+        (mask::<T>(nature == Nature::Integral, INEXACT.into()), mask::<T>(nature == Nature::Fma, WRONG.into()));
+    let if_tiny_and_unsure = mask::<T>(target.boundary() != [0, 1], WRONG.into());
     // Adding this rounds a tiny magnitude to the target's subnormals.
     let anchor = T::of(if target.spare_bits == 0 { 0.0 } else { target.normal * (1_u64 << target.spare_bits) as f64 });
-    let is_trusted = boundary == T::word(1) && mask == T::word(0);
-    let mut all = 0;
+    let (excess, mut all) = (T::word((1 << target.spare_bits) - 1), none);
     for index in 0..notes.len() {
         let ([a, b, c], mut value) =
             ([T::read(first[index]), T::read(second[index]), T::read(third[index])], T::read(results[index]));
         let (size, are_finite) = (value.magnitude(), a.is_finite() & b.is_finite() & c.is_finite());
         let (is_tiny, is_infinite) = (size <= normal, size == T::of(f64::INFINITY));
 
-        let mut note = if PLAIN { when(!(is_tiny & (nature == Nature::Sum)), usual) } else { notes[index] };
-        if rounds & (!are_finite | (a == zero) | (b == zero)) {
-            note = when(is_infinite & are_finite, DIVIDE_BY_ZERO);
-        }
-        let mut is_inexact = note & (INEXACT | EITHER_SIDE) != 0;
-        if !PLAIN {
-            let is_unsure = (note & EITHER_SIDE != 0) & ((value.bits() & mask == boundary) | is_tiny & !is_trusted);
-            is_inexact |= if is_tiny { size + anchor - anchor != size } else { value.has_any(excess) };
-            note |= when(is_unsure | value.is_negative() & !target.is_signed, WRONG);
-            note |= when(is_tiny, target.tiny_note);
-            if target.flushes & (size < normal) & (is_inexact | (size != zero)) {
-                // Whether a result this near to the normal ones is tiny depends on how it rounds.
-                note = note & WRONG | target.flush_note | when(size + size >= normal, WRONG);
-                (value, is_inexact) = (zero.signed_like(value), false);
-            }
-            note |= when(target.flushes & (size == normal) & is_inexact, WRONG);
-        }
-        note |= when(is_inexact | (nature == Nature::Integral) & (value != a), INEXACT)
-            | when(is_inexact & is_tiny, UNDERFLOW);
-        if is_infinite {
-            note |= if is_inexact { target.overflow_note } else { target.infinity_note };
+        let given = if !PLAIN {
+            word(notes[index])
+        } else if is_tiny {
+            usual_if_tiny
         } else {
-            note |= when((size > largest) | (size == largest) & is_inexact, target.huge_note);
+            usual
+        };
+        let special = given & !rounds | when(is_infinite & are_finite, rounds & word(DIVIDE_BY_ZERO));
+        let mut note = if !are_finite | (a == zero) | (b == zero) { special } else { given };
+        let mut is_inexact = note & word(INEXACT | EITHER_SIDE) != none;
+        if !PLAIN {
+            let unsure = when(value.bits() & low == boundary, word(WRONG)) | when(is_tiny, if_tiny_and_unsure);
+            is_inexact |= is_tiny & (size + anchor - anchor != size) | !is_tiny & value.has_any(excess);
+            note = note
+                | note >> 2 & unsure
+                | when(value.is_negative(), word(target.negative_note))
+                | when(is_tiny, word(target.tiny_note));
+            // Whether a result near the normal ones is flushed depends on how it rounds.
+            let is_flushed = (size < least_kept) & (is_inexact | (size != zero)) | (size == least_kept) & is_inexact;
+            let flushed = note & word(WRONG) | word(target.flush_note) | when(size + size >= normal, word(WRONG));
+            (note, value) = if is_flushed { (flushed, zero.signed_like(value)) } else { (note, value) };
+            is_inexact &= !is_flushed;
         }
+        note = note | when(is_inexact, word(INEXACT) | when(is_tiny, word(UNDERFLOW))) | when(value != a, if_moved);
+        let infinite = if is_inexact { word(target.overflow_note) } else { word(target.infinity_note) };
+        note = note
+            | if is_infinite {
+                infinite
+            } else {
+                when((size > largest) | (size == largest) & is_inexact, word(target.huge_note))
+            };
 
-        let passed = if target.addend_first & c.is_nan() {
-            c
-        } else if a.is_nan() {
+        // An `fma` whose addend and product are both NaN has rules of its own.
+        let passed = if a.is_nan() {
             a
         } else if b.is_nan() {
             b
         } else {
             c
         };
-        if value.is_nan() {
-            // An invalid product beside a NaN addend has rules of its own.
-            let is_odd = is_fma & c.is_nan() & (a * b).is_nan() & !a.is_nan() & !b.is_nan();
-            let own = if passed.is_nan() { target.nan_note } else { target.invalid_note };
-            note = when(!PLAIN & !rounds, notes[index] & WRONG) | own | when(is_odd, WRONG);
-            value = T::with_bits(if passed.is_nan() {
-                passed.bits() & T::word(target.kept_nan) | quiet_nan::<T>()
-            } else {
-                T::word(target.default_nan)
-            });
-        } else {
-            note |= when(passed.is_nan(), target.nan_note & WRONG);
-        }
-        (results[index], notes[index]) = (value.raw(), note & (2 * WRONG - 1));
-        all |= note;
+        let (nan, own) = match passed.is_nan() {
+            true => (passed.bits() & T::word(target.kept_nan), word(target.nan_note)),
+            false => (T::word(target.negative_nan) & T::of(-0.0).bits(), word(target.invalid_note)),
+        };
+        let own = own | given & !rounds & word(WRONG) | when(c.is_nan() & (a * b).is_nan(), if_odd);
+        let other = note | when(passed.is_nan(), word(target.nan_note & WRONG));
+        (value, note) = if value.is_nan() { (T::with_bits(nan | quiet), own) } else { (value, other) };
+        note = note & word(2 * WRONG - 1);
+        (results[index], notes[index], all) = (value.raw(), T::note(note), all | note);
     }
-    all & (2 * WRONG - 1)
+    T::note(all)
 }

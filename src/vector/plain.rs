@@ -1,8 +1,11 @@
 //! Kernels that are plain loops over `f32` or `f64`, which the compiler turns into vector code.
 //!
-//! Such a loop has no branch that depends on its data, and calls nothing that is not inlined.
+//! Such a loop has no branch that depends on its data, and calls nothing that is not inlined. For AVX2 the compiler makes
+//! slow code of a condition that mixes lanes of two widths, or a lane with a truth value that is the same for the whole loop.
+//! So a loop's options are masks and thresholds, and its summary is a union of bits.
 
-use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
+use core::num::Wrapping;
+use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
 use bytemuck::Pod;
 
@@ -49,14 +52,16 @@ pub(crate) trait Real:
     + Div<Output = Self>
     + Neg<Output = Self>
 {
-    type Bits: Pod
+    type Bits: Copy
         + Ord
-        + From<bool>
-        + Into<u64>
+        + Add<Output = Self::Bits>
+        + Sub<Output = Self::Bits>
         + Not<Output = Self::Bits>
         + BitAnd<Output = Self::Bits>
         + BitOr<Output = Self::Bits>
-        + BitXor<Output = Self::Bits>;
+        + BitXor<Output = Self::Bits>
+        + Shl<usize, Output = Self::Bits>
+        + Shr<usize, Output = Self::Bits>;
     const PRECISION: u32;
 
     /// The nearest to a constant.
@@ -114,7 +119,7 @@ macro_rules! instructions {
 macro_rules! real {
     ($($float:ident $bits:ident),+) => {$(
         impl Real for $float {
-            type Bits = $bits;
+            type Bits = Wrapping<$bits>;
             const PRECISION: u32 = $float::MANTISSA_DIGITS;
 
             #[inline(always)]
@@ -123,13 +128,13 @@ macro_rules! real {
             }
 
             #[inline(always)]
-            fn bits(self) -> $bits {
-                self.to_bits()
+            fn bits(self) -> Self::Bits {
+                Wrapping(self.to_bits())
             }
 
             #[inline(always)]
-            fn with_bits(bits: $bits) -> Self {
-                Self::from_bits(bits)
+            fn with_bits(bits: Self::Bits) -> Self {
+                Self::from_bits(bits.0)
             }
 
             instructions! {

@@ -4,7 +4,7 @@ use core::f64::consts;
 
 use super::number::{Estimate, Number};
 use crate::map::arithmetic::SHIFT;
-use crate::map::kernel::{DIVIDE_BY_ZERO, WRONG};
+use crate::map::kernel::DIVIDE_BY_ZERO;
 use crate::vector::{Real, power_of_two};
 
 pub(super) const LN_2: [f64; 2] = [consts::LN_2, 2.319_046_813_846_299_6e-17];
@@ -211,15 +211,16 @@ impl<const PAIR: bool, const FUSED: bool> Number<PAIR, FUSED> {
         let (size, is_whole) = (x.abs(), y.whole_part() == y);
         let sign = if is_whole & ((0.5 * y).whole_part() != 0.5 * y) { x } else { 0.0 };
         let (is_extreme, grows) = ((size == 0.0) | size.is_infinite() | y.is_infinite(), (size > 1.0) == (y > 0.0));
-        let pole = if grows & (size == 0.0) & y.is_finite() { DIVIDE_BY_ZERO } else { 0 };
         let is_one = (y == 0.0) | (size == 1.0) & (is_whole | (x == 1.0));
         Self::plain_pow(size, Self::constant(LOG2_E) * clamped(y, power_of_two(100)))
             .settled((x < 0.0) & !is_whole, f64::NAN, 0)
-            .settled(is_extreme, if grows { f64::INFINITY } else { 0.0 }, pole)
+            .settled(is_extreme, if grows { f64::INFINITY } else { 0.0 }, 0)
+            .settled(grows & (size == 0.0) & y.is_finite(), f64::INFINITY, DIVIDE_BY_ZERO)
             .settled(is_one, 1.0, 0)
             .times_sign(sign)
             .doubted(y.abs() == limit)
-            .settled(x.is_nan() | y.is_nan(), f64::NAN, if is_one { WRONG } else { 0 })
+            .settled(x.is_nan() | y.is_nan(), f64::NAN, 0)
+            .doubted((x.is_nan() | y.is_nan()) & is_one)
     }
 
     /// A few roundings, which ε covers.
@@ -240,7 +241,8 @@ impl<const PAIR: bool, const FUSED: bool> Number<PAIR, FUSED> {
             .within(1.0)
             .doubted(PAIR & !((large > power_of_two(-450)) & (large < power_of_two(450))))
             .settled(has_infinity | (small == 0.0), large, 0)
-            .settled(x.is_nan() | y.is_nan(), f64::NAN, if has_infinity { WRONG } else { 0 })
+            .settled(x.is_nan() | y.is_nan(), f64::NAN, 0)
+            .doubted((x.is_nan() | y.is_nan()) & has_infinity)
     }
 
     /// Below 1/2, erf has its series, and erfc is above it. From there on erfc is a product with an error of 2.5ε, and erf

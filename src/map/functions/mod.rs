@@ -9,6 +9,7 @@
 mod complex;
 mod exponential;
 mod number;
+pub(super) mod rounding;
 #[cfg(test)]
 mod tests;
 mod trigonometric;
@@ -16,10 +17,10 @@ mod trigonometric;
 use fearless_simd::Level;
 
 use self::exponential::{LOG2_10, LOG2_E, LOG10_E};
-use self::number::Number;
+use self::number::{Estimate, Number};
 use self::trigonometric::ONE_OVER_PI;
-use super::arithmetic::Kernels;
-use super::kernel::{Constants, Kernel, Lane, WRONG, kernel};
+use super::arithmetic::{Kernels, Nature};
+use super::kernel::{Constants, Kernel, Lane, STEP, Work, switch};
 use super::load::FARTHEST;
 use crate::ops::Operation;
 use crate::vector::vectorized;
@@ -32,7 +33,7 @@ macro_rules! with_families {
             Exp | Exp2 | Exp10 => $family!(|k, x, _| exp(x, k.factor)),
             Expm1 => $family!(|_, x, _| expm1(x)),
             Logistic => $family!(|_, x, _| logistic(x)),
-            Sinh | Cosh => $family!(|k, x, _| sinh_or_cosh(x, k.switches[0])),
+            Sinh | Cosh => $family!(|k, x, _| sinh_or_cosh(x, k.switches[0] != 0)),
             Tanh => $family!(|_, x, _| tanh(x)),
             Log | Log2 | Log10 => $family!(|k, x, _| log(x, k.factor)),
             Log1p => $family!(|_, x, _| log1p(x)),
@@ -43,10 +44,12 @@ macro_rules! with_families {
             Rsqrt => $family!(|_, x, _| rsqrt(x)),
             Pow | Powi => $family!(|k, x, y| pow(x, y, k.factor[0])),
             Hypot => $family!(|_, x, y| hypot(x, y)),
-            Erf | Erfc => $family!(|k, x, _| erf(x, k.switches[0])),
-            Sin | Cos | Sinpi | Cospi => $family!(|k, x, _| sine(x, k.factor, if k.switches[0] { 0.5 } else { 0.0 })),
+            Erf | Erfc => $family!(|k, x, _| erf(x, k.switches[0] != 0)),
+            Sin | Cos | Sinpi | Cospi => {
+                $family!(|k, x, _| sine(x, k.factor, if k.switches[0] != 0 { 0.5 } else { 0.0 }))
+            }
             Tan | Tanpi => $family!(|k, x, _| tangent(x, k.factor)),
-            Asin | Acos | Asinpi | Acospi => $family!(|k, x, _| asin(x, k.switches[0], k.factor)),
+            Asin | Acos | Asinpi | Acospi => $family!(|k, x, _| asin(x, k.switches[0] != 0, k.factor)),
             Atan | Atanpi => $family!(|k, x, _| atan(x, k.factor)),
             Atan2 | Atan2pi => $family!(|k, y, x| atan2(y, x, k.factor)),
             _ => None,
@@ -68,57 +71,77 @@ fn constants_of(operation: Operation, constants: Constants) -> Constants {
         Powi => [FARTHEST as f64, 0.0],
         _ => [1.0, 0.0],
     };
-    Constants { factor, switches: [matches!(operation, Cosh | Erfc | Cos | Cospi | Acos | Acospi), false], ..constants }
+    Constants {
+        factor,
+        switches: [matches!(operation, Cosh | Erfc | Cos | Cospi | Acos | Acospi), false].map(switch),
+        ..constants
+    }
 }
 
 /// The kernel of `operation` in lanes of `T`. Pairs of doubles beat the scalar operation only with a fused multiply-add.
 pub(super) fn kernels<T: Lane>(operation: Operation, constants: Constants, level: Level) -> Option<Kernels> {
-    /// Evaluates an expression with `N` as the numbers for these lanes. Without those, it gives the second expression.
-    macro_rules! with_numbers {
-        ($number:ident => $value:expr, $otherwise:expr) => {
-            if !T::IS_DOUBLE {
+    /// Makes a kernel from the codes in an operand and in a result, and from their estimates.
+    macro_rules! estimating {
+        (<$taken:literal, $given:literal> |$k:pat_param, $x:pat_param, $y:pat_param| $number:ident => $estimates:expr) => {
+            Some((|level, &$k: &Constants, work: Work| vectorized!(level, FUSED => if !T::IS_DOUBLE {
                 type $number = Number<false, FUSED>;
-                $value
+                each::<T, $taken, $given, false, FUSED>(work, #[inline(always)] |$x, $y| $estimates)
             } else if FUSED {
                 type $number = Number<true, FUSED>;
-                $value
+                each::<T, $taken, $given, true, FUSED>(work, #[inline(always)] |$x, $y| $estimates)
             } else {
-                $otherwise
-            }
+                unreachable!("the kernel is not chosen")
+            })) as Kernel)
         };
     }
     macro_rules! real {
         (|$k:pat_param, $x:pat_param, $y:pat_param| $name:ident($($argument:expr),+)) => {
-            Some(kernel!(<T::Raw, T::Raw, 1> |$k, [x, y, _]| {
-                let ($x, $y) = (T::read(x).wide(), T::read(y).wide());
-                let (value, note) = with_numbers!(N => N::$name($($argument),+).lane::<T>(), (T::of(1.0), WRONG));
-                (value.raw(), note)
-            }) as Kernel)
-        };
-    }
-    macro_rules! complex {
-        (|$z:pat_param, $w:pat_param| $name:ident($($argument:expr),+)) => {
-            Some((|level, _: &Constants, work: super::kernel::Work| vectorized!(level, FUSED => {
-                work.each_pair::<T>(#[inline(always)] |$z, $w| with_numbers!(N => {
-                    let [re, im] = N::$name($($argument),+);
-                    [re.lane(), im.lane()]
-                }, [(T::of(1.0), WRONG); 2]))
-            })) as Kernel)
+            estimating!(<1, 1> |$k, [$x], [$y]| N => [N::$name($($argument),+)])
         };
     }
     let kernel = match operation {
         _ if T::IS_DOUBLE && !vectorized!(level, FUSED => FUSED) => None,
-        Operation::ComplexMul => complex!(|z, w| complex_mul(z, w)),
-        Operation::ComplexDiv => complex!(|z, w| complex_div(z, w)),
-        Operation::ComplexSqrt => complex!(|z, _| complex_sqrt(z)),
-        Operation::ComplexExp => complex!(|z, _| complex_exp(z)),
-        Operation::ComplexLog => complex!(|z, _| complex_log(z)),
-        Operation::ComplexAbs => Some(kernel!(<[T::Raw; 2], T::Raw, 1> |_, [[re, im], ..]| {
-            let (re, im) = (T::read(re).wide(), T::read(im).wide());
-            let (value, note) = with_numbers!(N => N::hypot(re, im).doubted(re.is_nan() | im.is_nan()).lane::<T>(), (T::of(1.0), WRONG));
-            (value.raw(), note)
-        }) as Kernel),
+        Operation::ComplexMul => estimating!(<2, 2> |_, z, w| N => N::complex_mul(z, w)),
+        Operation::ComplexDiv => estimating!(<2, 2> |_, z, w| N => N::complex_div(z, w)),
+        Operation::ComplexSqrt => estimating!(<2, 2> |_, z, _| N => N::complex_sqrt(z)),
+        Operation::ComplexExp => estimating!(<2, 2> |_, z, _| N => N::complex_exp(z)),
+        Operation::ComplexLog => estimating!(<2, 2> |_, z, _| N => N::complex_log(z)),
+        Operation::ComplexAbs => {
+            estimating!(<2, 1> |_, [re, im], _| N => [N::hypot(re, im).doubted(re.is_nan() | im.is_nan())])
+        }
         _ => with_families!(real, operation),
     };
-    Some(Kernels::noted(kernel?, constants_of(operation, constants)))
+    Some(Kernels::noted(Nature::Estimated, kernel?, constants_of(operation, constants)))
+}
+
+/// Leaves the estimates for each element, which has `TAKEN` lanes in an operand and `GIVEN` in the result.
+///
+/// The rounding test is a pass of its own, since the processor overlaps the turns of a shorter loop better.
+#[inline(always)]
+fn each<T: Lane, const TAKEN: usize, const GIVEN: usize, const PAIR: bool, const FUSED: bool>(
+    work: Work,
+    estimate: impl Fn([f64; TAKEN], [f64; TAKEN]) -> [Estimate<PAIR, FUSED>; GIVEN],
+) -> u32 {
+    let (len, third) = (work.notes.len() / GIVEN / STEP * STEP, work.estimates.len() / 3);
+    let operand =
+        |index: usize| &bytemuck::cast_slice::<u8, T::Raw>(work.operands[index]).as_chunks::<TAKEN>().0[..len];
+    let mut parts = work.estimates.chunks_exact_mut(third).map(|part| &mut part.as_chunks_mut::<GIVEN>().0[..len]);
+    let [Some(highs), Some(lows), Some(errors)] = [parts.next(), parts.next(), parts.next()] else {
+        unreachable!("there are three")
+    };
+    let (first, second) = (operand(0), operand(1));
+    for index in 0..len {
+        let (mut x, mut y) = ([0.0; TAKEN], [0.0; TAKEN]);
+        for part in 0..TAKEN {
+            (x[part], y[part]) = (T::read(first[index][part]).wide(), T::read(second[index][part]).wide());
+        }
+        let estimates = estimate(x, y);
+        for part in 0..GIVEN {
+            (highs[index][part], errors[index][part]) = (estimates[part].value.high, estimates[part].error);
+            if PAIR {
+                lows[index][part] = estimates[part].value.low;
+            }
+        }
+    }
+    0
 }

@@ -5,7 +5,7 @@
 
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
-use crate::map::kernel::{EITHER_SIDE, INEXACT, INWARD, Lane, WRONG, note_for, when};
+use crate::map::kernel::{EITHER_SIDE, INEXACT, INWARD, WRONG};
 use crate::vector::{Real, power_of_two};
 
 /// `high` + `low`, where `high` is the nearest double to the sum. Unless it is a `PAIR`, `low` is zero.
@@ -78,10 +78,14 @@ impl<const PAIR: bool, const FUSED: bool> Number<PAIR, FUSED> {
     /// `self` × `x` + `term`, not normalised. With `LEADS`, the term is larger than the product.
     #[inline(always)]
     pub fn horner<const LEADS: bool>(self, x: Self, term: [f64; 2]) -> Self {
-        let product = self.loose_product(x);
+        let product = Self::product(self.high, x.high);
         let sum =
             if LEADS { Self::constant([term[0], product.high]).normalised() } else { Self::sum(term[0], product.high) };
-        Self { high: sum.high, low: sum.low + (product.low + term[1]) }
+        // The low part comes in last, so that the next step need not wait long for it.
+        Self {
+            high: sum.high,
+            low: Self::mad(self.low, x.high, sum.low + (Self::mad(self.high, x.low, product.low) + term[1])),
+        }
     }
 
     /// The product with a power of two, or with its negative.
@@ -113,7 +117,7 @@ impl<const PAIR: bool, const FUSED: bool> Number<PAIR, FUSED> {
     /// An estimate that is within so many ε of its function.
     #[inline(always)]
     pub fn within(self, epsilons: f64) -> Estimate<PAIR, FUSED> {
-        Estimate { value: self, error: self.high.abs() * (epsilons * Self::EPSILON), note: OPEN }
+        Estimate { value: self, error: self.high.abs() * (epsilons * Self::EPSILON) }
     }
 }
 
@@ -193,28 +197,32 @@ impl<const PAIR: bool, const FUSED: bool> Div for Number<PAIR, FUSED> {
     }
 }
 
-/// The note of an estimate that the rounding test is still to judge.
-const OPEN: u64 = u64::MAX;
+/// An `f32` from this on has a note in its low bits.
+pub(super) const NOTED: f64 = power_of_two(23);
 
 /// A value with a bound on its error. It is NaN only where the function is, or for a NaN operand.
 #[derive(Clone, Copy)]
 pub(super) struct Estimate<const PAIR: bool, const FUSED: bool> {
     pub value: Number<PAIR, FUSED>,
+    /// If it is negative, the high part is the lane, and this is minus the sum of its note and `NOTED`.
     pub error: f64,
-    note: u64,
 }
 
 impl<const PAIR: bool, const FUSED: bool> Estimate<PAIR, FUSED> {
+    /// Whether the rounding test is still to judge it.
     #[inline(always)]
     pub fn is_open(self) -> bool {
-        self.note == OPEN
+        !(self.error < 0.0)
     }
 
     /// Where `condition` holds, the lane is `value`, with this note.
     #[inline(always)]
     pub fn settled(self, condition: bool, value: f64, note: u32) -> Self {
-        let (error, note) = (if condition { 0.0 } else { self.error }, if condition { note.into() } else { self.note });
-        Self { value: self.value.or_if(condition, Number::of(value)), error, note }
+        let high = if condition { value } else { self.value.high };
+        Self {
+            value: Number { high, ..self.value },
+            error: if condition { -(NOTED + f64::from(note)) } else { self.error },
+        }
     }
 
     /// Where `condition` holds, the scalar operation is needed.
@@ -227,7 +235,11 @@ impl<const PAIR: bool, const FUSED: bool> Estimate<PAIR, FUSED> {
     /// below the smallest.
     #[inline(always)]
     pub fn beyond(self, condition: bool, huge: bool) -> Self {
-        self.settled(PAIR & condition, if huge { f64::INFINITY } else { 0.0 }, INEXACT | when(huge, INWARD))
+        self.settled(PAIR & condition & huge, f64::INFINITY, INEXACT | INWARD).settled(
+            PAIR & condition & !huge,
+            0.0,
+            INEXACT,
+        )
     }
 
     /// For a function that is x + O(x²). In a pair, a tiny operand is its own nearest result, and its square would underflow.
@@ -244,27 +256,5 @@ impl<const PAIR: bool, const FUSED: bool> Estimate<PAIR, FUSED> {
     #[inline(always)]
     pub fn plus_error(self, more: f64) -> Self {
         Self { error: self.error + more, ..self }
-    }
-
-    /// The rounding test: the lane is right if both ends of the bound round to it.
-    #[inline(always)]
-    pub fn lane<T: Lane>(self) -> (T, u32) {
-        let Self { value, error, note } = self;
-        let is_open = note == OPEN;
-        let (nearest, rest, is_sure) = if PAIR {
-            let Number { high, low } = value.normalised().or_if(!is_open, value);
-            // The low part of a tiny pair has lost bits, and an overflow on the way may have left anything.
-            let is_moderate = (high.abs() > power_of_two(-900)) & (high.abs() < power_of_two(1000));
-            (T::of(high), low, (high + (low + error) == high) & (high + (low - error) == high) & is_moderate)
-        } else {
-            let nearest = T::of(value.high - error);
-            (
-                nearest,
-                value.high - nearest.wide(),
-                (nearest.bits() == T::of(value.high + error).bits()) & (value.high != 0.0),
-            )
-        };
-        let side = if rest.abs() > error { note_for(nearest, rest) } else { EITHER_SIDE };
-        (nearest, if is_open { when(!nearest.is_nan(), if is_sure { side } else { WRONG }) } else { note as u32 })
     }
 }
