@@ -45,7 +45,11 @@ def other_operands() -> Iterator[Job]:
 def masked() -> Iterator[Job]:
     for format in WIDE:
         x, mask = normal(format), ef.cast(np.where(normal("f32", seed=1) < 0, -np.inf, 0), format)
-        yield f"add a mask {format}", partial(ef.Context(format).add, x, mask), partial(torch.add, tensor(x), tensor(mask))
+        yield (
+            f"add a mask {format}",
+            partial(ef.Context(format).add, x, mask),
+            partial(torch.add, tensor(x), tensor(mask)),
+        )
     yield from cells("mul", data="infinite")
 
 
@@ -56,7 +60,11 @@ def sums() -> Iterator[Job]:
         yield f"dot {format}", partial(context.dot, x, y), partial(torch.dot, tensor(x), tensor(y))
         for axis in 0, 1:
             matrix = normal(format)
-            yield f"sum of axis {axis} {format}", partial(context.sum, matrix, axis=axis), partial(torch.sum, tensor(matrix), axis)
+            yield (
+                f"sum of axis {axis} {format}",
+                partial(context.sum, matrix, axis=axis),
+                partial(torch.sum, tensor(matrix), axis),
+            )
 
 
 def complex_products() -> Iterator[Job]:
@@ -73,7 +81,11 @@ def from_integers() -> Iterator[Job]:
 def to_integers() -> Iterator[Job]:
     x, context = ef.cast(normal("f32") * 30, "bf16"), ef.Context("bf16", round="toward-zero")
     for bits in 8, 32, 64:
-        yield f"int{bits}", partial(context.to_signed, x, bits=bits), partial(tensor(x).to, getattr(torch, f"int{bits}"))
+        yield (
+            f"int{bits}",
+            partial(context.to_signed, x, bits=bits),
+            partial(tensor(x).to, getattr(torch, f"int{bits}")),
+        )
 
 
 def long_doubles() -> Iterator[Job]:
@@ -152,7 +164,10 @@ KINDS: dict[str, tuple[Iterator[Job], float]] = {
     "`quantize` down the columns, beside our plain one": (quantizing("f32", axis=0), 0.33),
     "`quantize` from f64, likewise": (quantizing("f64"), 0.33),
     "`quantize` stochastically, likewise": (quantizing("f32", round="stochastic", seed=1), 0.25),
-    "`matmul` of a vector and a matrix, beside NumPy in f64": (products([((259,), (259, 271)), ((259, 271), (271,))]), 0.7),
+    "`matmul` of a vector and a matrix, beside NumPy in f64": (
+        products([((259,), (259, 271)), ((259, 271), (271,))]),
+        0.7,
+    ),
     "`matmul` of 16 by 16, likewise": (products([((16, 16), (16, 16))]), 0.25),
     "`compare`, beside its formula in PyTorch": (comparing(), 1),
     "f8E4M3FN, beside ml_dtypes": (in_fp8(), 20),
@@ -172,7 +187,9 @@ def main() -> None:
     for kind, (jobs, least) in KINDS.items():
         if words and not any(word in kind for word in words):
             continue
-        races = sorted((times[1] / times[0], name, times[0]) for name, *calls in jobs for times in [median_calls(calls)])
+        races = sorted(
+            (times[1] / times[0], name, times[0]) for name, *calls in jobs for times in [median_calls(calls)]
+        )
         if "--all" in sys.argv:
             print(*(f"{name}: {ratio:.2f} ({time / 1000:.1f} µs)" for ratio, name, time in races), sep="; ")
         ratios = [ratio for ratio, *_ in races]

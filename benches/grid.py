@@ -27,6 +27,13 @@ DATA = ["normal"] * 4 + ["infinite", "NaN", "zero", "subnormal"]
 SHAPES = {"24": (4, 6), "cache": (259, 271), "memory": (2048, 2048)}
 LAYOUTS = ["flat"] * 4 + ["row", "column", "strided", "transposed"]
 
+# What brings normal values into a function's domain, since results that are NaN count as special values.
+DOMAINS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(["sqrt", "rsqrt", "log", "log2", "log10", "log1p", "pow"], np.abs),
+    **dict.fromkeys(["asin", "acos", "asinpi", "acospi", "atanh"], np.tanh),
+    "acosh": np.cosh,
+}
+
 # PyTorch's name for an operation, where that is not ours.
 PEERS = {
     "convert": "clone", "fma": "addcmul", "roundeven": "round", "rint": "round", "logistic": "sigmoid",
@@ -47,12 +54,15 @@ class Cell:
     interface: str = "NumPy"
 
     def __str__(self) -> str:
-        return f"`{self.operation}` {self.format}, {self.mode}, {self.data}, {self.shape} {self.layout}, {self.interface}"
+        return (
+            f"`{self.operation}` {self.format}, {self.mode}, {self.data}, {self.shape} {self.layout}, {self.interface}"
+        )
 
     def values(self, seed: int, shape: tuple[int, ...]) -> Any:
         """Normal values, of which half may be replaced."""
         noise = np.random.default_rng(seed)
         values = noise.standard_normal(shape)
+        values = DOMAINS.get(self.operation, np.positive)(values)
         tiny = values * float(self.format.smallest_normal) / 4
         others = {"infinite": -np.inf, "NaN": np.nan, "zero": 0.0, "subnormal": tiny}.get(self.data, values)
         return ef.cast(np.where(noise.random(shape) < 0.5, others, values), self.format)
@@ -64,7 +74,9 @@ class Cell:
         shape = shapes.get(layout, (rows, columns))
         if self.operation.startswith("from_") or position == 1 and self.operation in ("scalbn", "powi"):
             largest = 8 if position else 1 << 20
-            array = np.random.default_rng(position).integers(0, largest, shape, "u8" if "unsigned" in self.operation else "i8")
+            array = np.random.default_rng(position).integers(
+                0, largest, shape, "u8" if "unsigned" in self.operation else "i8"
+            )
         elif self.operation.startswith("complex_"):
             array = self.values(position, (*shape, 2)).view(f"c{self.format.bits // 4}")[..., 0]
         else:
@@ -86,7 +98,10 @@ class Cell:
         name = PEERS.get(self.operation, self.operation.removeprefix("complex_"))
         peer = getattr(torch, name, None) if self.format.bits in (16, 32, 64) else None
         if self.operation.startswith(("from_signed", "to_signed")) and self.format.bits in (16, 32, 64):
-            peer = partial(torch.Tensor.to, dtype=torch.int64 if "to_" in self.operation else getattr(torch, self.format.dtype.name))
+            peer = partial(
+                torch.Tensor.to,
+                dtype=torch.int64 if "to_" in self.operation else getattr(torch, self.format.dtype.name),
+            )
         return ours, peer and partial(peer, *tensors)
 
     def is_possible(self) -> bool:
@@ -108,7 +123,9 @@ def sample(seed: int, count: int) -> Iterator[Cell]:
     for index in range(count):
         while True:
             shape = noise.choices(list(SHAPES), [3, 6, 1])[0]
-            choices: list[Any] = [noise.choice(it) for it in (FORMATS, MODES, DATA, [shape], LAYOUTS, ["NumPy", "PyTorch"])]
+            choices: list[Any] = [
+                noise.choice(it) for it in (FORMATS, MODES, DATA, [shape], LAYOUTS, ["NumPy", "PyTorch"])
+            ]
             if (cell := Cell(operations[index % len(operations)], *choices)).is_possible():
                 yield cell
                 break
@@ -131,7 +148,11 @@ def main() -> None:
     for title, rows in ("PyTorch", races), ("our own add", others), ("the same cell on normal data", specials):
         median = statistics.median(ratio for ratio, *_ in rows)
         worst = ([cell, f"{time / 1000:,.1f} µs", f"{ratio:.2f}"] for ratio, time, cell in sorted(rows)[:20])
-        table(f"The worst of {len(rows)} cells beside {title}; the median is {median:.2f}", ["cell", "time", "ratio"], worst)
+        table(
+            f"The worst of {len(rows)} cells beside {title}; the median is {median:.2f}",
+            ["cell", "time", "ratio"],
+            worst,
+        )
 
 
 if __name__ == "__main__":

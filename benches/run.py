@@ -18,6 +18,7 @@ BENCHMARKS = {
     "grid": "benches/grid.py",
     "matmul": "benches/matmul.py",
     "scalars": "benches/scalars.py",
+    "calls": "benches/calls.py",
     "checkpoint": "benches/checkpoint.py",
     "folding": "benches/fold_scaling.py",
     "c": "capi/benches/from_c.py",

@@ -16,7 +16,7 @@ from tables import ROOT, table
 RUNS = 3
 OURS = "everyfloat"
 # The least speed-up over each peer.
-TARGETS = {"rustc_apfloat": 3, "softfloat": 1, "pxfm": 0.25}
+TARGETS = {"rustc_apfloat": 3, "softfloat": 1, "pxfm": 0.5}
 
 
 def measure(bench: str, pattern: str) -> dict[str, dict[str, float]]:
@@ -52,5 +52,6 @@ def report(title: str, found: dict[str, dict[str, float]], peers: list[str]) -> 
 
 
 if __name__ == "__main__":
+    subprocess.run(["cargo", "bench", "--quiet", "-p", "everyfloat-benches", "--bench", "values"], cwd=ROOT, check=True)
     report("Arithmetic", measure("arithmetic", "."), ["rustc_apfloat", "softfloat"])
     report("Elementary functions", measure("functions", "f(32|64|128)/(everyfloat|pxfm)"), ["pxfm"])

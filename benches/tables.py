@@ -22,9 +22,11 @@ def median_calls(contenders: Sequence[Callable[[], object]], seconds: float = 0.
             call()
             # Short calls are timed in batches, which hides the time of the clock.
             batch, end = range(max(1, 20_000 // (time.perf_counter_ns() - start))), start + seconds * 2e8
-            while not own or start < end:
+            while True:
                 start = time.perf_counter_ns()
                 for _ in batch:
                     call()
                 own.append((time.perf_counter_ns() - start) / len(batch))
+                if start >= end:
+                    break
     return [statistics.median(own) for own in times]

@@ -92,7 +92,9 @@ pub mod unstable;
 
 pub use array::{Strided, StridedMut, Workers, broadcast_shapes};
 pub use block::{BlockShape, Quantized, Quantizer, ScaleRule, ScaledFormat, TensorScale};
-pub use bulk::{Cast, Element, Input, Losses, Output};
+pub use bulk::{
+    Cast, Element, HalfBitsSliceExt, HalfBitsVecExt, HalfFloatSliceExt, HalfFloatVecExt, Input, Losses, Output,
+};
 #[cfg(feature = "math")]
 pub use dot::{Matmul, Matrix};
 pub use error::{Error, ErrorKind};
@@ -110,6 +112,8 @@ pub use message::{Mention, Message};
 pub use ops::{Function, Operation, Scalar, ScalarKind};
 pub use packed::{Code, Layout, PackedSlice, PackedSliceMut, PackedVec, Packing};
 pub use scalar::{Class, Context, Flags, Float, Predicate, Rounded, Subnormals};
+#[cfg(feature = "rustc_apfloat")]
+pub use typed::apfloat;
 pub use typed::types::*;
 #[cfg(feature = "mlir")]
 pub use types::{DataLayout, Dimension, Measure, MemRefLayout, Signedness, Sizer, Type, TypeKind};

@@ -9,7 +9,7 @@ pub mod request {
     pub use crate::request::literal::Literal;
     pub use crate::request::operand::{OperandReader, exact_float};
     pub use crate::request::operation::{
-        OperationOptions, WIDEST_INTEGER, apply, apply_like, check_unit, integer_bits, map, named,
+        OperationOptions, WIDEST_INTEGER, apply_like, check_profile, check_unit, integer_bits, map, named,
     };
     pub use crate::request::rounding::{Mode, Rounding};
     pub use crate::request::scaled::{reshaped, scaled_format};
@@ -24,7 +24,7 @@ pub mod files {
 }
 
 #[cfg(feature = "math")]
-pub use crate::text::readable;
+pub use crate::{ops::apply_to_codes, text::readable};
 
 /// Folding for a pass that walks the module itself: its buffers, its attributes and SPIR-V's execution modes.
 #[cfg(feature = "mlir")]

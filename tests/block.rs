@@ -114,6 +114,7 @@ struct Case {
     rows: usize,
     columns: usize,
     multiplier: Option<f32>,
+    round: Round,
 }
 
 impl Case {
@@ -131,7 +132,10 @@ impl Case {
     fn expected(&self, input: &[u128]) -> Codes {
         let (format, element) = (self.format, self.format.element());
         let values: Vec<Value> = input.iter().map(|&code| Model::of(self.plain).decode(code)).collect();
-        let (tensor_scale, factor) = match (self.multiplier, amax(values.iter())) {
+        // Scales come from the values rounded to odd in `f32`.
+        let odd = Settings { round: Round::Odd, ..Settings::new(Format::F32) };
+        let singles: Vec<Value> = values.iter().map(|it| Model::of(Format::F32).decode(odd.round(it).code)).collect();
+        let (tensor_scale, factor) = match (self.multiplier, amax(singles.iter())) {
             _ if !format.has_tensor_scale() => (None, single(1.0)),
             (Some(multiplier), _) => (Some(TensorScale::Multiplier(multiplier)), single(multiplier)),
             (None, most @ Value::Finite { .. }) => {
@@ -143,7 +147,7 @@ impl Case {
             _ => (Some(TensorScale::Divisor(1.0)), single(1.0)),
         };
         let mut blocks = vec![Vec::new(); self.block_of(values.len() - 1) + 1];
-        values.iter().enumerate().for_each(|(index, value)| blocks[self.block_of(index)].push(value));
+        singles.iter().enumerate().for_each(|(index, value)| blocks[self.block_of(index)].push(value));
         let mut scales: Vec<u128> =
             blocks.iter().map(|it| scale_code(format, &amax(it.iter().copied()), &factor)).collect();
         if format.rule() == ScaleRule::Search {
@@ -158,7 +162,9 @@ impl Case {
             .map(|(index, value)| match &wholes[self.block_of(index)] {
                 whole if whole.is_nan() => (0, None),
                 whole => {
-                    let code = saturated(element, &over(value, whole));
+                    let settings =
+                        Settings { overflow: Overflow::Saturate, round: self.round, ..Settings::new(element) };
+                    let code = settings.round(&over(value, whole)).code;
                     (code, Some(Settings::new(self.plain).round(&times(&Model::of(element).decode(code), whole)).code))
                 }
             })
@@ -167,8 +173,12 @@ impl Case {
     }
 
     fn actual(&self, input: &[u128], layout: Layout, level: VectorLevel, parallel: bool) -> Codes {
-        let Self { plain, format, rows, columns, multiplier } = *self;
-        let quantizer = Quantizer::new(plain, format, rows, columns).unwrap().with_level(level).with_parallel(parallel);
+        let Self { plain, format, rows, columns, multiplier, round } = *self;
+        let quantizer = Quantizer::new(plain, format, rows, columns)
+            .unwrap()
+            .with_level(level)
+            .with_parallel(parallel)
+            .with_rounding(round);
         let given = multiplier.filter(|_| format.has_tensor_scale()).map(TensorScale::Multiplier);
         let with = |scale: Option<TensorScale>| scale.map_or(quantizer, |scale| quantizer.with_tensor_scale(scale));
         let dirty = |format, len| PackedVec::from_codes(layout.of(format), &vec![u32::MAX; len]).unwrap();
@@ -215,13 +225,18 @@ impl Case {
 
     /// Stretches of short values, which are rich in ties, or of long ones; some stretches are zero or extreme.
     fn input(&self, random: &mut Random) -> Vec<u128> {
-        let (base, special) = (random.pick(&[0, 0, -6, 9, -70, -122, -135, 66, 120]), random.below(4) == 0);
+        let (base, special) = (random.pick(&[0, 0, -6, 9, -70, -122, -135, 66, 120, 133]), random.below(4) == 0);
         let (mut input, model) = (Vec::new(), Model::of(self.plain));
         while input.len() < self.rows * self.columns {
             let (bits, drop) = (random.pick(&[0, 3, 5, 6, 24, 24]), random.pick(&[0, 0, 0, 3, 12, 25]));
             for _ in 0..=random.below(80) {
-                let value =
-                    Value::dyadic(random.bits(bits), base - drop - i64::from(bits)).with_sign(random.below(2) == 0);
+                // In a wide format, some lie just beside a short value.
+                let hair = if self.plain.precision() > 24 { random.pick(&[0, 0, 1, -1]) } else { 0 };
+                let value = Value::dyadic(
+                    (random.bits(bits) << 28).saturating_add_signed(hair),
+                    base - drop - 28 - i64::from(bits),
+                );
+                let value = value.with_sign(random.below(2) == 0);
                 let settings = Settings { round: Round::TowardZero, ..Settings::new(self.plain) };
                 let rare = [model.infinity_code(true), model.nan_code(false, 0)][random.below(2)];
                 input.push(rare.filter(|_| special && random.below(300) == 0).unwrap_or(settings.round(&value).code));
@@ -261,7 +276,29 @@ fn every_level_and_thread_mode_gives_the_references_codes() {
                 if round < 5 { large } else { (1 + random.below(9), random.pick(&[1, 7, 16, 32, 33, 64, 150])) };
             let plain = random.pick(&[Format::F32, Format::F32, Format::BF16, Format::BF16, Format::F16]);
             let multiplier = random.pick(&[None, None, Some(0.25), Some(0.001_3)]);
-            Case { plain, format, rows, columns, multiplier }.check(round % 2 == 0, &mut random);
+            Case { plain, format, rows, columns, multiplier, round: Round::NearestEven }
+                .check(round % 2 == 0, &mut random);
+        }
+    }
+}
+
+#[test]
+fn any_plain_format_and_mode() {
+    let mut random = Random::new(8);
+    for format in formats().into_iter().filter(|it| it.rule() != ScaleRule::Search) {
+        for _ in 0..16 {
+            let plain = random.pick(&[
+                Format::F64,
+                Format::F64,
+                Format::F64,
+                Format::F32,
+                Format::BF16,
+                Format::F8E5M2,
+                Format::F128,
+            ]);
+            let round = if random.below(2) == 0 { Round::NearestEven } else { random.pick(Round::ALL) };
+            let (rows, columns) = (1 + random.below(4), random.pick(&[7, 32, 64, 128]));
+            Case { plain, format, rows, columns, multiplier: None, round }.check(false, &mut random);
         }
     }
 }
@@ -283,7 +320,7 @@ fn any_element_scale_and_block() {
         let format = format.with_tensor_scale().ok().filter(|_| random.below(3) == 0).unwrap_or(format);
         let (rows, columns) = (1 + random.below(3), random.pick(&[33, 64, 96]));
         let plain = random.pick(&[Format::F32, Format::BF16, Format::F16]);
-        Case { plain, format, rows, columns, multiplier: None }.check(false, &mut random);
+        Case { plain, format, rows, columns, multiplier: None, round: Round::NearestEven }.check(false, &mut random);
     });
 }
 

@@ -1,4 +1,4 @@
-"""Times a scalar add through C beside Rust, and the pass beside MLIR's canonicalizer.
+"""Times a scalar add through C beside Rust, conversions beside APFloat, and the pass beside MLIR's canonicalizer.
 
 It makes a release build in target/capi-release, and needs what `bash .ci/run c` installs.
 """
@@ -36,6 +36,13 @@ def time_adds() -> None:
             raise SystemExit(f"the sums in {name} differ")
         rust, c = (min(float(pair[side][0]) for pair in pairs) for side in (0, 1))
         print(f"| {name} | {rust:.1f} ns | {c:.1f} ns | {c - rust:.1f} ns |")
+
+
+def time_conversions() -> None:
+    program, llvm = BUILD / "convert", ["-isystem", "/usr/lib/llvm-22/include", "-L/usr/lib/llvm-22/lib", "-lLLVM"]
+    ours = [f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-leveryfloat"]
+    run("c++", "-std=c++17", "-O3", "-Iinclude", "benches/convert.cpp", "-o", program, *ours, *llvm)
+    print("\n" + run(program).stdout, end="")
 
 
 def module(operation: str, result: str) -> str:
@@ -89,4 +96,5 @@ if __name__ == "__main__":
     run("cmake", "-S", CAPI, "-B", BUILD, f"-DEVERYFLOAT_CARGO_TARGET_DIR={TARGET}", *mlir)
     run("cmake", "--build", BUILD)
     time_adds()
+    time_conversions()
     time_passes()

@@ -220,6 +220,9 @@ typedef struct ef_constant {
     size_t size;
 } ef_constant;
 
+// Fills `output` with a result for each of the `count` elements of `input`. Both are aligned, and in the native layout.
+typedef void (*ef_array_function)(const void *input, void *output, size_t count, void *data);
+
 // The result differs from the exact one.
 #define EF_FLAG_INEXACT 1
 
@@ -289,7 +292,8 @@ enum ef_status ef_classify(const struct ef_value *value, enum ef_class *kind, bo
 
 // Writes a float as the shortest decimal that reads back, and a NUL. 64 bytes always hold that.
 //
-// Options, of which one may be given: `exact` for every digit, `hex` as C's `%a`, and `places=N` as `%.Nf`.
+// Options, of which one may be given: `exact` for every digit, `hex` as C's `%a` with a NaN's payload, and `places=N`
+// as `%.Nf`.
 // Unless `length` is null, it gets the length without the NUL, even if the status is `EF_SHORT_BUFFER`.
 enum ef_status ef_print(const struct ef_value *value,
                         const char *options,
@@ -509,6 +513,17 @@ enum ef_status ef_checker_report(const struct ef_checker *checker,
                                  uint64_t *cases,
                                  uint64_t *mismatches,
                                  struct ef_buffer **text);
+
+// Tests a function on arrays, for an operation that takes one number to another, and reports as `ef_checker_report` does.
+//
+// `data` is passed on to it. With the option `count=4294967296` it gets every input of 32 bits, at the speed of `ef_map`.
+// Flags are not checked, and the checker's own answers so far play no part.
+enum ef_status ef_checker_run(const struct ef_checker *checker,
+                              ef_array_function function,
+                              void *data,
+                              uint64_t *cases,
+                              uint64_t *mismatches,
+                              struct ef_buffer **text);
 
 // The `EF_ABI_VERSION` of the library that is loaded.
 uint32_t ef_abi_version(void);

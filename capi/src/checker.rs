@@ -1,12 +1,12 @@
 //! Test vectors, and a checker that is fed one answer at a time.
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use everyfloat::Flags;
 use everyfloat::Message;
-use everyfloat::conform::{Answer, Case, Checker, Scoreboard};
+use everyfloat::conform::{Answer, Case, Checker, Report, Scoreboard};
 use everyfloat::unstable::counted;
 use everyfloat::unstable::request::{OperationOptions, named};
 
@@ -215,13 +215,50 @@ pub extern "C" fn ef_checker_report(
     guard(|| {
         // Diagnosis can take seconds, in which other threads go on adding.
         let so_far = lock(&required(checker, "checker")?.scoreboard).clone();
-        let report = so_far.report()?;
-        if let ([warning, ..], 0) = (&report.warnings()[..], report.mismatches()) {
-            return Err(failure(EF_MISMATCH, warning));
-        }
-        give(cases, report.cases());
-        give(mismatches, report.mismatches());
-        give(text, ef_buffer::of_text(Message::from(&report).spell(spelling)));
-        Ok(())
+        give_report(&so_far.report()?, cases, mismatches, text)
     })
+}
+
+/// Fills `output` with a result for each of the `count` elements of `input`. Both are aligned, and in the native layout.
+pub type ef_array_function =
+    Option<unsafe extern "C" fn(input: *const c_void, output: *mut c_void, count: usize, data: *mut c_void)>;
+
+/// Tests a function on arrays, for an operation that takes one number to another, and reports as `ef_checker_report` does.
+///
+/// `data` is passed on to it. With the option `count=4294967296` it gets every input of 32 bits, at the speed of `ef_map`.
+/// Flags are not checked, and the checker's own answers so far play no part.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ef_checker_run(
+    checker: Option<&ef_checker>,
+    function: ef_array_function,
+    data: *mut c_void,
+    cases: Option<&mut MaybeUninit<u64>>,
+    mismatches: Option<&mut MaybeUninit<u64>>,
+    text: Option<&mut MaybeUninit<Box<ef_buffer>>>,
+) -> ef_status {
+    guard(|| {
+        let (intended, function) = (required(checker, "checker")?.intended, required(function, "function")?);
+        let size = intended.operand_bits().sum::<u32>().div_ceil(8).next_power_of_two() as usize;
+        let report = intended.check_bytes(|input, output| {
+            // SAFETY: the arrays have so many elements, which is all that the caller's function may touch.
+            unsafe { function(input.as_ptr().cast(), output.as_mut_ptr().cast(), input.len() / size, data) };
+            Result::Ok(())
+        })?;
+        give_report(&report, cases, mismatches, text)
+    })
+}
+
+fn give_report(
+    report: &Report,
+    cases: Option<&mut MaybeUninit<u64>>,
+    mismatches: Option<&mut MaybeUninit<u64>>,
+    text: Option<&mut MaybeUninit<Box<ef_buffer>>>,
+) -> Result {
+    if let ([warning, ..], 0) = (&report.warnings()[..], report.mismatches()) {
+        return Err(failure(EF_MISMATCH, warning));
+    }
+    give(cases, report.cases());
+    give(mismatches, report.mismatches());
+    give(text, ef_buffer::of_text(Message::from(report).spell(spelling)));
+    Ok(())
 }

@@ -4,7 +4,7 @@ use std::ffi::c_char;
 use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex};
 
-use everyfloat::unstable::request::{Like, Literal, apply, integer_bits};
+use everyfloat::unstable::request::{Like, Literal, check_profile, integer_bits};
 use everyfloat::{Context, Map, Operation, Unit};
 
 use crate::format::{decode, ef_format, encode};
@@ -51,9 +51,8 @@ pub unsafe extern "C" fn ef_context_new(
         let ((rounding, unit), bits) =
             unsafe { read_options(options, |it| Ok((it.scalar_rounding()?, it.number("bits")?))) }?;
         let made = rounding.context(decode(format, "format")?)?;
-        let (integer_bits, operand) = (integer_bits(bits)?, made.format().largest().into());
-        let has_arithmetic = made.profile().is_none() || apply(Operation::Sqrt, made, &[operand], integer_bits).is_ok();
-        let has_arithmetic = has_arithmetic && unit.is_none();
+        let integer_bits = integer_bits(bits)?;
+        let has_arithmetic = check_profile(Operation::Sqrt, made, None).is_ok() && unit.is_none();
         let last_map = Mutex::default();
         let made =
             ef_context { context: made, unit, format: encode(made.format()), integer_bits, has_arithmetic, last_map };

@@ -21,18 +21,36 @@ const NAN_ENCODINGS: [NanEncoding; 4] =
     [NanEncoding::Ieee, NanEncoding::AllOnes, NanEncoding::NegativeZero, NanEncoding::None];
 
 /// A format's parameters, a byte for each but four for the bias.
-pub(crate) fn encode(format: Format) -> ef_format {
-    let nan = NAN_ENCODINGS.iter().position(|&it| it == format.nan_encoding()).expect("every encoding is listed");
-    let switches = [
-        format.has_infinity(),
-        format.is_signed(),
-        format.has_zero(),
-        format.has_explicit_leading_bit(),
-        format.parity() == Parity::Code,
-    ];
-    let traits = switches.into_iter().rev().fold(nan as u8, |traits, on| traits << 1 | u8::from(on));
+pub(crate) const fn encode(format: Format) -> ef_format {
+    let mut nan = 0;
+    while NAN_ENCODINGS[nan] as u8 != format.nan_encoding() as u8 {
+        nan += 1;
+    }
+    let traits = format.has_infinity() as u8
+        | (format.is_signed() as u8) << 1
+        | (format.has_zero() as u8) << 2
+        | (format.has_explicit_leading_bit() as u8) << 3
+        | (matches!(format.parity(), Parity::Code) as u8) << 4
+        | (nan as u8) << 5;
     let [a, b, c, d] = format.bias().to_le_bytes();
     u64::from_le_bytes([format.precision() as u8, format.exponent_bits() as u8, traits, MARK, a, b, c, d])
+}
+
+/// The built-in format with this number, from a table by a hash, since building one takes longer than an operation does.
+/// Of two with one hash, it finds only the wider.
+#[inline(always)]
+pub(crate) fn built_in(number: ef_format) -> Option<Format> {
+    const fn hash(number: ef_format) -> usize {
+        (number.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56) as usize
+    }
+    static TABLE: [(ef_format, Format); 256] = {
+        let (mut table, mut rest) = ([(encode(Format::F32), Format::F32); 256], Format::ALL);
+        while let [format, wider @ ..] = rest {
+            (table[hash(encode(*format))], rest) = ((encode(*format), *format), wider);
+        }
+        table
+    };
+    Some(TABLE[hash(number)]).filter(|entry| entry.0 == number).map(|entry| entry.1)
 }
 
 /// The builder checks the parameters, so no number can make a format that the engine does not expect.

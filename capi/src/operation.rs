@@ -1,18 +1,21 @@
 //! Any operation of the table, on single values.
 
 use std::ffi::c_char;
+use std::iter::repeat_n;
 use std::mem::MaybeUninit;
 use std::slice;
 
-use everyfloat::unstable::counted;
-use everyfloat::unstable::request::apply_like;
-use everyfloat::{ComplexFloat, Function, Operation, Rounded, Scalar, ScalarKind};
+use everyfloat::unstable::request::{apply_like, check_profile};
+use everyfloat::unstable::{apply_to_codes, counted};
+use everyfloat::{Float, Function, Operation, Rounded, Scalar, ScalarKind};
+use smallvec::SmallVec;
 
 use crate::buffer::ef_buffer;
 use crate::context::ef_context;
+use crate::format::built_in;
 use crate::pointer::{Room, array, give, required, string};
 use crate::status::ef_status::{self, EF_BAD_ARGUMENT, EF_MISMATCH, EF_NO_VALUE, EF_SHORT_BUFFER};
-use crate::status::{Result, failure, guard};
+use crate::status::{Failure, Result, failure, guard};
 use crate::value::{ef_flags, ef_value};
 
 /// An operation, from `ef_operation_find`. It needs no freeing. Its number may differ in another release.
@@ -96,17 +99,19 @@ pub unsafe extern "C" fn ef_apply(
     })
 }
 
-/// The usual case, which needs no allocation: floats in the context's own format to one more.
+/// The usual case: floats to one more, in built-in formats or the context's own.
 #[inline(always)]
 fn apply_quickly(context: &ef_context, operation: ef_operation, operands: &[ef_value]) -> Option<Rounded> {
     let inner = context.has_arithmetic.then_some(context.context)?;
-    let (format, number) = (inner.format(), context.format);
+    // A profile may lack a cast from another format.
+    let float = |x: &ef_value| match x.format == context.format {
+        true => x.float_in(inner.format()),
+        false => x.float_in(built_in(x.format).filter(|_| inner.profile().is_none())?),
+    };
     match (find(operation)?.function(), operands) {
-        (Function::Unary(f), [x]) => Some(f(inner, x.float_in(format, number)?)),
-        (Function::Binary(f), [x, y]) => Some(f(inner, x.float_in(format, number)?, y.float_in(format, number)?)),
-        (Function::Ternary(f), [x, y, z]) => {
-            Some(f(inner, x.float_in(format, number)?, y.float_in(format, number)?, z.float_in(format, number)?))
-        }
+        (Function::Unary(f), [x]) => Some(f(inner, float(x)?)),
+        (Function::Binary(f), [x, y]) => Some(f(inner, float(x)?, float(y)?)),
+        (Function::Ternary(f), [x, y, z]) => Some(f(inner, float(x)?, float(y)?, float(z)?)),
         _ => None,
     }
 }
@@ -121,10 +126,16 @@ unsafe fn apply_any(
 ) -> Result {
     let (context, operation) = (required(context, "context")?, decode(operation)?);
     // SAFETY: the caller passes `count` values, which are copied before any result is written.
-    let operands = scalars(operation, unsafe { array(operands, count, "operands") }?)?;
-    let rounded = apply_like(context.unit.as_ref(), operation, context.context, &operands, context.integer_bits)?;
-    let mut values = Vec::new();
-    rounded.value.iter().for_each(|result| push_values(result, &mut values));
+    let operands = unsafe { array(operands, count, "operands") }?;
+    let takes_integer = matches!(operation.operands()[0], ScalarKind::Signed | ScalarKind::Unsigned);
+    let is_long = matches!(operation.function(), Function::Dot(_) | Function::Sum(_))
+        || takes_integer && count > 1
+        || matches!(operation.results(), [ScalarKind::Signed | ScalarKind::Unsigned]) && context.integer_bits > 128;
+    let Rounded { value: values, flags: raised } = if is_long || context.unit.is_some() {
+        apply_long(context, operation, operands)
+    } else {
+        apply_short(context, operation, operands)
+    }?;
     if values.is_empty() {
         return Err(failure(EF_NO_VALUE, format!("{operation} has no value for this operand")));
     }
@@ -134,44 +145,74 @@ unsafe fn apply_any(
     }
     // SAFETY: the caller passes room for `capacity` values, or null.
     unsafe { Room::new(results, capacity, "results") }?.fill(values);
-    give(flags, rounded.flags.bits().into());
+    give(flags, raised.bits().into());
     Ok(())
 }
 
-fn scalars(operation: Operation, operands: &[ef_value]) -> Result<Vec<Scalar>> {
-    let miscounted = || {
-        let given = counted(operands.len() as u64, "value");
-        failure(EF_MISMATCH, format!("{operation} is {}, so it cannot take {given}", describe(operation)))
+type Values = SmallVec<[ef_value; 2]>;
+
+/// An operation with one value for each of its numbers. It allocates nothing.
+fn apply_short(context: &ef_context, operation: Operation, operands: &[ef_value]) -> Result<Rounded<Values>> {
+    let kinds = |kinds: &'static [ScalarKind]| {
+        kinds.iter().flat_map(|&it| repeat_n(it, 1 + usize::from(it == ScalarKind::Complex)))
     };
-    match operation.function() {
+    if operands.len() != kinds(operation.operands()).count() {
+        return Err(miscounted(operation, operands));
+    }
+    let (mut floats, mut number) = (SmallVec::<[Float; 4]>::new(), 0);
+    for (&value, kind) in operands.iter().zip(kinds(operation.operands())) {
+        match kind {
+            ScalarKind::Float | ScalarKind::Complex => floats.push(value.float()?),
+            ScalarKind::I32 => number = integer::<i32>(value)?.into(),
+            ScalarKind::I64 => number = integer::<i64>(value)?.into(),
+            _ => number = integer::<i128>(value)?,
+        }
+    }
+    check_profile(operation, context.context, floats.first().filter(|_| operands.len() == 1).map(|it| it.format()))?;
+    let Rounded { value, flags } =
+        apply_to_codes(operation, context.context, |index| floats[index], || number as u128, context.integer_bits);
+    let format = |kind| if matches!(kind, ScalarKind::Float | ScalarKind::Complex) { context.format } else { 0 };
+    let values = value.0[..value.1]
+        .iter()
+        .zip(kinds(operation.results()))
+        .map(|(&code, kind)| ef_value::new(format(kind), code));
+    Ok(Rounded { value: values.collect(), flags })
+}
+
+/// A sum of any number of terms, or a conversion with an integer of over 128 bits.
+fn apply_long(context: &ef_context, operation: Operation, operands: &[ef_value]) -> Result<Rounded<Values>> {
+    let scalars = match operation.function() {
         Function::Dot(_) if operands.len().is_multiple_of(2) => {
             let message = format!("dot takes two factors for each term and an addend, not {} values", operands.len());
             return Err(failure(EF_MISMATCH, message));
         }
-        Function::Dot(_) | Function::Sum(_) => return operands.iter().map(|it| Ok(it.float()?.into())).collect(),
-        _ => {}
-    }
-    let mut rest = operands;
-    let scalar = |kind: &ScalarKind| {
-        let count = match kind {
-            ScalarKind::Complex => 2,
-            ScalarKind::Signed | ScalarKind::Unsigned => rest.len().max(1),
-            _ => 1,
-        };
-        let values = rest.split_off(..count).ok_or_else(miscounted)?;
-        Ok(match kind {
-            ScalarKind::Float => values[0].float()?.into(),
-            ScalarKind::Complex => ComplexFloat { re: values[0].float()?, im: values[1].float()? }.into(),
-            ScalarKind::Boolean => Scalar::Boolean(integer::<i128>(values[0])? != 0),
-            ScalarKind::I32 => Scalar::I32(integer(values[0])?),
-            ScalarKind::I64 => Scalar::I64(integer(values[0])?),
-            ScalarKind::Signed => Scalar::Signed(words(values)?),
-            ScalarKind::Unsigned => Scalar::Unsigned(words(values)?),
-            _ => unreachable!("{operation} has an operand of a new kind"),
-        })
+        Function::FromSigned(_) => vec![Scalar::Signed(words(operands)?)],
+        Function::FromUnsigned(_) => vec![Scalar::Unsigned(words(operands)?)],
+        Function::ToSigned(_) | Function::ToUnsigned(_) if operands.len() != 1 => {
+            return Err(miscounted(operation, operands));
+        }
+        _ => operands.iter().map(|it| Ok(it.float()?.into())).collect::<Result<_>>()?,
     };
-    let scalars = operation.operands().iter().map(scalar).collect::<Result<_>>()?;
-    if rest.is_empty() { Ok(scalars) } else { Err(miscounted()) }
+    let Rounded { value, flags } =
+        apply_like(context.unit.as_ref(), operation, context.context, &scalars, context.integer_bits)?;
+    let value = match &value[0] {
+        result @ (Scalar::Signed(words) | Scalar::Unsigned(words)) => {
+            let integer = |pair: &[u64]| match *pair {
+                [low, high] => u128::from(high) << 64 | u128::from(low),
+                _ if result.kind() == ScalarKind::Signed => pair[0] as i64 as u128,
+                _ => pair[0].into(),
+            };
+            words.chunks(2).map(|pair| ef_value::new(0, integer(pair))).collect()
+        }
+        &Scalar::Float(result) => Values::from_iter([result.into()]),
+        other => unreachable!("{operation} does not give {other:?}"),
+    };
+    Ok(Rounded { value, flags })
+}
+
+fn miscounted(operation: Operation, operands: &[ef_value]) -> Failure {
+    let given = counted(operands.len() as u64, "value");
+    failure(EF_MISMATCH, format!("{operation} is {}, so it cannot take {given}", describe(operation)))
 }
 
 fn integer<T: TryFrom<i128>>(value: ef_value) -> Result<T> {
@@ -187,23 +228,4 @@ fn integer<T: TryFrom<i128>>(value: ef_value) -> Result<T> {
 fn words(values: &[ef_value]) -> Result<Vec<u64>> {
     values.iter().try_for_each(|&value| integer::<i128>(value).map(drop))?;
     Ok(values.iter().flat_map(|value| [value.code.low, value.code.high]).collect())
-}
-
-fn push_values(result: &Scalar, values: &mut Vec<ef_value>) {
-    let integer = |number: i128| ef_value::new(0, number as u128);
-    match *result {
-        Scalar::Float(value) => values.push(value.into()),
-        Scalar::Complex(value) => values.extend([value.re, value.im].map(ef_value::from)),
-        Scalar::Boolean(value) => values.push(integer(value.into())),
-        Scalar::I32(value) => values.push(integer(value.into())),
-        Scalar::I64(value) => values.push(integer(value.into())),
-        Scalar::Signed(ref words) | Scalar::Unsigned(ref words) => {
-            values.extend(words.chunks(2).map(|pair| match *pair {
-                [low, high] => integer(i128::from(high) << 64 | i128::from(low)),
-                _ if result.kind() == ScalarKind::Signed => integer((pair[0] as i64).into()),
-                _ => integer(pair[0].into()),
-            }))
-        }
-        _ => unreachable!("{result:?} is a result of a new kind"),
-    }
 }

@@ -76,11 +76,11 @@ impl ef_value {
         Self { format, code: bits.into() }
     }
 
-    /// The float, if it is one of `format`, whose `ef_format` is `number`.
+    /// The float of `format` with this code, if the code fits.
     #[inline(always)]
-    pub(crate) fn float_in(&self, format: Format, number: ef_format) -> Option<Float> {
+    pub(crate) fn float_in(&self, format: Format) -> Option<Float> {
         let float = Float::from_bits(format, self.code.into());
-        (self.format == number && float.to_bits() == self.code.into()).then_some(float)
+        (float.to_bits() == self.code.into()).then_some(float)
     }
 
     pub(crate) fn float(self) -> Result<Float> {
@@ -184,7 +184,8 @@ pub extern "C" fn ef_classify(
 
 /// Writes a float as the shortest decimal that reads back, and a NUL. 64 bytes always hold that.
 ///
-/// Options, of which one may be given: `exact` for every digit, `hex` as C's `%a`, and `places=N` as `%.Nf`.
+/// Options, of which one may be given: `exact` for every digit, `hex` as C's `%a` with a NaN's payload, and `places=N`
+/// as `%.Nf`.
 /// Unless `length` is null, it gets the length without the NUL, even if the status is `EF_SHORT_BUFFER`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ef_print(
@@ -202,7 +203,7 @@ pub unsafe extern "C" fn ef_print(
         let printed = match style? {
             (false, false, None::<u16>) => value.to_string(),
             (true, false, None) => value.to_exact_decimal(),
-            (false, true, None) => value.to_hex_literal(),
+            (false, true, None) => value.to_c_literal(),
             (false, false, Some(places)) => format!("{value:.0$}", usize::from(places)),
             _ => return Err(failure(EF_MISMATCH, "give only one of exact, hex and places=")),
         } + "\0";

@@ -7,9 +7,15 @@ use everyfloat::{Context, Flags, Float, Format, Function, Map, Operation, Rounde
 /// Inputs in one call of the map, whose flags are compared as a whole. They share a sign and an exponent field.
 const BLOCK: usize = 1 << 16;
 
-/// These rise with their operand and are exact only at a power of two. So between two inputs of a finite block that
-/// have one result, all do.
-const MONOTONIC: [Operation; 3] = [Operation::Exp, Operation::Log, Operation::Tanh];
+/// Within a block these rise or fall with their operand, and are exact only at a few points. So between two inputs of a
+/// finite block that have one result, all do.
+const MONOTONIC: &[Operation] = {
+    use Operation::*;
+    &[
+        Exp, Exp2, Exp10, Expm1, Logistic, Log, Log2, Log10, Log1p, Sinh, Cosh, Tanh, Asinh, Acosh, Atanh, Asin, Acos,
+        Atan, Asinpi, Acospi, Atanpi, Cbrt, Erf, Erfc, Sqrt, Rsqrt, Floor, Ceil, Trunc, Round, Roundeven,
+    ]
+};
 
 /// Fills in `codes` for the inputs from `first` on, given the results at both ends, and returns the flags.
 fn bisect(ask: &impl Fn(u32) -> Rounded, first: u32, codes: &mut [u32], [low, high]: [Rounded; 2]) -> Flags {

@@ -15,8 +15,26 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         return;
     };
 
-    let exact = value_of(&text.to_ascii_lowercase());
-    let parsed = located(text, context.parse(text));
+    let (parsed, lower) = (located(text, context.parse(text)), text.to_ascii_lowercase());
+    if lower.contains("nan") && signed(&lower).1 != "nan" {
+        // The reference has no spelling for a payload, so such a NaN must only survive being printed.
+        for nan in parsed.map(|it| it.value).filter(|it| it.is_nan()).iter() {
+            for printed in [nan.to_c_literal(), nan.to_wasm_literal()] {
+                assert_eq!(context.parse(&printed).unwrap().value, *nan, "{printed}");
+            }
+        }
+        return;
+    }
+    // An underscore counts for nothing between two digits of its part of the literal.
+    let bytes = lower.as_bytes();
+    let separates = |at: usize| {
+        let radix = if lower.contains("0x") && !lower[..at].contains('p') { 16 } else { 10 };
+        [at.wrapping_sub(1), at + 1]
+            .iter()
+            .all(|&it| bytes.get(it).is_some_and(|&byte| char::from(byte).is_digit(radix)))
+    };
+    let joined = String::from_iter(lower.char_indices().filter(|&(at, it)| it != '_' || !separates(at)).map(|it| it.1));
+    let (exact, text) = (value_of(&joined), &joined);
     assert_eq!(parsed.map(Outcome::from), exact.map(|exact| settings(context).round(&exact)), "{context:?}");
     if !text.contains(['x', 'X']) {
         let ours = Context::new(Format::F64).parse(text).ok().map(|double| double.value.to_bits());

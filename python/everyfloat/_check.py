@@ -98,8 +98,10 @@ class Report:
 def check(
     function: Callable[[Any], Any],
     source: FormatLike,
-    target: FormatLike | Context,
+    target: FormatLike | Context | None = None,
     *,
+    operation: str = "convert",
+    bits: int | None = None,
     round: str | None = None,
     overflow: str | None = None,
     subnormals: str | None = None,
@@ -107,32 +109,43 @@ def check(
     like: str | None = None,
     exact_nan: bool = False,
     any_nan: bool = False,
+    ulps: float | None = None,
     count: int | None = None,
     seed: int = 0,
 ) -> Report:
-    """Tests a function that converts arrays from `source` to `target`, and names the fault behind any wrong results.
+    """Tests a function on arrays, for a cast or any `operation` of one operand, and names the fault behind any wrong results.
 
-    `function` gets flat NumPy arrays of `source`, and returns arrays or tensors of `target`, or of its codes. The
-    options of rounding are those of `Context`, and say what was intended. NaNs are compared as by a `Checker`. The
-    cases are every input of a source of up to 18 bits, and else every boundary and some drawn from `seed`. `count` sets
-    their number: `2**32` is every f32.
+    `function` gets flat NumPy arrays of `source`, and returns arrays or tensors of `target`, or of its codes. In a
+    conversion to or from an integer of `bits` bits, that side has the narrowest dtype that holds it. The other options are
+    those of a `Checker`, and say what was intended. The cases are every input of a source of up to 18 bits, and else every
+    boundary and some drawn from `seed`. `count` sets their number: `2**32` is every f32.
     """
-    context = Context(target, round=round, overflow=overflow, subnormals=subnormals, tininess=tininess, like=like)
-    source, target = Format(source), context.format
+    rounding = _Rounding(round=round, overflow=overflow, subnormals=subnormals, tininess=tininess, like=like)
+    checker = Checker(
+        operation, source, target, bits=bits, exact_nan=exact_nan, any_nan=any_nan, ulps=ulps, count=count, **rounding
+    )
+    format = target.format if isinstance(target, Context) else Format(source if target is None else target)
+    size = max(8, 1 << ((bits or 64) - 1).bit_length()) // 8
+    integers = f"{'u' if operation.endswith('unsigned') else 'i'}{size}"
+    dtype = integers if operation.startswith("from_") else Format(source).dtype
 
-    def encode(data: bytes) -> bytes:
-        values = np.frombuffer(data, source.dtype).copy()
+    def call(data: Any) -> Any:
+        values = data.view(dtype)
         shape = values.shape
         # The cases overflow on purpose.
         with np.errstate(all="ignore"):
-            results, _, is_complex = _native.read(function(values), target, "the function's result")
+            given = function(values)
+        if operation.startswith("to_"):
+            results, is_complex = np.asarray(given).astype(integers, casting="equiv"), False
+        else:
+            results, _, is_complex = _native.read(given, format, "the function's result")
         if is_complex:
             raise TypeError("the function's result is complex")
         if results.shape != shape:
             raise ValueError(f"the function returned the shape {results.shape} for an array of shape {shape}")
-        return np.asarray(results, results.dtype.newbyteorder("=")).tobytes()
+        return np.ascontiguousarray(results, results.dtype.newbyteorder("="))
 
-    return _report(_native.check(encode, source, context, (exact_nan, any_nan), count, seed))
+    return _report(checker._native.run(call, seed))
 
 
 def _report(summary: "_native._Summary") -> Report:

@@ -191,6 +191,9 @@ class Float:
         """The code, right-aligned."""
     def to_exact_decimal(self) -> str:
         """Every digit of the value, without an exponent."""
+    def to_c_literal(self) -> str:
+        """The exact value as C and LLVM write it in hex, with every bit of a NaN."""
+    def __format__(self, specification: str, /) -> str: ...
     def as_integer_ratio(self) -> tuple[int, int]:
         """The exact value as a numerator and a denominator, in lowest terms."""
     def is_nan(self) -> bool:
@@ -328,16 +331,9 @@ class Checker:
     def cases(self, hard: bool, count: int | None, seed: int) -> Cases: ...
     def expected(self, operands: list[int]) -> _Line: ...
     def add(self, operands: list[int], results: list[int] | None, flags: int | None) -> str | None: ...
+    def run(self, function: Callable[[Any], Any], seed: int) -> _Summary: ...
     def report(self) -> _Summary: ...
 
-def check(
-    function: Callable[[bytes], bytes],
-    source: FormatLike,
-    context: Context,
-    nans: tuple[bool, bool],
-    count: int | None,
-    seed: int,
-) -> _Summary: ...
 def cast_file(
     paths: _Paths,
     to: FormatLike | Context,

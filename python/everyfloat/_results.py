@@ -30,5 +30,5 @@ class Rounded(NamedTuple, Generic[R]):
         return bool(self.value)
 
 
-PARTS = (tuple.__new__, Rounded, [Flags(bits) for bits in range(0x20)])
+PARTS = (Rounded, [Flags(bits) for bits in range(0x20)])
 """What the native module makes a `Rounded` from."""

@@ -1,12 +1,12 @@
 //! Applying an operation of the table to whatever the caller gave: single values, or arrays.
 
 use everyfloat::unstable::request;
-use everyfloat::{ComplexFloat, Flags, Float, Function, Operation, Rounded, Scalar, ScalarKind};
-use pyo3::IntoPyObjectExt;
+use everyfloat::{ComplexFloat, Context, Flags, Float, Function, Operation, Rounded, Scalar, ScalarKind};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{IntoPyDict, PyBytes, PyInt, PyTuple, PyType};
+use pyo3::{IntoPyObjectExt, ffi};
 use smallvec::SmallVec;
 
 use crate::array::one_or_tuple;
@@ -95,13 +95,40 @@ fn real(reader: &Reader, given: &Given, leaf: &Leaf) -> PyResult<Float> {
     }
 }
 
-/// A `Rounded`, made without the Python code of its constructor.
+/// A `Rounded`, made without calling its constructor, which would take longer than most operations.
+#[allow(unsafe_code, reason = "there is no safe way to fill a new instance of a subclass of tuple")]
 pub fn rounded<'py>(value: Bound<'py, PyAny>, flags: Flags) -> PyResult<Bound<'py, PyAny>> {
-    static PARTS: PyOnceLock<(Py<PyAny>, Py<PyAny>, Vec<Py<PyAny>>)> = PyOnceLock::new();
+    static PARTS: PyOnceLock<(Py<PyType>, Vec<Py<PyAny>>)> = PyOnceLock::new();
     let py = value.py();
-    let (new, class, all_flags) =
+    let (class, all_flags) =
         PARTS.get_or_try_init(py, || py.import("everyfloat._results")?.getattr("PARTS")?.extract())?;
-    new.bind(py).call1((class, (value, &all_flags[usize::from(flags.bits())])))
+    let flags = all_flags[usize::from(flags.bits())].clone_ref(py);
+    // SAFETY: the class is a named tuple, so this is how `tuple.__new__` makes one. Nothing else has seen the new tuple, and
+    // each of its two places takes over a reference.
+    unsafe {
+        let tuple = Bound::from_owned_ptr_or_err(py, ffi::PyType_GenericAlloc(class.as_ptr().cast(), 2))?;
+        ffi::PyTuple_SetItem(tuple.as_ptr(), 0, value.into_ptr());
+        ffi::PyTuple_SetItem(tuple.as_ptr(), 1, flags.into_ptr());
+        Ok(tuple)
+    }
+}
+
+/// The usual call on single values: Python's floats and our own, to one more.
+#[inline]
+fn on_floats(operation: Operation, context: Context, operands: &Bound<'_, PyTuple>) -> Option<Rounded> {
+    let float = |index: usize| {
+        let object = operands.get_borrowed_item(index).ok()?;
+        match object.cast_exact::<pyo3::types::PyFloat>() {
+            Ok(number) => Some(Float::from(number.value())),
+            Err(_) => object.cast_exact::<PyFloat>().ok().map(|it| it.get().0),
+        }
+    };
+    Some(match (operation.function(), operands.len()) {
+        (Function::Unary(f), 1) => f(context, float(0)?),
+        (Function::Binary(f), 2) => f(context, float(0)?, float(1)?),
+        (Function::Ternary(f), 3) => f(context, float(0)?, float(1)?, float(2)?),
+        _ => return None,
+    })
 }
 
 /// The `Rounded` result of the operation with this number or name. `bits` is the width of an integer result.
@@ -121,6 +148,15 @@ pub fn apply<'py>(
         true => Operation::ALL[operation.extract::<usize>()?],
         false => parse(operation.extract()?)?,
     };
+    if unit.is_none()
+        && out.is_none()
+        && source.is_none()
+        && threads.is_none()
+        && context.profile().is_none()
+        && let Some(Rounded { value, flags }) = on_floats(operation, *context, operands)
+    {
+        return rounded(PyFloat(value).into_bound_py_any(py)?, flags);
+    }
     let has_terms = matches!(operation.function(), Function::Dot(_) | Function::Sum(_));
     if unit.is_some() && !has_terms {
         // Under a unit, any other operation is refused for what it is, whatever its operands.

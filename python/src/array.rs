@@ -14,25 +14,12 @@ use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyMemoryError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyTuple};
-use smallvec::{SmallVec, smallvec};
 
 use crate::dtype::{Dtype, Table, arrays};
 use crate::error::Raise;
+use crate::memory::{Memory, Shape, Strides, dense_strides, spell};
 use crate::threads::Threads;
 use crate::{dlpack, tensor};
-
-pub type Shape = SmallVec<[usize; 4]>;
-pub type Strides = SmallVec<[isize; 4]>;
-
-/// Where the elements of an array lie.
-#[derive(Clone)]
-pub struct Memory {
-    pub data: *mut u8,
-    pub shape: Shape,
-    /// In bytes.
-    pub strides: Strides,
-    pub dtype: Dtype,
-}
 
 #[derive(Clone)]
 pub struct Array<'py> {
@@ -43,21 +30,6 @@ pub struct Array<'py> {
     pub is_tensor: bool,
     /// Whether it is a tensor with a gradient, which reading its memory would lose.
     pub has_gradient: bool,
-}
-
-/// A shape as Python writes it.
-pub fn spell(shape: &[usize]) -> String {
-    let extents = Vec::from_iter(shape.iter().map(usize::to_string)).join(", ");
-    format!("({extents}{})", if shape.len() == 1 { "," } else { "" })
-}
-
-/// The strides of a dense array, whose axes from the outermost are `order`.
-pub fn dense_strides(shape: &[usize], size: usize, order: impl DoubleEndedIterator<Item = usize>) -> Strides {
-    let (mut strides, mut step): (Strides, isize) = (smallvec![0; shape.len()], size as isize);
-    for axis in order.rev() {
-        (strides[axis], step) = (step, step.saturating_mul(shape[axis].max(1) as isize));
-    }
-    strides
 }
 
 impl<'py> Array<'py> {

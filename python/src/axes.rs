@@ -3,7 +3,7 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::array::Shape;
+use crate::memory::Shape;
 
 #[derive(FromPyObject)]
 pub enum Axes {

@@ -4,12 +4,13 @@ use everyfloat::{Cast, Context, Format, Operation, Subnormals};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
-use crate::array::{Array, spell};
+use crate::array::Array;
 use crate::context::Rounding;
 use crate::dtype::{Dtype, arrays};
 use crate::error::Int;
 use crate::format::FormatLike;
 use crate::map;
+use crate::memory::spell;
 use crate::operand::{Floats, Given, Reader};
 use crate::recent::Recent;
 use crate::threads::Threads;

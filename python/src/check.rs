@@ -1,21 +1,17 @@
 //! Test vectors, and checking an encoder or a test bench that is written in Python, or called from it.
 
-use bytemuck::Pod;
 use everyfloat::Message;
 use everyfloat::conform::{Answer, Case, Checker, Report, Scoreboard};
 use everyfloat::unstable::request::{OperationOptions, Rounding, named};
-use everyfloat::{Element, Error, Flags, Float, Format, Operation};
+use everyfloat::{Error, Flags, Float, Format, Layout};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
 
+use crate::array::Array;
 use crate::context::PyContext;
-use crate::dtype::value_bytes;
+use crate::dtype::Dtype;
 use crate::error::{Int, Raise, exception, parse, spelling};
 use crate::format::{FormatLike, PyFloat};
-
-/// Turns the bytes of some inputs into those of their results.
-type Encoder<'a> = &'a (dyn Fn(&[u8], &mut [u8]) -> PyResult<()> + Sync);
 
 struct Failure(PyErr);
 
@@ -24,22 +20,6 @@ impl From<Error> for Failure {
         Self(exception(error))
     }
 }
-
-fn run<I: Element + Pod, O: Element + Pod>(checker: Checker, encoder: Encoder) -> Result<Report, Failure> {
-    checker.try_check_slices(|input: &[I], output: &mut [O]| {
-        encoder(bytemuck::cast_slice(input), bytemuck::cast_slice_mut(output)).map_err(Failure)
-    })
-}
-
-type Run = fn(Checker, Encoder) -> Result<Report, Failure>;
-
-/// For results of 1, 2, 4, 8 and 16 bytes.
-const fn runs_from<I: Element + Pod>() -> [Run; 5] {
-    [run::<I, u8>, run::<I, u16>, run::<I, u32>, run::<I, u64>, run::<I, u128>]
-}
-
-const RUNS: [[Run; 5]; 5] =
-    [runs_from::<u8>(), runs_from::<u16>(), runs_from::<u32>(), runs_from::<u64>(), runs_from::<u128>()];
 
 /// What a code stands for: a float, or else an integer, which stays a code.
 #[derive(IntoPyObject)]
@@ -171,37 +151,23 @@ impl PyChecker {
         Ok(if is_right { None } else { self.scoreboard.last_mismatch() })
     }
 
+    /// Tests a function from an array of bytes to a flat array of the results.
+    fn run(this: &Bound<'_, Self>, function: &Bound<'_, PyAny>, seed: Int<u64>) -> PyResult<Summary> {
+        let checker = this.borrow().checker.with_seed(seed.0);
+        let call = |input: &[u8], output: &mut [u8]| {
+            let mut bytes = Array::empty(this.py(), &[input.len()], Dtype::Unsigned(1), None, None)?;
+            bytes.bytes_mut().copy_from_slice(input);
+            let results = Array::of(&function.call1((bytes.owner,))?, "the function's result")?;
+            output.copy_from_slice(results.codes(Layout::Native.of_width(8).raise()?, output.len())?.as_bytes());
+            this.py().check_signals()
+        };
+        let report = checker.check_bytes(|input, output| call(input, output).map_err(Failure));
+        Ok(summary(checker, &report.map_err(|failure| failure.0)?))
+    }
+
     /// Other threads may go on adding during a diagnosis.
     fn report(this: &Bound<'_, Self>) -> PyResult<Summary> {
         let (checker, so_far) = (this.borrow().checker, this.borrow().scoreboard.clone());
         Ok(summary(checker, &this.py().detach(|| so_far.report()).raise()?))
     }
-}
-
-/// Checks a cast on slices.
-#[pyfunction]
-pub fn check(
-    py: Python<'_>,
-    function: Py<PyAny>,
-    source: FormatLike,
-    context: &PyContext,
-    nans: (bool, bool),
-    count: Option<Int<u64>>,
-    seed: Int<u64>,
-) -> PyResult<Summary> {
-    let checker = Checker::new(Operation::Convert, source.0, context.without_unit()?);
-    let checker = with_options(checker, nans, count).with_seed(seed.0);
-    let encoder = |input: &[u8], output: &mut [u8]| {
-        Python::attach(|py| {
-            let data = PyBytes::new_with(py, input.len(), |bytes| {
-                bytes.copy_from_slice(input);
-                Ok(())
-            })?;
-            output.copy_from_slice(function.bind(py).call1((data,))?.cast::<PyBytes>()?.as_bytes());
-            Ok(())
-        })
-    };
-    let [from, to] = [source.0, context.0.format()].map(|format| value_bytes(format).ilog2() as usize);
-    let report = py.detach(|| RUNS[from][to](checker, &encoder)).map_err(|failure| failure.0)?;
-    Ok(summary(checker, &report))
 }

@@ -5,10 +5,11 @@ use everyfloat::{Format, Layout, Packing};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
-use crate::array::{Array, spell};
+use crate::array::Array;
 use crate::dtype::Dtype;
 use crate::error::Raise;
 use crate::format::FormatLike;
+use crate::memory::spell;
 use crate::operand::{Floats, Given, Reader};
 use crate::scaled::Scaled;
 use crate::threads::Threads;

@@ -10,8 +10,8 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use crate::array::{Memory, Shape, dense_strides};
 use crate::dtype::Dtype;
+use crate::memory::{Memory, Shape, dense_strides};
 
 /// DLPack's `DLTensor`.
 #[repr(C)]

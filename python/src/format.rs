@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use everyfloat::unstable::readable;
-use everyfloat::{Float, Format, NamedFormat};
+use everyfloat::{Context, Float, Format, NamedFormat};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyOverflowError, PyValueError};
 use pyo3::prelude::*;
@@ -302,6 +302,27 @@ impl PyFloat {
 
     fn __str__(&self) -> String {
         self.0.to_string()
+    }
+
+    /// Formats the exact value as `float` would. Without a type or a precision, it has the digits of `str`.
+    #[pyo3(signature = (specification, /))]
+    fn __format__<'py>(&self, py: Python<'py>, specification: &str) -> PyResult<Bound<'py, PyAny>> {
+        let has_digits = specification.ends_with(|last: char| last.is_ascii_alphabetic() || last == '%')
+            || specification.rsplit_once('.').is_some_and(|(_, places)| places.parse::<u32>().is_ok());
+        let decimal = |digits: String| py.import("decimal")?.call_method1("Decimal", (digits,));
+        let number = match Context::new(Format::F64).convert(self.0) {
+            _ if specification.is_empty() => self.__str__().into_bound_py_any(py)?,
+            double if !self.0.is_finite() || has_digits && double.flags.is_empty() => {
+                double.value.to_f64().into_bound_py_any(py)?
+            }
+            _ => decimal(if has_digits { self.0.to_exact_decimal() } else { self.__str__() })?,
+        };
+        number.call_method1("__format__", (specification,))
+    }
+
+    /// The exact value as C and LLVM write it in hex, with every bit of a NaN.
+    fn to_c_literal(&self) -> String {
+        self.0.to_c_literal()
     }
 
     fn __repr__(&self) -> String {

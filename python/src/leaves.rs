@@ -7,10 +7,11 @@ use pyo3::prelude::*;
 use pyo3::types::{self, IntoPyDict, PyBytes, PyComplex, PyInt, PyList, PyRange, PyString, PyTuple};
 use smallvec::SmallVec;
 
-use crate::array::{Array, Shape};
+use crate::array::Array;
 use crate::dtype::Dtype;
 use crate::error::Raise;
 use crate::format::PyFloat;
+use crate::memory::Shape;
 
 /// NumPy's limit.
 const MOST_AXES: usize = 64;

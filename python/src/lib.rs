@@ -16,6 +16,7 @@ mod format;
 mod leaves;
 mod map;
 mod matmul;
+mod memory;
 mod operand;
 mod packed;
 mod recent;
@@ -34,7 +35,7 @@ mod _native {
     use crate::{
         apply::apply,
         cast::{cast, round_to},
-        check::{Cases, PyChecker, check},
+        check::{Cases, PyChecker},
         compare::compare,
         context::{PyContext, arities, operations},
         files::{cast_file, compare_files, dequantize_file, fold, quantize_file},

@@ -10,10 +10,11 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use smallvec::SmallVec;
 
-use crate::array::{Array, Shape, one_or_tuple, spell};
+use crate::array::{Array, one_or_tuple};
 use crate::dtype::Dtype;
 use crate::error::Raise;
 use crate::leaves::{as_signed, as_unsigned};
+use crate::memory::{Shape, spell};
 use crate::operand::{Floats, common_format};
 use crate::recent::Recent;
 use crate::threads::Threads;

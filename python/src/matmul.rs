@@ -6,12 +6,13 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
 use crate::apply::rounded;
-use crate::array::{Array, Shape, spell};
+use crate::array::Array;
 use crate::context::PyContext;
 use crate::dtype::Dtype;
 use crate::error::{Int, Raise};
 use crate::format::{FormatLike, PyFloat};
 use crate::leaves::Leaf;
+use crate::memory::{Shape, spell};
 use crate::operand::{Floats, Given, Reader};
 use crate::scaled::Scaled;
 use crate::threads::Threads;

@@ -6,11 +6,12 @@ use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
 
-use crate::array::{Array, Shape, spell};
+use crate::array::Array;
 use crate::axes::Axes;
 use crate::context::Rounding;
 use crate::error::{Int, Raise, parse, word};
 use crate::format::{FormatLike, PyFormat};
+use crate::memory::{Shape, spell};
 use crate::operand::{Floats, Given, Reader};
 use crate::threads::Threads;
 

@@ -7,8 +7,8 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyTuple};
 use smallvec::SmallVec;
 
-use crate::array::{Memory, Shape, Strides};
 use crate::dtype::{Dtype, Table, arrays};
+use crate::memory::{Memory, Shape, Strides};
 
 #[derive(FromPyObject)]
 struct Torch {

@@ -111,3 +111,13 @@ def test_the_options_say_what_was_intended():
 def test_a_misbehaving_function(function, error, message):
     with pytest.raises(error, match=message):
         ef.check(function, "f32", "f16")
+
+
+def test_any_operation_of_one_operand_is_checked_on_arrays():
+    assert ef.check(np.sqrt, "f32", operation="sqrt")
+    assert ef.check(lambda n: n.astype("f4"), "f32", operation="from_signed", bits=32)
+    assert "computes floor" in str(ef.check(np.floor, "f16", operation="trunc", any_nan=True).diagnoses[0])
+    saturate = lambda x: np.nan_to_num(x.astype("f4")).clip(-128, 127).astype("i1")  # noqa: E731
+    assert ef.check(saturate, "f16", operation="to_signed", bits=8, round="toward-zero")
+    with pytest.raises(ValueError, match="does not take one number to another"):
+        ef.check(np.add, "f32", operation="add")

@@ -160,3 +160,15 @@ def test_formats_are_found_by_any_name_and_pickle():
     for format in [*ef.formats(), own, ef.Format("binary8p1ue")]:
         copy = pickle.loads(pickle.dumps(format))
         assert (copy, hash(copy), copy.name) == (format, hash(format), format.name)
+
+
+@pytest.mark.parametrize("specification", [".1e", ".3f", "+010.2f", ">12,.1f", ".3", "G", ".0%"])
+def test_a_float_takes_the_specifications_of_float(specification):
+    for number in 3.140625, -1234.0, 0.0, float("inf"), float("nan"):
+        assert format(ef.Context("f16").convert(number).value, specification) == format(number, specification)
+
+
+def test_a_specification_keeps_the_digits_of_any_format():
+    third, tenth = ef.Context("f128").div(1, 3).value, ef.Context("bf16").parse("0.1").value
+    assert f"{third:.30f} {tenth} {tenth:>5} {tenth:.6f}" == "0." + "3" * 30 + " 0.1   0.1 0.100098"
+    assert ef.Context("f32").parse("-snan(0x12)").value.to_c_literal() == "-snan(0x12)"

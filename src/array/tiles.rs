@@ -18,8 +18,8 @@ use super::workers::Workers;
 use crate::error::Result;
 use crate::packed::{PackedSlice, PackedSliceMut};
 
-/// The bytes of an array's part of a tile that passes through a buffer. A few of those stay in the first-level cache.
-const BUFFERED: usize = 8192;
+/// The bytes of an array's part of a tile that passes through a buffer. It stays in the first-level cache.
+const BUFFERED: usize = 16384;
 
 /// The most elements in a tile of a transposed array. They stay in the second-level cache.
 const LONGEST_BAND: usize = 1 << 17;

@@ -12,7 +12,7 @@ use smallvec::smallvec;
 
 use super::strided::{Axes, Axis, Strided, code_size};
 use crate::packed::Packing;
-use crate::vector::transpose;
+use crate::vector::{transpose, vectorized};
 
 #[derive(PartialEq)]
 pub(super) struct Walk {
@@ -183,7 +183,17 @@ unsafe fn transfer_row<const WRITE: bool, const SIZE: usize>(first: *mut u8, str
     };
     // The compiler makes vector code of a loop whose stride it knows.
     match stride {
-        0 => each(0, row),
+        0 if !WRITE && !row.is_empty() => {
+            // SAFETY: the caller promises that there is a code.
+            let code = unsafe { first.cast::<[u8; SIZE]>().read() };
+            vectorized!(Level::try_detect().unwrap_or(Level::baseline()), FUSED => match row.last_chunk_mut::<32>() {
+                Some(last) => {
+                    *last = [code; 32];
+                    row.as_chunks_mut::<32>().0.iter_mut().for_each(|chunk| *chunk = [code; 32]);
+                }
+                None => row.fill(code),
+            });
+        }
         _ if stride == SIZE as isize => each(SIZE as isize, row),
         _ if stride == 2 * SIZE as isize => each(2 * SIZE as isize, row),
         _ => each(stride, row),

@@ -12,5 +12,4 @@ mod scales;
 mod search;
 
 pub use format::{BlockShape, ScaleRule, ScaledFormat, TensorScale};
-pub use quantize::Quantized;
-pub use quantizer::Quantizer;
+pub use quantizer::{Quantized, Quantizer};

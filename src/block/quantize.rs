@@ -6,9 +6,9 @@ use core::slice;
 use core::sync::atomic::{AtomicU32, Ordering};
 
 use super::chunks::Chunks;
-use super::format::{BlockShape, ScaleRule, TensorScale};
+use super::format::{BlockShape, ScaleRule};
 use super::precise::Precise;
-use super::quantizer::{Quantizer, Scratch};
+use super::quantizer::{Quantized, Quantizer, Scratch};
 use super::rescale::Rescale;
 use super::scales::{Chooser, amax_code, find_amaxes};
 use super::search::Search;
@@ -18,25 +18,6 @@ use crate::error::Error;
 use crate::format::{Conventions, Format, Overflow, Round};
 use crate::packed::{Layout, PackedSlice, PackedSliceMut, PackedVec};
 use crate::scalar::{Context, Float};
-
-/// What quantizing found out.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Quantized {
-    amax: f32,
-    tensor_scale: Option<TensorScale>,
-}
-
-impl Quantized {
-    /// The largest magnitude in the input. If it is not finite, some block became NaN.
-    pub fn amax(self) -> f32 {
-        self.amax
-    }
-
-    /// The tensor's scale, if the format has one. Store it with the elements.
-    pub fn tensor_scale(self) -> Option<TensorScale> {
-        self.tensor_scale
-    }
-}
 
 fn as_codes<T: bytemuck::Pod>(values: &[T], format: Format) -> PackedSlice<'_> {
     PackedSlice { bytes: bytemuck::cast_slice(values), packing: Layout::Native.of(format), len: values.len() }
@@ -95,10 +76,15 @@ impl Quantizer {
         let is_short = Format::F32.holds(self.plain) && (is_to_nearest || self.seed.is_some() && rescale.is_exact());
         let fuses =
             self.fuses(working, chunks, elements.as_view().packing().stride()) && format.element().has_negative_zero();
-        let fused = (is_short && is_to_nearest && fuses)
+        // Rounded to odd in `f32`, a wider value still rounds rightly after an exact scaling, unless it overflowed. The
+        // element must have no bits down where the least scale takes the subnormals of `f32`.
+        let survives_f32 = rescale.is_exact()
+            && format.scale().is_f32_exponent()
+            && format.element().min_exponent() - format.element().precision() as i32 > -21;
+        let fused = ((is_short || survives_f32) && is_to_nearest && fuses)
             .then(|| Encode::new(working, context, Conventions::STANDARD))
             .flatten();
-        let encode = fused.is_none().then(|| {
+        let encode = (fused.is_none() || !is_short).then(|| {
             let cast = self.cast(if is_short { Format::F32 } else { Format::F64 }, context);
             self.seed.into_iter().fold(cast, |cast, seed| cast.with_stochastic(seed))
         });
@@ -118,7 +104,8 @@ impl Quantizer {
                 None => given,
             };
             grow(blocks, scales.len)?.fill(0.0);
-            most.fetch_max(find_amaxes(level, chunks, values, blocks), Ordering::Relaxed);
+            let amax = find_amaxes(level, chunks, values, blocks);
+            most.fetch_max(amax, Ordering::Relaxed);
             if !one_block {
                 chooser.choose(level, blocks, scales.range(0, scales.len));
             }
@@ -127,13 +114,13 @@ impl Quantizer {
             }
             decode.run(scales.as_slice(), blocks)?;
             let scaled = match (&fused, &precise) {
-                (Some(encode), _) => {
+                (Some(encode), _) if is_short || amax < f32::MAX.to_bits() => {
                     groups.set(level, &rescale, chunks, blocks, values.len)?;
                     groups.quantize((level, &rescale, encode), values, elements);
                     return Ok(());
                 }
                 (_, Some(precise)) => as_codes(precise.run(level, chunks, given, blocks, doubles)?, Format::F64),
-                (None, None) => {
+                (_, None) => {
                     rescale.apply(level, chunks, singles, blocks);
                     as_codes(singles, Format::F32)
                 }

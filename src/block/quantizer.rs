@@ -16,7 +16,6 @@ use fearless_simd::Level;
 use super::chunks::Chunks;
 use super::format::{BlockShape, ScaledFormat, TensorScale};
 use super::fused::{self, Groups};
-use super::quantize::Quantized;
 use super::search::Lanes;
 use crate::array::{Strided, StridedMut, Workers, grow};
 use crate::bulk::{Cast, Element, Input, Output, check_width};
@@ -235,6 +234,25 @@ impl Quantizer {
         let count = (self.rows * self.columns).div_ceil(chunks.elements);
         let repeat = || PackedVec::from_bytes(scale.bytes.repeat(count), Layout::Packed.of(self.format.scale()), count);
         (self.format.block() == BlockShape::Tensor).then(repeat).transpose()
+    }
+}
+
+/// The largest magnitude that quantizing met, and the scale that it gave the tensor.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Quantized {
+    pub(super) amax: f32,
+    pub(super) tensor_scale: Option<TensorScale>,
+}
+
+impl Quantized {
+    /// The largest magnitude in the input. If it is not finite, some block became NaN.
+    pub fn amax(self) -> f32 {
+        self.amax
+    }
+
+    /// The tensor's scale, if the format has one. Store it with the elements.
+    pub fn tensor_scale(self) -> Option<TensorScale> {
+        self.tensor_scale
     }
 }
 

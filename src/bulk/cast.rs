@@ -5,6 +5,7 @@ use alloc::format;
 use core::fmt;
 
 use super::buffers::check_width;
+use super::kernels::WideKernel;
 use super::plan::Plan;
 use super::{Input, Losses, Output};
 use crate::array::{Strided, StridedMut, Tile, Tiling, Workers, for_each_tile};
@@ -17,7 +18,8 @@ use crate::vector::VectorLevel;
 /// Converts arrays from one format to another, with the bits that [`Context::convert`] gives.
 ///
 /// Making a `Cast` picks its kernels, so keep it for many calls. Running it allocates nothing.
-/// Pairs of formats with up to 63 bits of magnitude and 53 of precision run on vector kernels.
+/// Pairs of formats with up to 63 bits of magnitude and 53 of precision run on vector kernels, and so do `f80` and
+/// `f128` with the formats that `f64` holds.
 ///
 /// ```
 /// use everyfloat::{Cast, Format, Layout, PackedVec};
@@ -42,8 +44,17 @@ pub struct Cast {
     level: VectorLevel,
     /// `None` where elements go one at a time.
     pub(super) plan: Option<Plan>,
+    /// For a cast to or from `f80` or `f128`, which has no plan.
+    pub(super) wide: Option<Wide>,
     /// The cast that takes the rounded values into the output's format, if that is another.
     pub(super) store: Option<Box<Cast>>,
+}
+
+/// A step between a wide format and `f64`, and a cast between that and the other format unless that is `f64`.
+#[derive(Clone)]
+pub(super) struct Wide {
+    pub kernel: WideKernel,
+    pub rest: Option<Box<Cast>>,
 }
 
 /// Where a stretch of elements stands in the caller's array, and what is asked of it.
@@ -70,13 +81,22 @@ impl Cast {
 
     /// As `new` and then `with_level`, but it picks the kernels once.
     pub(crate) fn on_level(source: Format, context: Context, level: VectorLevel) -> Self {
-        Self { source, context, seed: None, offset: 0, level, plan: None, store: None }.planned()
+        Self { source, context, seed: None, offset: 0, level, plan: None, wide: None, store: None }.planned()
     }
 
     fn planned(self) -> Self {
         let plan =
             self.level.token().and_then(|level| Plan::new(level, self.source, self.context, self.seed.is_some()));
-        Self { plan, ..self }
+        let kernel = self.level.token().filter(|_| plan.is_none() && self.seed.is_none());
+        let wide = kernel.and_then(|level| WideKernel::new(level, self.source, self.context)).map(|kernel| {
+            let (source, context) =
+                if kernel.widens { (self.source, Format::F64.into()) } else { (Format::F64, self.context) };
+            Wide {
+                kernel,
+                rest: (source != context.format()).then(|| Self::on_level(source, context, self.level).into()),
+            }
+        });
+        Self { plan, wide, ..self }
     }
 
     /// Rounds stochastically, in place of the context's mode: away from zero, with a chance equal to
@@ -129,7 +149,7 @@ impl Cast {
 
     /// The level that this cast runs on, which is `Scalar` for formats that no kernel takes.
     pub fn level(&self) -> VectorLevel {
-        if self.plan.is_some() { self.level } else { VectorLevel::Scalar }
+        if self.plan.is_some() || self.wide.is_some() { self.level } else { VectorLevel::Scalar }
     }
 
     /// Converts `input` into `output`, on this thread.
@@ -229,7 +249,7 @@ impl Cast {
         counting: bool,
     ) -> Result<Losses, Error> {
         let (mut losses, total) = (Losses::default(), output.as_view().packing().span(output.as_view().len()));
-        let task = if self.plan.is_some() { 1 << 18 } else { 1 << 14 };
+        let task = if self.level() == VectorLevel::Scalar { 1 << 14 } else { 1 << 18 };
         let tiling = Tiling { in_c_order: self.seed.is_some(), ..Tiling::new(task) };
         let convert = |losses: &mut Losses, Tile { first, inputs, outputs, is_direct }: Tile| {
             let pass = Pass { index: self.offset, counting, total: if is_direct { total } else { 0 } };

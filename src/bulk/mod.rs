@@ -2,6 +2,7 @@
 
 mod buffers;
 mod cast;
+mod halves;
 mod kernels;
 #[cfg(target_arch = "x86_64")]
 mod look_up;
@@ -14,6 +15,7 @@ mod run;
 pub(crate) use buffers::check_width;
 pub use buffers::{Element, Input, Output};
 pub use cast::Cast;
+pub use halves::{HalfBitsSliceExt, HalfBitsVecExt, HalfFloatSliceExt, HalfFloatVecExt};
 pub(crate) use kernels::{Decode, Decoder, Encode, Encoder};
 pub use losses::Losses;
 #[cfg(feature = "math")]

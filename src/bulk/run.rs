@@ -1,16 +1,20 @@
 //! Running a plan over an array: whole blocks on the kernels, and the last few elements one by one.
 
-use super::cast::Pass;
+use super::cast::{Pass, Wide};
 use super::kernels::{Job, Kernel};
 use super::nans::may_hold_nan;
 use super::plan::{Plan, Route};
 use super::{Cast, Losses, random};
+use crate::format::Format;
 use crate::packed::{BLOCK, Layout, PackedSlice, PackedSliceMut, Packing, Writer, read, repack};
 use crate::scalar::Float;
 use crate::vector::{Stores, in_default_state};
 
 /// Elements that pass through the stages at a time. Their buffers stay in the first-level cache.
 const TILE: usize = 2048;
+
+/// Fewer elements take less time one by one than a block does.
+const FEWEST: usize = 4;
 
 /// Room for a tile in the widest lanes.
 #[repr(align(64))]
@@ -76,15 +80,29 @@ impl Cast {
     /// Converts arrays of one length.
     fn convert(&self, input: PackedSlice, mut output: PackedSliceMut, pass: Pass) -> Losses {
         let (len, whole) = (input.len, input.len / BLOCK * BLOCK);
-        let Some(plan) = self.plan.as_ref().filter(|_| len >= BLOCK) else {
-            return self.one_by_one(input, output, pass);
+        let byte_aligned = (input.packing.stride() | output.packing.stride()).is_multiple_of(8);
+        let plan = match (&self.plan, &self.wide) {
+            (Some(plan), _) if len >= BLOCK => plan,
+            (Some(plan), _) if len >= FEWEST && byte_aligned && !pass.counting => {
+                // A short array is padded to a block.
+                let (mut from, mut to) = (Tile([0; 16 * BLOCK]), Tile([0; 16 * BLOCK]));
+                let (from, mut to) = (from.view(input.packing, BLOCK), to.view(output.packing, BLOCK));
+                from.bytes[..input.bytes.len()].copy_from_slice(input.bytes);
+                self.blocks(plan, from.as_slice(), to.range(0, BLOCK), pass);
+                output.bytes.copy_from_slice(&to.bytes[..output.bytes.len()]);
+                return Losses::default();
+            }
+            (_, Some(wide)) if !pass.counting && wide.kernel.takes(input.packing, output.packing) => {
+                self.through_doubles(wide, input, output, pass);
+                return Losses::default();
+            }
+            _ => return self.one_by_one(input, output, pass),
         };
         #[cfg(target_arch = "x86_64")]
         if self.look_up(plan, input, &mut output, pass) {
             return Losses::default();
         }
         let losses = self.blocks(plan, input.range(0, whole), output.range(0, whole), pass);
-        let byte_aligned = (input.packing.stride() | output.packing.stride()).is_multiple_of(8);
         if whole == len {
             losses
         } else if byte_aligned && !pass.counting {
@@ -92,6 +110,39 @@ impl Cast {
             self.blocks(plan, input.range(len - BLOCK, len), output.range(len - BLOCK, len), pass.skip(len - BLOCK))
         } else {
             losses + self.one_by_one(input.range(whole, len), output.range(whole, len), pass.skip(whole))
+        }
+    }
+
+    /// Converts to or from a wide format, by way of `f64`.
+    fn through_doubles(
+        &self,
+        Wide { kernel, rest }: &Wide,
+        input: PackedSlice,
+        mut output: PackedSliceMut,
+        pass: Pass,
+    ) {
+        const STEP: usize = 512;
+        let (mut middle, packing, pass) =
+            (None::<Tile<{ 8 * STEP }>>, Layout::Native.of(Format::F64), Pass { total: 0, ..pass });
+        for start in (0..input.len).step_by(STEP) {
+            let (input, mut output) =
+                (input.range(start, input.len.min(start + STEP)), output.range(start, input.len.min(start + STEP)));
+            let is_done = match rest {
+                None => kernel.run(input.bytes, output.bytes),
+                Some(rest) if kernel.widens => {
+                    rest.convert(input, tile(&mut middle).view(packing, input.len), pass);
+                    kernel.run(tile(&mut middle).view(packing, input.len).bytes, output.bytes)
+                }
+                Some(rest) => {
+                    let doubles = tile(&mut middle).view(packing, input.len);
+                    let is_done = kernel.run(input.bytes, doubles.bytes);
+                    rest.convert(doubles.as_slice(), output.range(0, input.len), pass);
+                    is_done
+                }
+            };
+            if !is_done {
+                self.one_by_one(input, output, pass);
+            }
         }
     }
 

@@ -197,6 +197,11 @@ impl Checker {
         self.signature.operands().map(Field::format)
     }
 
+    /// The width of each code of a case's operands.
+    pub fn operand_bits(&self) -> impl ExactSizeIterator<Item = u32> + use<> {
+        self.signature.operands().map(Field::bits)
+    }
+
     /// The format of each code of a case's results, or `None` for that of an integer or a truth value.
     pub fn result_formats(&self) -> impl ExactSizeIterator<Item = Option<Format>> + use<> {
         self.signature.results().map(Field::format)

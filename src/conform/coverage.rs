@@ -21,8 +21,13 @@ pub(super) struct DistinctInputs(BTreeSet<u64>);
 impl DistinctInputs {
     const MOST: usize = LONG_RUN * LONG_RUN;
 
+    #[inline]
+    pub fn are_many(&self) -> bool {
+        self.0.len() > Self::MOST
+    }
+
     pub fn add(&mut self, operands: &[u128]) {
-        if self.0.len() <= Self::MOST {
+        if !self.are_many() {
             self.0.insert(operands.iter().fold(0, |hash, &code| mix(mix(hash ^ code as u64) ^ (code >> 64) as u64)));
         }
     }

@@ -2,43 +2,37 @@
 
 use alloc::vec::Vec;
 
+use smallvec::SmallVec;
+
 use super::case::Answer;
 use super::signature::{Field, Signature, sign_extend};
 use crate::format::{Format, Round, low_bits};
-use crate::ops::{Function, Operation, Scalar};
+use crate::ops::{Operation, ResultCodes, apply_to_codes};
 use crate::scalar::{Context, Rounded, Subnormals};
 
 impl Signature {
     /// The result under `context`, whose format need not be the target.
     pub fn evaluate(self, context: Context, operands: &[u128]) -> Answer {
-        let float = |index: usize| self.float(operands, index);
-        // The common signatures need no allocation.
-        match self.operation.function() {
-            Function::Unary(f) => return f(context, float(0)).into(),
-            Function::Binary(f) => return f(context, float(0), float(1)).into(),
-            Function::Ternary(f) => return f(context, float(0), float(1), float(2)).into(),
-            Function::Dot(_) | Function::Sum(_) => {
-                return self.operation.reduce(context, &Vec::from_iter(self.floats(operands))).into();
-            }
-            _ => {}
+        if self.terms > 1 {
+            return self.operation.reduce(context, &Vec::from_iter(self.floats(operands))).into();
         }
-        let scalars = self.operand_values(operands);
-        let result = self.operation.apply_with_width(context, &scalars, self.integer_bits);
-        let result = result.expect("the operands are of the operation's own kinds");
-        let code = |words: &[u64]| words.iter().rev().fold(0, |code, &word| code << 64 | u128::from(word));
-        let answer = match result.value[..] {
-            [] => Answer::default(),
-            [Scalar::Float(value)] => value.into(),
-            [Scalar::Float(value), Scalar::I32(exponent)] => [value.to_bits(), (exponent as u32).into()].into(),
-            [Scalar::Complex(value)] => value.into(),
-            [Scalar::Boolean(value)] => value.into(),
-            [Scalar::I32(value)] => (value as u32).into(),
-            [Scalar::Signed(ref words) | Scalar::Unsigned(ref words)] => {
-                (code(words) & low_bits(self.integer_bits)).into()
-            }
-            _ => unreachable!("{} has results of a new kind", self.operation),
+        let Rounded { value: ResultCodes(codes, count), flags } = self.evaluate_short(context, operands);
+        Answer { codes: SmallVec::from_buf_and_len(codes, count), flags: Some(flags), ..Answer::default() }
+    }
+
+    /// The same, unless it is a sum of several terms.
+    #[inline(always)]
+    pub fn evaluate_short(self, context: Context, operands: &[u128]) -> Rounded<ResultCodes> {
+        let integer = || match (self.operands().last(), operands[operands.len() - 1]) {
+            (Some(Field::Integer { bits, signed: true }), code) => sign_extend(code, bits) as u128,
+            (_, code) => code,
         };
-        (answer, result.flags).into()
+        let mut result =
+            apply_to_codes(self.operation, context, |index| self.float(operands, index), integer, self.integer_bits);
+        if !self.gives_one_float() {
+            result.value.0.iter_mut().zip(self.results()).for_each(|(code, field)| *code &= low_bits(field.bits()));
+        }
+        result
     }
 
     /// The one float result in another format and mode, from the operands as `context` reads them.

@@ -54,7 +54,14 @@ impl Checker {
         let columns = self.signature.operands().len() + self.signature.results().len();
         let mut lines = Lines::new(input, LONGEST_LINE.max(LONGEST_CODE * columns)).with_comments();
         let (mut board, mut is_first, mut skipped_lines) = (Scoreboard::new(*self)?, true, 0);
-        for number in 1_u64.. {
+        let mut number = 0;
+        loop {
+            lines.take_lines(|text| {
+                let (bytes, count) = board.add_plain_lines(text);
+                (number, is_first) = (number + count, is_first && count == 0);
+                bytes
+            });
+            number += 1;
             let at_line = |error: Error| Error::new(error.kind(), format!("line {number}: {error}"));
             let Some(line) = lines.read().map_err(at_line)? else { break };
             if self.skip_other && !line.is_empty() && !self.looks_like_case(line) {

@@ -26,6 +26,7 @@ mod diagnose;
 mod evaluate;
 #[cfg(feature = "std")]
 mod lines;
+mod plain;
 mod report;
 mod scoreboard;
 mod signature;

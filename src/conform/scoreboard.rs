@@ -85,6 +85,8 @@ pub struct Scoreboard {
     /// Of the later cases, those that are wrong and those that are right. Each sample holds the cases whose positions
     /// have the lowest hashes, so that it is the same however threads share a sweep.
     samples: [BTreeMap<u64, Case>; 2],
+    /// Once the sample of right cases is full, a hash above all those in it.
+    sampled_below: Option<u64>,
 }
 
 /// The mismatches with one symptom.
@@ -135,6 +137,7 @@ impl Scoreboard {
             kept_operands: Vec::new(),
             kept_answers: Vec::new(),
             samples: Default::default(),
+            sampled_below: None,
         }
     }
 
@@ -202,6 +205,21 @@ impl Scoreboard {
         is_right
     }
 
+    /// Whether the next case would leave nothing behind but its count, if it were right.
+    #[cfg(feature = "std")]
+    #[inline(always)]
+    pub(super) fn needs_only_count(&self) -> bool {
+        self.inputs.are_many()
+            && self.checker.ulps.is_none()
+            && self.sampled_below.is_some_and(|limit| mix(self.cases + 1) >= limit)
+    }
+
+    #[cfg(feature = "std")]
+    #[inline(always)]
+    pub(super) fn count_right(&mut self, has_flags: bool) {
+        (self.cases, self.with_flags) = (self.cases + 1, self.with_flags + u64::from(has_flags));
+    }
+
     fn capacity(&self) -> usize {
         (4 * KEPT).div_ceil(self.checker.signature.operands().len().max(4))
     }
@@ -225,7 +243,8 @@ impl Scoreboard {
         if sample.len() < size || sample.last_key_value().is_some_and(|(&last, _)| hash < last) {
             sample.insert(hash, case.clone());
             if sample.len() > size {
-                sample.pop_last();
+                let dropped = sample.pop_last().map(|(hash, _)| hash);
+                self.sampled_below = dropped.filter(|_| is_right).or(self.sampled_below);
             }
         }
     }

@@ -1,18 +1,21 @@
 //! Checking a function from slice to slice, on the test vectors or on every input.
 
+use alloc::string::ToString;
 use alloc::vec::Vec;
 use alloc::{format, vec};
 
+use super::checker::unsupported;
 use super::scoreboard::KEPT;
-use super::signature::Codes;
+use super::signature::{Codes, Field, Signature, sign_extend};
 use super::symptom::Symptom;
 use super::vectors::exhaustive_count;
 use super::{Answer, Case, Checker, Report, Scoreboard};
 use crate::bulk::{Cast, Element, mix};
 use crate::error::{Error, ErrorKind};
-use crate::format::{Format, low_bits};
-use crate::ops::{Function, Operation};
-use crate::packed::Layout;
+use crate::format::low_bits;
+use crate::map::Map;
+use crate::ops::Operation;
+use crate::packed::{Layout, PackedSlice, PackedSliceMut, Packing, Writer, read};
 
 /// The most elements in one call. The buffers of a sweep stay in the cache.
 const BATCH: usize = 1 << 16;
@@ -20,11 +23,11 @@ const BATCH: usize = 1 << 16;
 impl Checker {
     /// Checks a function that fills its second slice with a result for each element of the first.
     ///
-    /// The slices are as [`Cast`] takes them: floats, or unsigned integers that hold codes.
+    /// The slices are as [`Cast`] takes them: floats, or unsigned integers that hold codes or integers.
     ///
     /// # Errors
     ///
-    /// Unless the operation takes one float to another, the elements suit the formats, and there are cases.
+    /// Unless the operation takes one real number to another, the elements suit the formats, and there are cases.
     ///
     /// ```
     /// use everyfloat::conform::Checker;
@@ -54,16 +57,53 @@ impl Checker {
         &self,
         mut function: impl FnMut(&[I], &mut [O]) -> Result<(), E>,
     ) -> Result<Report, E> {
-        let mut batch = Batch::new(*self)?;
-        let mut board = Scoreboard::new(*self)?;
+        self.check_types::<I, O>()?;
+        self.check_bytes(|input, output| function(bytemuck::cast_slice(input), bytemuck::cast_slice_mut(output)))
+    }
+
+    /// As [`try_check_slices`](Self::try_check_slices), on the bytes of arrays in the native layout, which are aligned for
+    /// any element.
+    pub fn check_bytes<E: From<Error>>(
+        &self,
+        mut function: impl FnMut(&[u8], &mut [u8]) -> Result<(), E>,
+    ) -> Result<Report, E> {
+        let (mut batch, mut board, mut failure) = (Batch::new(*self)?, Scoreboard::new(*self)?, None);
+        let function: Tested = &mut |input, output| function(input, output).map_err(|error| failure = Some(error)).ok();
         match self.sweep_size() {
-            Some(all) => {
-                (0..all).step_by(BATCH).try_for_each(|start| batch.sweep(start, &mut function, &mut board))?;
-                batch.add_evidence(&mut function, &mut board)?;
+            Some(all) => (0..all)
+                .step_by(BATCH)
+                .try_for_each(|start| batch.sweep(start, function, &mut board))
+                .and_then(|()| batch.add_evidence(function, &mut board)),
+            None => batch.run(self, function, &mut |case| _ = board.add_case(case)),
+        };
+        failure.map_or_else(|| Ok(board.nonempty_summary()?), Err)
+    }
+
+    /// An error unless slices of these types hold the operand and the result.
+    fn check_types<I: Element, O: Element>(&self) -> Result<(), Error> {
+        fn check<T: Element>(field: Field) -> Result<(), Error> {
+            let (stride, name) = (Placement::new(field).packing.stride(), core::any::type_name::<T>());
+            let what = field.format().map_or_else(|| format!("integer of {} bits", field.bits()), |it| it.to_string());
+            if 8 * size_of::<T>() != stride as usize || field.format().is_none() && T::FORMAT.is_some() {
+                let message = format!("a slice of {name} cannot hold one {what} in each element: use u{stride} codes");
+                return Err(Error::new(ErrorKind::Mismatch, message));
             }
-            None => batch.run(self, &mut function, |case| _ = board.add_case(case))?,
+            field
+                .format()
+                .map_or(Ok(()), |format| Cast::new(format, format).run(&Vec::<T>::new(), &mut Vec::<T>::new()))
         }
-        Ok(board.nonempty_summary()?)
+        let [operand, result] = self.single_fields()?;
+        check::<I>(operand).and_then(|()| check::<O>(result))
+    }
+
+    fn single_fields(&self) -> Result<[Field; 2], Error> {
+        let Signature { operation, .. } = self.signature;
+        match (&Vec::from_iter(self.signature.operands())[..], &Vec::from_iter(self.signature.results())[..]) {
+            (&[operand], &[result]) if operation != Operation::Ilogb => Ok([operand, result]),
+            _ => Err(unsupported(format!(
+                "{operation} does not take one number to another, so it is checked case by case"
+            ))),
+        }
     }
 
     /// As [`check_slices`](Self::check_slices), on every input and on the threads of rayon's current pool.
@@ -74,29 +114,29 @@ impl Checker {
     /// Also if the source has more than 32 bits.
     #[cfg(feature = "parallel")]
     pub fn sweep<I: Element, O: Element>(&self, function: impl Fn(&[I], &mut [O]) + Sync) -> Result<Report, Error> {
-        let source = self.signature.source;
-        if source.bits() > 32 {
-            let message = format!("a sweep takes a source of up to 32 bits, and {source} has {}", source.bits());
-            return Err(Error::new(ErrorKind::Limit, message));
+        let bits = self.check_types::<I, O>().map(|()| self.signature.input_bits())?;
+        if bits > 32 {
+            return Err(Error::new(ErrorKind::Limit, format!("a sweep takes a source of up to 32 bits, not {bits}")));
         }
         let checker = self.with_count(u64::MAX);
         let mut batch = Batch::new(checker)?;
         let Some(all) = checker.sweep_size() else { return checker.check_slices(function) };
-        let infallible = |input: &[I], output: &mut [O]| {
-            function(input, output);
-            Ok::<(), Error>(())
+        let on_bytes = |input: &[u8], output: &mut [u8]| {
+            function(bytemuck::cast_slice(input), bytemuck::cast_slice_mut(output));
+            Some(())
         };
-        let sweep = |own: &mut Option<(Batch<I, O>, Scoreboard)>, start| {
+        let sweep = |own: &mut Option<(Batch, Scoreboard)>, start| {
             let (batch, board) = match own {
                 Some(own) => own,
                 None => own.insert((Batch::new(checker)?, Scoreboard::new(checker)?)),
             };
-            batch.sweep(start, infallible, board)
+            batch.sweep(start, &mut &on_bytes, board);
+            Ok::<_, Error>(())
         };
         let mut board = Scoreboard::new(checker)?;
         let merge = |own: Option<(_, Scoreboard)>| own.into_iter().for_each(|(_, part)| board.merge(part));
         crate::array::Workers::PARALLEL.run((0..all).step_by(BATCH), sweep, merge)?;
-        batch.add_evidence(infallible, &mut board)?;
+        batch.add_evidence(&mut &on_bytes, &mut board);
         board.nonempty_summary()
     }
 
@@ -109,172 +149,148 @@ impl Checker {
     }
 }
 
-/// Where a format's code lies in an element.
+/// The function under test, which gives `None` if it has failed.
+type Tested<'a> = &'a mut dyn FnMut(&[u8], &mut [u8]) -> Option<()>;
+
+/// Where a code lies in an element.
 #[derive(Clone, Copy)]
 struct Placement {
-    shift: u32,
-    mask: u128,
-    /// The other bits, which must be zero.
+    packing: Packing,
+    /// The bytes in an element.
+    size: usize,
+    /// Whether copies of the sign may fill it, and the bits that must otherwise be zero.
+    is_signed: bool,
     padding: u128,
 }
 
 impl Placement {
-    fn new<T: Element>(format: Format) -> Result<Self, Error> {
-        let packing = Layout::Native.of(format);
-        if 8 * size_of::<T>() != packing.stride() as usize {
-            let (name, stride) = (core::any::type_name::<T>(), packing.stride());
-            let message = format!("a slice of {name} cannot hold one {format} in each element: use u{stride} codes");
-            return Err(Error::new(ErrorKind::Mismatch, message));
-        }
-        let (shift, mask) = (packing.shift(), low_bits(format.bits()));
+    fn new(field: Field) -> Self {
+        let integers = || Layout::Native.of_width(field.bits()).expect("a checked integer has 1 to 128 bits");
+        let packing = field.format().map_or_else(integers, |format| Layout::Native.of(format));
         // C leaves the bytes after an 80-bit long double as it found them.
-        let is_loose = format.bits() > 64 && format.bits().is_multiple_of(8);
-        Ok(Self { shift, mask, padding: if is_loose { 0 } else { !(mask << shift) } })
+        let is_loose = field.bits() > 64 && field.bits().is_multiple_of(8);
+        let padding = if is_loose { 0 } else { !(packing.mask() << packing.shift()) };
+        Self {
+            packing,
+            size: packing.span(1),
+            is_signed: matches!(field, Field::Integer { signed: true, .. }),
+            padding,
+        }
     }
 
-    fn read<T: Element>(self, element: T) -> u128 {
-        bits(element) >> self.shift & self.mask
-    }
-
-    fn answer<T: Element>(self, element: T) -> Answer {
-        Answer { has_stray_bits: bits(element) & self.padding != 0, ..self.read(element).into() }
+    fn answer(self, elements: &[u8], index: usize) -> Answer {
+        let (code, whole) = (read(self.packing, elements, index), &elements[index * self.size..][..self.size]);
+        let whole = whole.iter().rev().fold(0, |high, &byte| high << 8 | u128::from(byte));
+        let is_extended = self.is_signed
+            && sign_extend(code, self.packing.width()) as u128 & low_bits(self.packing.stride()) == whole;
+        Answer { has_stray_bits: whole & self.padding != 0 && !is_extended, ..code.into() }
     }
 }
 
-#[inline(always)]
-fn element<T: Element>(bits: u128) -> T {
-    let mut element = T::zeroed();
-    bytemuck::bytes_of_mut(&mut element).copy_from_slice(&bits.to_le_bytes()[..size_of::<T>()]);
-    element
-}
-
-#[inline(always)]
-fn bits<T: Element>(element: T) -> u128 {
-    let mut bytes = [0; 16];
-    bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&element));
-    u128::from_le_bytes(bytes)
-}
-
-struct Batch<I, O> {
+struct Batch {
     checker: Checker,
-    cast: Cast,
+    reference: Reference,
     from: Placement,
     to: Placement,
-    input: Vec<I>,
-    expected: Vec<O>,
-    actual: Vec<O>,
+    /// The input, and the expected and the actual results, in words that align them.
+    arrays: [Vec<u128>; 3],
 }
 
-impl<I: Element, O: Element> Batch<I, O> {
+/// What computes the expected results.
+#[allow(clippy::large_enum_variant, reason = "a thread has one")]
+enum Reference {
+    Cast(Cast),
+    Map(Map),
+}
+
+impl Batch {
     fn new(checker: Checker) -> Result<Self, Error> {
         checker.validate_profile()?;
-        let signature = checker.signature;
-        if !matches!(signature.operation.function(), Function::Unary(_)) {
-            let message = format!("{} does not take one float to another: use Checker::check", signature.operation);
-            return Err(Error::new(ErrorKind::Unsupported, message));
-        }
-        let (from, to) = (Placement::new::<I>(signature.source)?, Placement::new::<O>(signature.target)?);
-        let cast = Cast::new(signature.source, checker.context);
-        let mut batch = Self { checker, cast, from, to, input: vec![], expected: vec![], actual: vec![] };
-        // This refuses a float type of the right size and the wrong format.
-        batch.cast.run(&batch.input, &mut batch.expected)?;
-        Ok(batch)
+        let (fields, Signature { operation, source, .. }) = (checker.single_fields()?, checker.signature);
+        let reference = match operation {
+            Operation::Convert => Reference::Cast(Cast::new(source, checker.context)),
+            _ => Reference::Map(Map::new(operation, fields[0].format().as_slice(), checker.context)?),
+        };
+        let [from, to] = fields.map(Placement::new);
+        Ok(Self { checker, reference, from, to, arrays: [from, to, to].map(|it| vec![0; BATCH * it.size / 16]) })
     }
 
-    /// Fills `expected` and `actual` for the input.
-    fn answer<E: From<Error>>(&mut self, mut function: impl FnMut(&[I], &mut [O]) -> Result<(), E>) -> Result<(), E> {
-        self.expected.resize(self.input.len(), O::zeroed());
-        if self.checker.signature.operation == Operation::Convert {
-            self.cast.run(&self.input, &mut self.expected)?;
-        } else {
-            for (expected, &input) in self.expected.iter_mut().zip(&self.input) {
-                let answer = self.checker.right_answer(&[self.from.read(input)]);
-                *expected = element(answer.codes[0] << self.to.shift);
-            }
+    /// The bytes of the first `len` inputs, and of their expected and actual results.
+    fn answer(&mut self, len: usize, function: Tested) -> Option<[&[u8]; 3]> {
+        let (from, to, [input, expected, actual]) =
+            (self.from, self.to, self.arrays.each_mut().map(|it| bytemuck::cast_slice_mut::<_, u8>(it)));
+        let (input, expected, actual) =
+            (&input[..len * from.size], &mut expected[..len * to.size], &mut actual[..len * to.size]);
+        let (codes, mut results) = (
+            PackedSlice { bytes: input, packing: from.packing, len },
+            PackedSliceMut { bytes: expected, packing: to.packing, len },
+        );
+        match &self.reference {
+            Reference::Cast(cast) => cast.run(&codes, &mut results),
+            Reference::Map(map) => map.run(&[codes.into()], results).map(drop),
         }
+        .expect("the arrays suit the operation");
         // An element that the function leaves unwritten must be a mismatch.
-        self.actual.clear();
-        let code = self.to.mask << self.to.shift;
-        self.actual.extend(self.expected.iter().map(|&expected| element::<O>(bits(expected) ^ code)));
-        function(&self.input, &mut self.actual)
+        let flipped = (to.packing.mask() << to.packing.shift()) * (u128::MAX / low_bits(to.packing.stride()));
+        let (words, rest) = actual.as_chunks_mut::<16>();
+        for (actual, expected) in words.iter_mut().zip(expected.as_chunks().0) {
+            *actual = (u128::from_le_bytes(*expected) ^ flipped).to_le_bytes();
+        }
+        rest.iter_mut()
+            .zip(expected.as_chunks::<16>().1.iter().zip(flipped.to_le_bytes()))
+            .for_each(|(actual, (it, bits))| *actual = it ^ bits);
+        function(input, actual).map(|()| [input, &*expected, &*actual])
     }
 
     /// Hands `take` each of `checker`'s cases, with the function's answer.
-    fn run<E: From<Error>>(
-        &mut self,
-        checker: &Checker,
-        mut function: impl FnMut(&[I], &mut [O]) -> Result<(), E>,
-        mut take: impl FnMut(Case),
-    ) -> Result<(), E> {
-        let mut inputs = checker.vectors(true).operands.peekable();
+    fn run(&mut self, checker: &Checker, function: Tested, take: &mut dyn FnMut(Case)) -> Option<()> {
+        let (mut inputs, from, to) = (checker.vectors(true).operands.peekable(), self.from, self.to);
         while inputs.peek().is_some() {
-            self.input.clear();
-            self.input.extend(inputs.by_ref().take(BATCH).map(|codes| element::<I>(codes[0] << self.from.shift)));
-            self.answer(&mut function)?;
-            for (&input, &actual) in self.input.iter().zip(&self.actual) {
-                take(checker.case(Codes::from_slice(&[self.from.read(input)]), self.to.answer(actual)));
-            }
+            let mut writer = Writer::new(from.packing, bytemuck::cast_slice_mut(&mut self.arrays[0]));
+            let len = inputs.by_ref().take(BATCH).map(|codes| writer.push(codes[0])).count();
+            writer.finish();
+            let [input, _, actual] = self.answer(len, function)?;
+            (0..len).for_each(|index| {
+                take(checker.case(Codes::from_slice(&[read(from.packing, input, index)]), to.answer(actual, index)))
+            });
         }
-        Ok(())
+        Some(())
     }
 
     /// A sweep keeps too few of its inputs to tell one fault from another. The default cases do that.
-    fn add_evidence<E: From<Error>>(
-        &mut self,
-        function: impl FnMut(&[I], &mut [O]) -> Result<(), E>,
-        board: &mut Scoreboard,
-    ) -> Result<(), E> {
-        if !board.has_mismatches() {
-            return Ok(());
-        }
-        let mut checker = self.checker;
-        checker.count = None;
-        self.run(&checker, function, |case| _ = board.keep(&case))
+    fn add_evidence(&mut self, function: Tested, board: &mut Scoreboard) -> Option<()> {
+        let checker = Checker { count: None, ..self.checker };
+        if board.has_mismatches() { self.run(&checker, function, &mut |case| _ = board.keep(&case)) } else { Some(()) }
     }
 
-    /// Checks the `BATCH` codes from `start` on.
-    fn sweep<E: From<Error>>(
-        &mut self,
-        start: u64,
-        function: impl FnMut(&[I], &mut [O]) -> Result<(), E>,
-        board: &mut Scoreboard,
-    ) -> Result<(), E> {
-        let (first, shift) = (start as u32, self.from.shift);
-        self.input.clear();
-        self.input.extend((0..BATCH as u32).map(|index| element::<I>(((first + index) << shift).into())));
-        self.answer(function)?;
+    /// Checks the `BATCH` codes from `start` on. There are over 2^16 in all, so each takes four bytes.
+    fn sweep(&mut self, start: u64, function: Tested, board: &mut Scoreboard) -> Option<()> {
+        let (shift, to) = (self.from.packing.shift(), self.to);
+        let codes = bytemuck::cast_slice_mut::<_, u32>(&mut self.arrays[0]);
+        codes.iter_mut().zip(0..BATCH as u32).for_each(|(code, index)| *code = (start as u32 + index) << shift);
+        let [_, expected, actual] = self.answer(BATCH, function)?;
         board.cases += BATCH as u64;
-        let bytes = bytemuck::cast_slice::<O, u8>;
-        if bytes(&self.expected) == bytes(&self.actual) {
-            return Ok(());
-        }
-        let mut from = 0;
-        while from < BATCH {
-            let end = self.end_of_run(from);
-            let (expected, actual) = (self.to.answer(self.expected[from]), self.to.answer(self.actual[from]));
+        let mut first = if expected == actual { BATCH } else { 0 };
+        // Each turn takes the longest run in which neither the expected nor the actual result changes.
+        while first < BATCH {
+            let (mut end, mut step) = (first + 1, 1);
+            while step > 0 {
+                let is_constant = |items: &[u8]| {
+                    items[end * to.size..][..step * to.size] == items[(end - 1) * to.size..][..step * to.size]
+                };
+                (end, step) = if end + step <= BATCH && is_constant(expected) && is_constant(actual) {
+                    (end + step, 2 * step)
+                } else {
+                    (end, step / 2)
+                };
+            }
+            let (expected, actual) = (to.answer(expected, first), to.answer(actual, first));
             if expected != actual {
-                add_run(board, start + from as u64, start + end as u64 - 1, &expected, &actual);
+                add_run(board, start + first as u64, start + end as u64 - 1, &expected, &actual);
             }
-            from = end;
+            first = end;
         }
-        Ok(())
-    }
-
-    /// The end of the longest run from `start` in which neither the expected nor the actual result changes.
-    fn end_of_run(&self, start: usize) -> usize {
-        let is_constant = |items: &[O]| {
-            bytemuck::cast_slice::<O, u8>(&items[1..]) == bytemuck::cast_slice::<O, u8>(&items[..items.len() - 1])
-        };
-        let (mut end, mut step) = (start + 1, 1);
-        while step > 0 {
-            let next = end - 1..end + step;
-            if next.end <= BATCH && is_constant(&self.expected[next.clone()]) && is_constant(&self.actual[next]) {
-                (end, step) = (end + step, 2 * step);
-            } else {
-                step /= 2;
-            }
-        }
-        end
+        Some(())
     }
 }
 

@@ -83,6 +83,7 @@ impl Bins {
     /// Adds rows of `width` terms, and leaves zeros. `most` is the bits of their largest magnitude, below `LARGEST`.
     pub fn add(&mut self, level: Level, terms: &mut [f64], width: usize, mut most: u64) {
         self.rows += terms.len() / width;
+        let mut is_first = true;
         while most != 0 {
             // This is how many places the leading bit lies above that of the least `f64`.
             let places = if most >> 52 == 0 { most.ilog2() as i32 } else { (most >> 52) as i32 + 51 };
@@ -93,7 +94,13 @@ impl Bins {
             });
             let (sums, shift) = (&mut self.bins[place].1[..], 1.5 * power_of_two(unit(bin) + 52));
             let terms = &mut *terms;
-            most = vectorized!(level, FUSED => peel(terms.as_chunks_mut().0, sums, shift));
+            // What the first bin leaves mostly fills the next, so only later ones repay a look for the largest.
+            let bound = (is_first && bin > 2).then(|| power_of_two(unit(bin) - 1).to_bits());
+            most = vectorized!(level, FUSED => match peel(terms.as_chunks_mut().0, sums, shift) {
+                false => 0,
+                true => bound.unwrap_or_else(#[inline(always)] || largest(terms)),
+            });
+            is_first = false;
         }
     }
 
@@ -111,9 +118,9 @@ impl Bins {
     }
 }
 
-/// Returns the bits of the largest remainder.
+/// Says whether any remainder is not zero.
 #[inline(always)]
-fn peel(terms: &mut [[f64; GROUP]], sums: &mut [[i64; GROUP]], shift: f64) -> u64 {
+fn peel(terms: &mut [[f64; GROUP]], sums: &mut [[i64; GROUP]], shift: f64) -> bool {
     let (mut left, columns) = ([0; GROUP], sums.len());
     // Every shifted term has the bits of the shift too.
     let surplus = shift.to_bits().wrapping_mul((terms.len() / columns) as u64) as i64;
@@ -130,5 +137,5 @@ fn peel(terms: &mut [[f64; GROUP]], sums: &mut [[i64; GROUP]], shift: f64) -> u6
         }
         *stored = sum.map(|sum| sum.wrapping_sub(surplus));
     }
-    if left.into_iter().fold(0, |all, bits| all | bits) << 1 == 0 { 0 } else { largest(terms.as_flattened()) }
+    left.into_iter().fold(0, |all, bits| all | bits) << 1 != 0
 }

@@ -11,14 +11,13 @@ use fearless_simd::Level;
 use super::bins::{Bins, GROUP, LARGEST, largest};
 use super::exact::{Scales, Specials};
 use super::load::Loader;
-use super::matmul::Matmul;
 use super::matrix::Matrix;
 use super::total::Total;
 use crate::array::{Workers, grow};
 use crate::error::Result;
 use crate::format::Format;
 use crate::scalar::{Context, Float, Rounded};
-use crate::vector::{Real, power_of_two, vectorized};
+use crate::vector::{Real, VectorLevel, power_of_two, vectorized};
 
 /// The terms in a tile. With a second factor's, they stay in the first-level cache.
 const TILE: usize = 2048;
@@ -120,6 +119,8 @@ struct Buffers {
     tiles: [Vec<f64>; 4],
     spare: Vec<f64>,
     bins: Bins,
+    /// The indices and the count of lines for which the second tile holds shared factors.
+    shared: Option<(Range<usize>, usize)>,
     /// The lanes in a row of `bins`.
     width: usize,
 }
@@ -137,21 +138,26 @@ pub(super) struct LineSums<'a> {
 
 impl<'a> LineSums<'a> {
     /// For the sum of each row of `a`, times that row of `b` or the one that it names. It needs formats that `f64` holds.
-    pub fn new(matmul: &Matmul, a: Matrix<'a>, b: Option<(Matrix<'a>, Option<usize>)>) -> Option<Self> {
+    pub fn new(
+        context: Context,
+        level: VectorLevel,
+        a: Matrix<'a>,
+        b: Option<(Matrix<'a>, Option<usize>)>,
+    ) -> Option<Self> {
         let matrices = || [Some(a), b.map(|it| it.0)].into_iter().flatten();
-        let level = matmul.level.token().filter(|_| matrices().all(|it| Format::F64.holds(it.format)))?;
+        let token = level.token().filter(|_| matrices().all(|it| Format::F64.holds(it.format)))?;
         let side = |matrix: Matrix<'a>, shared: Option<usize>| {
-            let ([across, along], flushes) = (matrix.strides(), matmul.context.subnormals().flushes_inputs());
+            let ([across, along], flushes) = (matrix.strides(), context.subnormals().flushes_inputs());
             let (steps, first) = shared.map_or(([across, along], 0), |line| ([0, along], line * across));
-            Side { loader: Loader::new(&matrix, matmul.level, flushes), steps, first }
+            Side { loader: Loader::new(&matrix, level, flushes), steps, first }
         };
         let bits = |it: Matrix| it.format.precision() + it.scales.map_or(0, |(format, _)| format.scale().precision());
         let has_exact_products =
             matrices().all(|it| Format::F32.holds(it.format)) && matrices().map(bits).sum::<u32>() <= 53;
-        let ((count, len), context) = (a.shape(), matmul.context);
+        let (count, len) = a.shape();
         Some(Self {
             context,
-            level,
+            level: token,
             a: side(a, None),
             b: b.map(|(b, shared)| side(b, shared)),
             has_exact_products,
@@ -233,7 +239,7 @@ impl<'a> LineSums<'a> {
         }
         partial.totals.resize_with(lines.len(), Total::default);
         partial.met.resize(lines.len(), 0);
-        let Buffers { tiles: [a, b, products, errors], spare, bins, .. } = buffers;
+        let Buffers { tiles: [a, b, products, errors], spare, bins, shared, .. } = buffers;
         let step = if lines.len() == 1 { TILE } else { TILE / width };
         for start in indices.clone().step_by(step) {
             let area = Area { lines: lines.clone(), indices: start..indices.end.min(start + step), width };
@@ -244,7 +250,12 @@ impl<'a> LineSums<'a> {
             let mut factors = None;
             let mut most = if let Some(side) = &self.b {
                 self.a.load_tile(&area, grow(a, len)?, spare)?;
-                side.load_tile(&area, grow(b, len)?, spare)?;
+                // Factors that all lines share may still be there.
+                let place = (side.steps[0] == 0).then(|| (area.indices.clone(), lines.len()));
+                if place.is_none() || place != *shared {
+                    side.load_tile(&area, grow(b, len)?, spare)?;
+                    *shared = place;
+                }
                 let ((a, b), terms, errors) = (*factors.insert((&a[..], &b[..])), &mut *terms, &mut *errors);
                 vectorized!(level, FUSED => multiply::<FUSED>(a, b, terms, errors))
             } else {

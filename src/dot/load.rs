@@ -5,14 +5,14 @@ use crate::bulk::{Cast, may_signal};
 use crate::format::Format;
 use crate::packed::{Layout, PackedSlice, PackedSliceMut, read};
 use crate::scalar::{Context, Float, Subnormals};
-use crate::vector::VectorLevel;
+use crate::vector::{VectorLevel, vectorized};
 
 /// Gives the values that `Matrix::get` does, but with every NaN quiet. `f64` must hold the matrix's format.
 pub(super) struct Loader<'a> {
     pub matrix: Matrix<'a>,
     widen: Cast,
     widen_scales: Option<Cast>,
-    level: VectorLevel,
+    token: Option<fearless_simd::Level>,
 }
 
 /// Converts the codes from `start` on, which may lie inside a byte.
@@ -45,13 +45,58 @@ impl<'a> Loader<'a> {
             )
         };
         let widen_scales = matrix.scales.map(|(format, _)| cast(format.scale(), false));
-        Self { matrix: *matrix, widen: cast(matrix.format, flushes && !matrix.is_scaled()), widen_scales, level }
+        Self {
+            matrix: *matrix,
+            widen: cast(matrix.format, flushes && !matrix.is_scaled()),
+            widen_scales,
+            token: level.token(),
+        }
+    }
+
+    /// Widens the common formats in one pass, since a cast takes too long to start for a short line. Says whether it did.
+    fn widen_directly(&self, start: usize, values: &mut [f64]) -> bool {
+        let Matrix { format, codes, .. } = self.matrix;
+        let is_plain =
+            codes.packing == Layout::Native.of(format) && self.widen.context().subnormals() == Subnormals::Keep;
+        let Some(level) = self.token.filter(|_| is_plain && matches!(format, Format::F32 | Format::BF16 | Format::F16))
+        else {
+            return false;
+        };
+        let bytes = &codes.bytes[codes.packing.span(start)..codes.packing.span(start + values.len())];
+        match format {
+            Format::F32 => {
+                vectorized!(level, FUSED => for (value, code) in values.iter_mut().zip(bytes.as_chunks().0) {
+                    *value = f32::from_le_bytes(*code).into();
+                })
+            }
+            Format::BF16 => {
+                vectorized!(level, FUSED => for (value, code) in values.iter_mut().zip(bytes.as_chunks().0) {
+                    *value = f32::from_bits(u32::from(u16::from_le_bytes(*code)) << 16).into();
+                })
+            }
+            #[cfg(target_arch = "x86_64")]
+            _ if values.len() >= 16 => {
+                use crate::vector::{Halves, Stored};
+                let Some(halves) = Halves::new(level) else { return false };
+                vectorized!(level, FUSED => for first in (0..values.len().div_ceil(16)).map(|it| (16 * it).min(bytes.len() / 2 - 16)) {
+                    let singles = halves.read(bytemuck::pod_read_unaligned(&bytes[2 * first..][..32]));
+                    let doubles = values[first..].first_chunk_mut::<16>().expect("it ends within the values");
+                    for lane in 0..16 {
+                        doubles[lane] = singles[lane].into();
+                    }
+                });
+            }
+            _ => return false,
+        }
+        true
     }
 
     /// Fills `values` with those from `start` on, in the order of storage. It uses the host's floats.
     pub fn load(&self, start: usize, values: &mut [f64]) {
         let matrix = &self.matrix;
-        widen(&self.widen, matrix.codes, start, values);
+        if !self.widen_directly(start, values) {
+            widen(&self.widen, matrix.codes, start, values);
+        }
         if let Some(((format, scales), cast)) = matrix.scales.zip(self.widen_scales.as_ref()) {
             let ([height, width], columns) = (matrix.block(format), matrix.stored[1]);
             let (mut rest, mut index, mut factors) = (&mut *values, start, [0.0; 64]);
@@ -79,7 +124,7 @@ impl<'a> Loader<'a> {
     /// False only if no NaN among the `len` values from `start` on was a signalling one.
     pub fn may_signal(&self, start: usize, len: usize) -> bool {
         let Matrix { format, codes, .. } = self.matrix;
-        let level = self.level.token().unwrap_or(fearless_simd::Level::baseline());
+        let level = self.token.unwrap_or(fearless_simd::Level::baseline());
         self.matrix.is_scaled() || may_signal(level, format, codes.range(start / 8 * 8, start + len))
     }
 }

@@ -1,5 +1,6 @@
 //! `Matmul`: checking the shapes, choosing a kernel, and sharing the results among threads.
 
+use alloc::string::ToString;
 use alloc::vec::Vec;
 use alloc::{format, vec};
 use core::ops::Range;
@@ -100,6 +101,51 @@ impl Matmul {
         self.multiply(factors, c, output.view_mut(self.context.format())?, workers)
     }
 
+    /// Writes, for each row of `a`, its dot product with that row of `b`, or its sum if there is no `b`. `c` is a column of
+    /// addends. Returns the flags of all the results.
+    ///
+    /// The errors are those of [`run`](Self::run) and of [`Workers`]. A unit has no sum.
+    ///
+    /// ```
+    /// use everyfloat::{Format, Matmul, Matrix, Workers};
+    ///
+    /// let (a, mut sums) = (Matrix::new(Format::F32, &[1e20_f32, 1.0, -1e20, 2.0, 3.0, 4.0], 2, 3)?, [0.0_f32; 2]);
+    /// Matmul::new(Format::F32).run_rows(a, None, None, &mut sums, Workers::SERIAL)?;
+    /// assert_eq!(sums, [1.0, 9.0]);
+    /// # Ok::<(), everyfloat::Error>(())
+    /// ```
+    pub fn run_rows(
+        &self,
+        a: Matrix,
+        b: Option<Matrix>,
+        c: Option<Matrix>,
+        output: &mut (impl Output + ?Sized),
+        workers: Workers,
+    ) -> Result<Flags> {
+        let ((rows, len), mut output) = (a.shape(), output.view_mut(self.context.format())?);
+        let error = |kind, message| Err(Error::new(kind, message));
+        let rule = match (b.map(|b| b.shape()), &self.unit) {
+            (Some((height, width)), _) if (height, width) != (rows, len) => {
+                return error(
+                    ErrorKind::Mismatch,
+                    format!("cannot pair the rows of {rows} by {len} and {height} by {width}"),
+                );
+            }
+            (None, Some(unit)) => return error(ErrorKind::Unsupported, unit.has_only_dot().to_string()),
+            _ => self.check([a, b.unwrap_or(a).transposed()], c, (rows, 1))?,
+        };
+        check_len("results", [rows, 1], output.len)?;
+        let job = Rows {
+            context: self.context,
+            level: self.level,
+            adder: rule.map(Adder::new),
+            a,
+            b: b.map(|b| (b, None)),
+            workers,
+        };
+        job.run(&|row| c.map(|c| c.get(row, 0)), (0..rows, 1), &mut output)
+    }
+
     /// The unit's rule for these operands, if there is a unit, or an error if they do not suit results of this shape.
     pub(super) fn check(
         &self,
@@ -139,8 +185,14 @@ impl Matmul {
         let ((m, len), n) = (a.shape(), b.shape().1);
         let (rule, b) = (self.check([a, b], c, (m, n))?, b.transposed());
         check_len("results", [m, n], output.len)?;
-        let rows =
-            |a, b, line| Rows { matmul: self, adder: rule.map(Adder::new), a, b: Some((b, Some(line))), workers };
+        let rows = |a, b, line| Rows {
+            context: self.context,
+            level: self.level,
+            adder: rule.map(Adder::new),
+            a,
+            b: Some((b, Some(line))),
+            workers,
+        };
         if m * n <= FEW_RESULTS && len > LONG || if rule.is_some() { m * n <= THIN } else { m.min(n) <= THIN } {
             // A unit may treat its two factors differently, so only the exact product exchanges them.
             let by_columns = n <= m || rule.is_some();
@@ -267,12 +319,12 @@ impl Job<'_> {
     fn finish(&self, sums: &Sums, place: [usize; 2], addend: Option<Float>) -> Option<Rounded> {
         let products = &mut Total::default();
         sums.add_to(products, place)?;
-        self.scales.finish(self.rows.matmul.context, products, Specials::default(), addend)
+        self.scales.finish(self.rows.context, products, Specials::default(), addend)
     }
 
     #[inline(never)]
     fn scalar(&self, row: usize, column: usize) -> Result<Rounded> {
-        let (context, a, addend) = (self.rows.matmul.context, &self.rows.a, self.addend(row, column));
+        let (context, a, addend) = (self.rows.context, &self.rows.a, self.addend(row, column));
         // If any products are not finite, they alone decide the sum.
         if let Way::Exact(_, left, right) = &self.way {
             let specials = [left[row / ROWS].specials(row % ROWS), right[column / COLUMNS].specials(column % COLUMNS)];

@@ -1,20 +1,17 @@
 //! One result for each row of a matrix: its sum, or its dot product with another row. A thin matrix product is a few of these.
 
-use alloc::format;
-use alloc::string::ToString;
 use alloc::vec::Vec;
 use core::ops::Range;
 
 use super::adder::Adder;
 use super::exact::{ONE, Scales};
 use super::lines::LineSums;
-use super::matmul::Matmul;
-use super::matrix::{Matrix, check_len};
+use super::matrix::Matrix;
 use crate::array::Workers;
-use crate::bulk::Output;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::packed::PackedSliceMut;
-use crate::scalar::{Flags, Float, Rounded};
+use crate::scalar::{Context, Flags, Float, Rounded};
+use crate::vector::VectorLevel;
 
 /// The scalar sum asks whether to stop after so many terms.
 const BETWEEN_CHECKS: usize = 1 << 16;
@@ -22,48 +19,9 @@ const BETWEEN_CHECKS: usize = 1 << 16;
 /// Fewer terms in all do not repay preparing the kernel.
 const FEWEST_TERMS: usize = 16;
 
-impl Matmul {
-    /// Writes, for each row of `a`, its dot product with that row of `b`, or its sum if there is no `b`. `c` is a column of
-    /// addends. Returns the flags of all the results.
-    ///
-    /// The errors are those of [`run`](Self::run) and of [`Workers`]. A unit has no sum.
-    ///
-    /// ```
-    /// use everyfloat::{Format, Matmul, Matrix, Workers};
-    ///
-    /// let (a, mut sums) = (Matrix::new(Format::F32, &[1e20_f32, 1.0, -1e20, 2.0, 3.0, 4.0], 2, 3)?, [0.0_f32; 2]);
-    /// Matmul::new(Format::F32).run_rows(a, None, None, &mut sums, Workers::SERIAL)?;
-    /// assert_eq!(sums, [1.0, 9.0]);
-    /// # Ok::<(), everyfloat::Error>(())
-    /// ```
-    pub fn run_rows(
-        &self,
-        a: Matrix,
-        b: Option<Matrix>,
-        c: Option<Matrix>,
-        output: &mut (impl Output + ?Sized),
-        workers: Workers,
-    ) -> Result<Flags> {
-        let ((rows, len), mut output) = (a.shape(), output.view_mut(self.context.format())?);
-        let error = |kind, message| Err(Error::new(kind, message));
-        let rule = match (b.map(|b| b.shape()), &self.unit) {
-            (Some((height, width)), _) if (height, width) != (rows, len) => {
-                return error(
-                    ErrorKind::Mismatch,
-                    format!("cannot pair the rows of {rows} by {len} and {height} by {width}"),
-                );
-            }
-            (None, Some(unit)) => return error(ErrorKind::Unsupported, unit.has_only_dot().to_string()),
-            _ => self.check([a, b.unwrap_or(a).transposed()], c, (rows, 1))?,
-        };
-        check_len("results", [rows, 1], output.len)?;
-        let job = Rows { matmul: self, adder: rule.map(Adder::new), a, b: b.map(|b| (b, None)), workers };
-        job.run(&|row| c.map(|c| c.get(row, 0)), (0..rows, 1), &mut output)
-    }
-}
-
 pub(super) struct Rows<'a> {
-    pub matmul: &'a Matmul,
+    pub context: Context,
+    pub level: VectorLevel,
     pub adder: Option<Adder>,
     pub a: Matrix<'a>,
     /// The second factors, and which row of them all share, if they do.
@@ -101,7 +59,7 @@ impl Rows<'_> {
             flags |= raised;
         };
         let has_kernel = self.adder.is_none() && len > 0 && rows * len >= FEWEST_TERMS;
-        match has_kernel.then(|| LineSums::new(self.matmul, self.a, self.b)).flatten() {
+        match has_kernel.then(|| LineSums::new(self.context, self.level, self.a, self.b)).flatten() {
             Some(sums) => sums.run((self.scales(), addend), self.workers, put, write)?,
             None => self.workers.run(0..rows, |found, row| put(found, row, None), write)?,
         }
@@ -110,7 +68,7 @@ impl Rows<'_> {
 
     /// The result for a row, by the scalar operation.
     pub fn scalar(&self, row: usize, addend: Option<Float>) -> Result<Rounded> {
-        let (context, len, mut stopped) = (self.matmul.context, self.a.shape().1, Ok(()));
+        let (context, len, mut stopped) = (self.context, self.a.shape().1, Ok(()));
         let second = |index| self.b.as_ref().map(|(b, shared)| b.get(shared.unwrap_or(row), index));
         let result = match &self.adder {
             Some(adder) => {

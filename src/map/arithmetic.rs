@@ -6,7 +6,7 @@
 use super::kernel::*;
 use crate::format::Round;
 use crate::ops::Operation;
-use crate::vector::{Real, power_of_two, vectorized};
+use crate::vector::{Real, Stored, Whole, power_of_two, vectorized};
 
 /// What is known of an operation's results, beside what its kernels say.
 #[derive(Clone, Copy, PartialEq)]
@@ -92,6 +92,49 @@ pub(super) fn split(x: f64) -> (f64, i32) {
     (f64::from_bits(x.to_bits() & !FIELD | 0.5_f64.to_bits()), ((x.to_bits() & FIELD) >> 52) as i32 - 1022 - lift)
 }
 
+/// The plain kernel of `operation`, on codes that are stored as `S`, given the context's mode.
+pub(super) fn plain<S: Stored<Lane = T>, T: Lane>(operation: Operation, constants: Constants) -> Option<Kernel> {
+    use crate::format::Round as Mode;
+    use Operation::*;
+    macro_rules! plain {
+        (|$switches:pat_param, $a:pat_param, $b:pat_param, $c:pat_param| $value:expr) => {
+            |level, &Constants { switches: $switches, ordinary, .. }: &Constants, work: Work| {
+                let stored = S::new(level).expect("the kernel was chosen for this level");
+                vectorized!(level, FUSED => match FUSED || S::LANES == 1 {
+                    true => work.each_plain(stored, ordinary, #[inline(always)] |$a: T, $b: T, $c: T| $value),
+                    false => unreachable!("the kernel is not chosen"),
+                })
+            }
+        };
+    }
+    Some(match operation {
+        Add | Sub => plain!(|[negates, _], a, b, _| a + b.flipped(negates)),
+        Fdim => plain!(|_, a, b, _| if a <= b { T::of(0.0) } else { a - b }),
+        Mul => plain!(|_, a, b, _| a * b),
+        Div => plain!(|_, a, b, _| a / b),
+        Sqrt => plain!(|_, a, _, _| a.root()),
+        Fma if S::LANES == 1 => plain!(|_, a, b, c| a.fused(b, c)),
+        Convert | Neg | Abs | Copysign if S::LANES == 1 => plain!(|[negates, clears], a, b, _| {
+            a.signed_like(T::with_bits(b.bits() & !T::word(clears))).flipped(negates)
+        }),
+        Floor | Ceil | Trunc | Round | Roundeven | Rint => match constants.rounding_for(operation) {
+            Mode::NearestEven => plain!(|_, a, _, _| to_whole(a, Mode::NearestEven)),
+            Mode::NearestAway => plain!(|_, a, _, _| to_whole(a, Mode::NearestAway)),
+            Mode::TowardZero => plain!(|_, a, _, _| to_whole(a, Mode::TowardZero)),
+            Mode::Up | Mode::Down => plain!(|[up, _], a, _, _| a.flipped(up).below().flipped(up)),
+            Mode::Odd => plain!(|_, a, _, _| to_whole(a, Mode::Odd)),
+        },
+        Minimum | Maximum => plain!(|[greater, _], a, b, _| if a.is_nan() { a } else { chosen(a, b, greater) }),
+        Minnum | Maxnum | Minnum2008 | Maxnum2008 => {
+            plain!(|[greater, _], a, b, _| if b.is_nan() { a } else { chosen(a, b, greater) })
+        }
+        MinSelect | MaxSelect => {
+            plain!(|[greater, _], a, b, _| if a.is_nan() | (a.flipped(greater) < b.flipped(greater)) { a } else { b })
+        }
+        _ => return None,
+    })
+}
+
 /// The kernels of `operation` in lanes of `T`, given the context's mode and the spare bits.
 ///
 /// The first switch negates something: the second operand of a sum, or whatever makes a maximum of a minimum or a ceiling
@@ -99,13 +142,6 @@ pub(super) fn split(x: f64) -> (f64, i32) {
 pub(super) fn kernels<T: Lane>(operation: Operation, constants: Constants) -> Option<Kernels> {
     use crate::format::Round as Mode;
     use Operation::*;
-    macro_rules! plain {
-        (|$switches:pat_param, $a:pat_param, $b:pat_param, $c:pat_param| $value:expr) => {
-            Some((|level, &Constants { switches: $switches, ordinary, .. }: &Constants, work: Work| {
-                vectorized!(level, FUSED => work.each_plain(ordinary, #[inline(always)] |$a: T, $b: T, $c: T| $value))
-            }) as Kernel)
-        };
-    }
     macro_rules! noting {
         (|$constants:pat_param, $a:pat_param, $b:pat_param, $c:pat_param| $result:expr) => {
             Some(kernel!(<T::Raw, T::Raw, 1> |$constants, operands| {
@@ -117,10 +153,10 @@ pub(super) fn kernels<T: Lane>(operation: Operation, constants: Constants) -> Op
     }
     let is_one_of = |operations: &[Operation]| operations.contains(&operation);
     let mode = constants.rounding_for(operation);
-    let (nature, plain, noting) = match operation {
+    let plain = plain::<Whole<T>, T>(operation, constants);
+    let (nature, noting) = match operation {
         Add | Sub => (
             Nature::Sum,
-            plain!(|[negates, _], a, b, _| a + b.flipped(negates)),
             noting!(|Constants { switches: [negates, down], .. }, a, b, _| {
                 let (sum, error) = a.flipped(down).two_sum(b.flipped(down ^ negates));
                 (sum.flipped(down), note_for_exact(sum, error))
@@ -128,20 +164,14 @@ pub(super) fn kernels<T: Lane>(operation: Operation, constants: Constants) -> Op
         ),
         Fdim => (
             Nature::Sum,
-            plain!(|_, a, b, _| if a <= b { T::of(0.0) } else { a - b }),
             noting!(|_, a, b, _| {
                 let (sum, error) = if a <= b { (T::of(0.0), T::of(0.0)) } else { a.two_sum(-b) };
                 (sum, note_for_exact(sum, error))
             }),
         ),
-        Mul => (
-            Nature::Product,
-            plain!(|_, a, b, _| a * b),
-            noting!(|_, a, b, _| (a * b, note_for_exact(a * b, excess::<T, FUSED>(a, b, a * b)))),
-        ),
+        Mul => (Nature::Product, noting!(|_, a, b, _| (a * b, note_for_exact(a * b, excess::<T, FUSED>(a, b, a * b))))),
         Div => (
             Nature::Product,
-            plain!(|_, a, b, _| a / b),
             noting!(|_, a, b, _| (
                 a / b,
                 note_for(a / b, excess::<T, FUSED>(a / b, b, a) * T::of(1.0).signed_like(-b))
@@ -149,48 +179,15 @@ pub(super) fn kernels<T: Lane>(operation: Operation, constants: Constants) -> Op
         ),
         Sqrt => (
             Nature::Product,
-            plain!(|_, a, _, _| a.root()),
             noting!(|_, a, _, _| (a.root(), note_for(a.root(), -excess::<T, FUSED>(a.root(), a.root(), a)))),
         ),
-        Fma => (
-            Nature::Fma,
-            plain!(|_, a, b, c| a.fused(b, c)),
-            noting!(|k, a, b, c| fma::<T, FUSED>([a, b, c], k.switches[1])),
-        ),
-        Convert | Neg | Abs | Copysign => (
-            Nature::Exact,
-            plain!(|[negates, clears], a, b, _| a
-                .signed_like(T::with_bits(b.bits() & !T::word(clears)))
-                .flipped(negates)),
-            None,
-        ),
-        Floor | Ceil | Trunc | Round | Roundeven | Rint => {
-            let plain = match mode {
-                Mode::NearestEven => plain!(|_, a, _, _| to_whole(a, Mode::NearestEven)),
-                Mode::NearestAway => plain!(|_, a, _, _| to_whole(a, Mode::NearestAway)),
-                Mode::TowardZero => plain!(|_, a, _, _| to_whole(a, Mode::TowardZero)),
-                Mode::Up | Mode::Down => plain!(|[up, _], a, _, _| a.flipped(up).below().flipped(up)),
-                Mode::Odd => plain!(|_, a, _, _| to_whole(a, Mode::Odd)),
-            };
-            (if operation == Rint { Nature::Integral } else { Nature::Exact }, plain, None)
-        }
-        Minimum | Maximum => {
-            (Nature::Exact, plain!(|[greater, _], a, b, _| if a.is_nan() { a } else { chosen(a, b, greater) }), None)
-        }
-        Minnum | Maxnum | Minnum2008 | Maxnum2008 => {
-            (Nature::Exact, plain!(|[greater, _], a, b, _| if b.is_nan() { a } else { chosen(a, b, greater) }), None)
-        }
-        MinSelect | MaxSelect => (
-            Nature::Exact,
-            plain!(|[greater, _], a, b, _| if a.is_nan() | (a.flipped(greater) < b.flipped(greater)) { a } else { b }),
-            None,
-        ),
-        Fmod => (Nature::Noted, None, noting!(|_, a, b, _| remainder::<T, FUSED, false>(a.wide(), b.wide()))),
-        Remainder => (Nature::Noted, None, noting!(|_, a, b, _| remainder::<T, FUSED, true>(a.wide(), b.wide()))),
-        NextUp | NextDown | Nextafter => (Nature::Noted, None, noting!(|k, a, b, _| next(a, b, k))),
+        Fma => (Nature::Fma, noting!(|k, a, b, c| fma::<T, FUSED>([a, b, c], k.switches[1]))),
+        Rint => (Nature::Integral, None),
+        Fmod => (Nature::Noted, noting!(|_, a, b, _| remainder::<T, FUSED, false>(a.wide(), b.wide()))),
+        Remainder => (Nature::Noted, noting!(|_, a, b, _| remainder::<T, FUSED, true>(a.wide(), b.wide()))),
+        NextUp | NextDown | Nextafter => (Nature::Noted, noting!(|k, a, b, _| next(a, b, k))),
         Scalbn => (
             Nature::Noted,
-            None,
             noting!(|_, a, n, _| {
                 let far = if T::IS_DOUBLE { 1000.0 } else { 300.0 };
                 let (n, is_near) =
@@ -203,12 +200,12 @@ pub(super) fn kernels<T: Lane>(operation: Operation, constants: Constants) -> Op
         ),
         Frexp => (
             Nature::Noted,
-            None,
             noting!(|_, a, _, _| (
                 if a.is_finite() & (a != T::of(0.0)) { T::of(split(a.wide()).0) } else { a },
                 T::word(0)
             )),
         ),
+        _ if plain.is_some() => (Nature::Exact, None),
         _ => return None,
     };
     let first = is_one_of(&[Sub, Neg, Maximum, Maxnum, Maxnum2008, MaxSelect, NextDown])

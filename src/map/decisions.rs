@@ -116,34 +116,33 @@ fn to_integer<T: Lane, const WIDE: bool>(
     let past = power_of_two(width as i32 - i32::from(is_signed != 0));
     let fits = (whole >= T::of(if is_signed != 0 { -past } else { 0.0 })) & (whole < T::of(past));
     let flags = if fits { T::word(when(whole != x, INEXACT).into()) } else { T::word(INVALID.into()) };
-    let (x, whole) = (x.wide(), whole.wide());
-    let word = if WIDE {
-        let high = whole * power_of_two(-32) + SHIFT;
-        let low = whole - (high - SHIFT) * power_of_two(32) + SHIFT;
-        (high.to_bits() << 32).wrapping_add(low.to_bits()).wrapping_sub(SHIFT.to_bits())
-    } else {
-        (whole + SHIFT).to_bits()
-    };
-    let (mask, pick) = (u64::MAX >> (64 - width), |[below, above, nan, _]: [u64; 4]| {
-        if x.is_nan() {
-            nan
-        } else if x < 0.0 {
-            below
+    let ([below, above, nan, _], mask) = (answers, u64::MAX >> (64 - width));
+    if !WIDE {
+        // The integer is put together from two halves, each of which a shift brings into the low bits of a lane.
+        let shift = T::of(1.5 * power_of_two(T::PRECISION as i32 - 1));
+        let high = whole * T::of(power_of_two(-16)) + shift;
+        let low = whole - (high - shift) * T::of(power_of_two(16)) + shift;
+        let invalid = if x.is_nan() {
+            T::word(nan)
+        } else if x < T::of(0.0) {
+            T::word(below)
         } else {
-            above
-        }
-    });
-    if WIDE {
-        let fits = (whole >= if is_signed != 0 { -past } else { 0.0 }) & (whole < past);
-        return (if fits { word } else { pick(answers) } & mask, T::note(flags));
+            T::word(above)
+        };
+        let word = if fits { (high.bits() << 16) + low.bits() - shift.bits() } else { invalid };
+        return (T::note(word & T::word(mask)).into(), T::note(flags));
     }
-    let (x, [below, above, nan, _]) = (T::of(x), answers);
+    let (x, whole) = (x.wide(), whole.wide());
+    let high = whole * power_of_two(-32) + SHIFT;
+    let low = whole - (high - SHIFT) * power_of_two(32) + SHIFT;
+    let word = (high.to_bits() << 32).wrapping_add(low.to_bits()).wrapping_sub(SHIFT.to_bits());
     let invalid = if x.is_nan() {
-        nan as u32
-    } else if x < T::of(0.0) {
-        below as u32
+        nan
+    } else if x < 0.0 {
+        below
     } else {
-        above as u32
+        above
     };
-    ((if fits { word as u32 } else { invalid } & mask as u32).into(), T::note(flags))
+    let fits = (whole >= if is_signed != 0 { -past } else { 0.0 }) & (whole < past);
+    (if fits { word } else { invalid } & mask, T::note(flags))
 }

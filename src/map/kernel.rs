@@ -10,7 +10,7 @@ use fearless_simd::Level;
 
 use crate::format::{Format, Round};
 use crate::scalar::Flags;
-use crate::vector::{Real, power_of_two};
+use crate::vector::{MOST_LANES, Real, Stored, power_of_two};
 
 pub(super) const INEXACT: u32 = Flags::INEXACT.bits() as u32;
 pub(super) const UNDERFLOW: u32 = Flags::UNDERFLOW.bits() as u32;
@@ -41,8 +41,6 @@ pub(super) fn when(condition: bool, bits: u32) -> u32 {
 pub(super) trait Lane: Real {
     const FORMAT: Format;
     const IS_DOUBLE: bool = Self::PRECISION > f32::MANTISSA_DIGITS;
-    /// Its bytes, which need no alignment.
-    type Raw: Pod;
 
     fn wide(self) -> f64;
     /// The low bits of a word.
@@ -95,10 +93,9 @@ pub(super) trait Lane: Real {
 }
 
 macro_rules! lanes {
-    ($($float:ident $format:ident $size:literal),+) => {$(
+    ($($float:ident $format:ident),+) => {$(
         impl Lane for $float {
             const FORMAT: Format = Format::$format;
-            type Raw = [u8; $size];
 
             #[inline(always)]
             fn wide(self) -> f64 {
@@ -117,7 +114,7 @@ macro_rules! lanes {
         }
     )+};
 }
-lanes!(f32 F32 4, f64 F64 8);
+lanes!(f32 F32, f64 F64);
 
 /// What tells apart the operations that share a kernel.
 #[derive(Clone, Copy, Default)]
@@ -187,16 +184,25 @@ impl Work<'_> {
 
     /// As `each`, for a plain kernel. Returns 1 if any result lies outside `ordinary`.
     #[inline(always)]
-    pub fn each_plain<T: Lane>(self, ordinary: Range, compute: impl Fn(T, T, T) -> T) -> u32 {
-        let (results, mut all) = (bytemuck::cast_slice_mut::<u8, T::Raw>(self.results), T::word(0));
-        let len = results.len() / STEP * STEP;
-        let operand = |index: usize| &bytemuck::cast_slice::<u8, T::Raw>(self.operands[index])[..len];
+    pub fn each_plain<S: Stored<Lane = T>, T: Lane>(
+        self,
+        stored: S,
+        ordinary: Range,
+        compute: impl Fn(T, T, T) -> T,
+    ) -> u32 {
+        let (results, mut all) = (bytemuck::cast_slice_mut::<u8, S::Raw>(self.results), [T::word(0); MOST_LANES]);
+        let len = results.len() / (STEP / S::LANES) * (STEP / S::LANES);
+        let operand = |index: usize| &bytemuck::cast_slice::<u8, S::Raw>(self.operands[index])[..len];
         let (a, b, c, results) = (operand(0), operand(1), operand(2), &mut results[..len]);
         for index in 0..len {
-            let result = compute(T::read(a[index]), T::read(b[index]), T::read(c[index]));
-            (results[index], all) = (result.raw(), all | ordinary.excess::<T>(result.magnitude().bits()));
+            let (mut a, b, c) = (stored.read(a[index]), stored.read(b[index]), stored.read(c[index]));
+            for lane in 0..S::LANES {
+                a[lane] = compute(a[lane], b[lane], c[lane]);
+                all[lane] = all[lane] | ordinary.excess::<T>(a[lane].magnitude().bits());
+            }
+            results[index] = stored.write(a);
         }
-        T::note(T::top(all))
+        T::note(T::top((0..S::LANES).fold(T::word(0), |union, lane| union | all[lane])))
     }
 }
 

@@ -2,22 +2,29 @@
 
 use alloc::vec::Vec;
 use core::array;
+use core::mem::take;
 
 use fearless_simd::Level;
 
 use super::arrays::parts;
 use super::decisions::{Decision, decision};
 use super::kernel::{Lane, STEP, TILE_BYTES};
-use super::load::Load;
+use super::load::{Load, repeat};
 use super::rounding::Rounding;
 use super::signs;
-use super::task::Task;
+use super::task::{Column, Task};
 use super::tile::Tile;
 use crate::format::Format;
 use crate::ops::{Operation, ScalarKind};
-use crate::packed::PackedSliceMut;
+use crate::packed::{Layout, PackedSliceMut};
 use crate::scalar::{Context, Flags, Subnormals};
 use crate::vector::VectorLevel;
+
+/// The bytes of each array in a stretch. They stay in the first-level cache for a second look.
+const STRETCH_BYTES: usize = 8192;
+
+/// After a stretch has failed and raised nothing new, so many go straight to tiles.
+const PAUSE: usize = 7;
 
 /// What a thread keeps from one tile of an array to the next.
 #[derive(Default)]
@@ -27,6 +34,8 @@ pub(super) struct State {
     /// The flags with which a plain kernel last asked in vain.
     vain_with: Option<Flags>,
     scratch: Vec<f64>,
+    /// Copies of the code of an operand that stands for every element.
+    repeated: Vec<u8>,
 }
 
 #[derive(Clone)]
@@ -92,7 +101,49 @@ impl Pipeline {
     }
 
     /// Fills `output`, unless its integers or the operand's are too wide. It must run in the default float state.
+    ///
+    /// Where a plain kernel can take the codes as they are, it tries each stretch first, and tiles get only those that fail.
     pub fn run(&self, level: Level, task: &Task, mut output: PackedSliceMut, state: &mut State) -> bool {
+        let (native, operands, len) = (Layout::Native.of(task.context.format()), task.operands(), output.len);
+        let suits = len >= 4 * STEP
+            && output.packing == native
+            && operands.iter().all(|it| it.codes.packing == native)
+            && operands.iter().filter(|it| it.repeats).count() < 2;
+        let Some((rounding, direct)) = self.rounding.as_ref().filter(|_| suits).and_then(|it| Some((it, it.direct()?)))
+        else {
+            return self.run_tiles(level, task, output, state);
+        };
+        let (size, parts, mut repeated) = (native.span(1), task.parts(), take(&mut state.repeated));
+        if let Some(column) = operands.iter().find(|it| it.repeats) {
+            repeated.resize(STRETCH_BYTES.min(len * size), 0);
+            repeated[..parts * size].copy_from_slice(column.codes.bytes);
+            repeat(&mut repeated, parts * size);
+        }
+        // The first stretch is short. It finds out early that results are inexact, and ends where a cache line of them does.
+        let before_line = output.bytes.as_ptr().addr().wrapping_neg() % 64 / (parts * size) * parts;
+        let (mut start, mut end, mut pause) = (0, STEP + before_line, 0);
+        while start < len {
+            // A stretch that is not whole steps overlaps its neighbour.
+            let count = (end - start).next_multiple_of(STEP);
+            let first = start.min(len - count);
+            let bytes = first * size..(first + count) * size;
+            let operand = |index: usize| match operands[index.min(operands.len() - 1)] {
+                Column { repeats: true, .. } => &repeated[..bytes.len()],
+                Column { codes, .. } => &codes.bytes[bytes.clone()],
+            };
+            let (inputs, results) = ([operand(0), operand(1), operand(2)], &mut output.bytes[bytes.clone()]);
+            if pause > 0 || !rounding.run_plain(level, direct, inputs, results, state.flags) {
+                let (known, part) = (state.flags, task.range(first / parts, (first + count) / parts));
+                self.run_tiles(level, &part, output.range(first, first + count), state);
+                pause = if pause > 0 { pause - 1 } else { PAUSE * usize::from(state.flags == known) };
+            }
+            (start, end) = (end, len.min(end + STRETCH_BYTES / size));
+        }
+        state.repeated = repeated;
+        true
+    }
+
+    fn run_tiles(&self, level: Level, task: &Task, mut output: PackedSliceMut, state: &mut State) -> bool {
         let (kind, operands) = (task.operation.results()[task.result], task.operands());
         let decision = match kind {
             ScalarKind::Float | ScalarKind::Complex => None,
@@ -116,7 +167,7 @@ impl Pipeline {
         if state.scratch.len() < needed {
             state.scratch = alloc::vec![0.0; needed];
         }
-        let State { flags, vain_with, scratch } = state;
+        let State { flags, vain_with, scratch, .. } = state;
         let skipped = scratch.as_ptr().addr().wrapping_neg() % 64 / 8;
         let (buffers, estimates) = scratch[skipped..][..needed - 8].split_at_mut(5 * words);
         let mut buffers = buffers.chunks_exact_mut(words).map(bytemuck::cast_slice_mut::<f64, u8>);

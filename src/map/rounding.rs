@@ -5,14 +5,14 @@ use fearless_simd::Level;
 use super::arithmetic::{self, Kernels, Nature};
 use super::functions::{self, rounding};
 use super::kernel::{Constants, Kernel, Lane, Range, TILE_BYTES, WRONG, Work, switch};
-use super::settle::{Passes, Special, Target};
+use super::settle::{Excuse, Passes, Special, Target, are_excused};
 use super::tile::Tile;
 use crate::bulk::Cast;
 use crate::format::{Format, NanEncoding, Round};
 use crate::ops::{Function, Operation, ScalarKind};
 use crate::packed::{Layout, PackedSlice};
 use crate::scalar::{Context, Flags, Subnormals};
-use crate::vector::VectorLevel;
+use crate::vector::{Stored, TopHalves, VectorLevel, Whole, vectorized};
 
 /// Lanes that are finite and not zero in either format.
 static ONES: [u8; TILE_BYTES] = [1; TILE_BYTES];
@@ -20,8 +20,23 @@ static ONES: [u8; TILE_BYTES] = [1; TILE_BYTES];
 /// With so many spare bits, few results lie where rounding changes.
 const AMPLE_BITS: u32 = 24;
 
+/// A plain kernel and its excuse, for one way of storing lanes.
+#[derive(Clone, Copy)]
+pub(super) struct Direct {
+    plain: Kernel,
+    are_excused: Excuse,
+}
+
+impl Direct {
+    fn new<S: Stored<Lane = T>, T: Lane>(level: Level, operation: Operation, constants: Constants) -> Option<Self> {
+        S::new(level).filter(|_| S::LANES == 1 || vectorized!(level, FUSED => FUSED))?;
+        Some(Self { plain: arithmetic::plain::<S, T>(operation, constants)?, are_excused: are_excused::<S, T> })
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct Rounding {
+    direct: Option<Direct>,
     lane: Format,
     kernels: Kernels,
     target: Target,
@@ -100,7 +115,17 @@ impl Rounding {
         };
         // What `settle` flushes is zero already.
         let plain = context.with_profile(None).with_subnormals(Subnormals::Keep);
+        let is_direct = is_plain && !kernels.ignores_nans && !context.subnormals().flushes_inputs();
+        let direct = match format {
+            _ if !is_direct || formats.iter().any(|&it| it != format) => None,
+            _ if format == lane => Direct::new::<Whole<T>, T>(level.token()?, real, constants),
+            Format::BF16 if !T::IS_DOUBLE => Direct::new::<TopHalves, f32>(level.token()?, real, constants),
+            #[cfg(target_arch = "x86_64")]
+            Format::F16 if !T::IS_DOUBLE => Direct::new::<crate::vector::Halves, f32>(level.token()?, real, constants),
+            _ => None,
+        };
         Some(Self {
+            direct,
             lane,
             kernels,
             target,
@@ -112,6 +137,34 @@ impl Rounding {
             is_ample: !is_plain && spare_bits >= AMPLE_BITS && target.has_exact_specials() && target.needs_no_side(),
             store: (format != lane).then(|| Cast::on_level(lane, plain, level)),
         })
+    }
+
+    /// What runs on the codes of arrays that are all in the target's format, if anything does.
+    pub fn direct(&self) -> Option<Direct> {
+        self.direct
+    }
+
+    /// Runs a plain kernel on whole steps, and says whether that gave each result and raised no flag that is not `known`.
+    #[inline]
+    pub fn run_plain(
+        &self,
+        level: Level,
+        direct: Direct,
+        operands: [&[u8]; 3],
+        results: &mut [u8],
+        known: Flags,
+    ) -> bool {
+        let constants = Constants { ordinary: self.target.ordinary(known), ..self.kernels.constants };
+        let takes_inexact = known.contains(Flags::INEXACT) || self.kernels.nature == Nature::Exact;
+        let excused = if takes_inexact { constants.ordinary } else { Range([1, 0]) };
+        (direct.plain)(level, &constants, Work { operands, results, notes: &mut [], estimates: &mut [] }) == 0
+            && takes_inexact
+            || (direct.are_excused)(
+                level,
+                &self.target,
+                excused,
+                Work { operands, results, notes: &mut [], estimates: &mut [] },
+            )
     }
 
     pub fn estimates(&self) -> bool {
@@ -145,7 +198,8 @@ impl Rounding {
         let (Self { kernels, passes, target, .. }, level) = (self, tile.level);
         let (size, width) =
             (Layout::Native.of(self.lane).span(tile.notes.len()), tile.task.columns[0].codes.packing.width());
-        let constants = Constants { ordinary: target.ordinary(is_plain.then_some(known)), width, ..kernels.constants };
+        let ordinary = if is_plain { target.ordinary(known) } else { target.uneventful(known) };
+        let constants = Constants { ordinary, width, ..kernels.constants };
         let (is_inexact, signals) = (known.contains(Flags::INEXACT), kernels.ignores_nans && tile.may_signal());
         let (mut operands, integers) = (tile.operands, self.from_integers.map(|it| it[usize::from(width > 32)]));
         macro_rules! work {
@@ -156,10 +210,8 @@ impl Rounding {
         }
         let is_ordinary = match (kernels.plain, integers.map(|it| it[1]).or(kernels.noting)) {
             (Some(plain), _) if is_plain => {
-                let takes_inexact = is_inexact || kernels.nature == Nature::Exact;
-                let excused = if takes_inexact { constants.ordinary } else { Range([1, 0]) };
-                plain(level, &constants, work!()) == 0 && takes_inexact
-                    || target.has_exact_specials() && (passes.are_excused)(level, target, excused, work!())
+                let direct = Direct { plain, are_excused: passes.are_excused };
+                self.run_plain(level, direct, operands, work!().results, known)
             }
             (Some(plain), _)
                 if self.is_ample

@@ -15,7 +15,7 @@ use super::arithmetic::{Kernels, Nature};
 use super::kernel::*;
 use crate::format::{Overflow, Propagation, Round};
 use crate::scalar::{Context, Flags, Float};
-use crate::vector::{opaque, vectorized};
+use crate::vector::{MOST_LANES, Real, Stored, Whole, opaque, vectorized};
 
 /// A function's operand, its result, and the flags that it raises.
 pub(super) type Special = (f64, f64, u32);
@@ -93,13 +93,15 @@ impl Target {
         Self { nan_note: WRONG, ..self }
     }
 
-    /// The magnitudes at which a plain kernel's result raises no flag but inexact and those that are `known`. Without
-    /// those, they are the magnitudes of normal results.
-    pub fn ordinary(&self, known: Option<Flags>) -> Range {
-        let takes_tiny = known.is_some_and(|known| match self.nature {
-            Nature::Exact | Nature::Integral | Nature::Sum => true,
-            _ => known.contains(Flags::UNDERFLOW),
-        });
+    /// The magnitudes at which a plain kernel's result raises no flag but inexact and those that are `known`.
+    pub fn ordinary(&self, known: Flags) -> Range {
+        let has_exact_tinies = matches!(self.nature, Nature::Exact | Nature::Integral | Nature::Sum);
+        self.uneventful(if has_exact_tinies { Flags::UNDERFLOW } else { known })
+    }
+
+    /// The magnitudes at which a result that has a note raises no flag but inexact and those that are `known`.
+    pub fn uneventful(&self, known: Flags) -> Range {
+        let takes_tiny = known.contains(Flags::UNDERFLOW) && self.is_simple() && self.nature != Nature::Estimated;
         Range([if takes_tiny { 0 } else { self.inner.0[0] }, self.inner.0[1]])
     }
 
@@ -132,6 +134,9 @@ impl Target {
     }
 }
 
+/// Says whether each result of a plain kernel is in a range, or is exact for an operand that is zero or infinite.
+pub(super) type Excuse = fn(Level, &Target, Range, Work) -> bool;
+
 /// The passes for one type of lane.
 #[derive(Clone, Copy)]
 pub(super) struct Passes {
@@ -142,9 +147,8 @@ pub(super) struct Passes {
     pub settle: fn(Level, &Target, Work) -> u32,
     /// The same for the results of a plain kernel, and a target that is simple and holds the operands.
     pub settle_plain: fn(Level, &Target, Work) -> u32,
-    /// Says whether each result of a plain kernel is in a range, or is exact for an operand that is zero or infinite.
-    pub are_excused: fn(Level, &Target, Range, Work) -> bool,
-    /// Says whether each of the nearest lanes is free of `Target::doubt`.
+    pub are_excused: Excuse,
+    /// Says whether each of the nearest lanes, which are in range, lies where rounding does not change.
     pub are_clear: fn(Level, &Target, Work) -> bool,
 }
 
@@ -155,14 +159,16 @@ impl Passes {
             patch: |level, &specials, work| vectorized!(level, FUSED => patch::<T>(specials, work)),
             settle: |level, &target, work| vectorized!(level, FUSED => settle::<T, false>(target, work)),
             settle_plain: |level, &target, work| vectorized!(level, FUSED => settle::<T, true>(target, work)),
-            are_excused: |level, target, range, work| {
-                target.infinity_note == 0 && vectorized!(level, FUSED => are_excused::<T>(range, work))
-            },
+            are_excused: are_excused::<Whole<T>, T>,
             are_clear: |level, &target, work| {
                 vectorized!(level, FUSED => {
-                    let (boundary, mut all) = (target.boundary(), T::word(0));
+                    // Among the subnormals, rounding changes only at multiples of half a normal value's last place.
+                    let ([mask, boundary], mut all) = (target.boundary().map(T::word), T::word(0));
+                    let (normal, below_half) = (T::of(target.normal), T::word(((1 << target.spare_bits) - 1) >> 1));
                     for raw in lanes::<T>(work).1 {
-                        all = all | target.doubt(boundary, T::read(*raw));
+                        let value = T::read(*raw);
+                        let apart = if value.magnitude() < normal { value.bits() & below_half } else { value.bits() & mask ^ boundary };
+                        all = all | (apart - T::word(1));
                     }
                     T::top(all) == T::word(0)
                 })
@@ -172,7 +178,7 @@ impl Passes {
 }
 
 /// The operands, the results and the notes of a tile, all of one length.
-type Lanes<'a, T> = ([&'a [<T as Lane>::Raw]; 3], &'a mut [<T as Lane>::Raw], &'a mut [u32]);
+type Lanes<'a, T> = ([&'a [<T as Real>::Raw]; 3], &'a mut [<T as Real>::Raw], &'a mut [u32]);
 
 #[inline(always)]
 fn lanes<T: Lane>(Work { operands, results, notes, .. }: Work<'_>) -> Lanes<'_, T> {
@@ -201,13 +207,13 @@ fn round<T: Lane>(target: Target, known: Flags, work: Work) -> bool {
     let size_mask = !(T::of(-0.0).bits() & mask::<T>(target.negative_note == 0, u64::MAX));
     // An exact zero is ordinary too, if the target has one.
     let lacks_zero = mask::<T>(target.tiny_note != 0, 1);
-    let (mut outside, mut all_notes, mut all_bits) = (zero, zero, zero);
+    let (range, mut outside, mut all_notes, mut all_bits) = (target.uneventful(known), zero, zero, zero);
     for (raw, &note) in results[..notes.len()].iter_mut().zip(notes) {
         let (nearest, note) = (T::read(*raw).bits(), T::word(note.into()));
         let away = note & directed & (T::top(nearest) ^ up) | note >> TIE.ilog2() as usize & ties;
         let bits = (nearest + away - (note >> INWARD.ilog2() as usize & inward)) | note & odd;
         let size = bits & size_mask;
-        outside = outside | if size | note | lacks_zero == zero { zero } else { target.inner.excess::<T>(size) | size };
+        outside = outside | if size | note | lacks_zero == zero { zero } else { range.excess::<T>(size) | size };
         all_notes =
             all_notes | if bits & low == boundary { note | (note & T::word(EITHER_SIDE.into())) >> 2 } else { note };
         (*raw, all_bits) = (T::with_bits(bits).raw(), all_bits | bits);
@@ -231,16 +237,31 @@ fn patch<T: Lane>(specials: [Special; 6], work: Work) {
     }
 }
 
-#[inline(always)]
-fn are_excused<T: Lane>(range: Range, work: Work) -> bool {
-    let (([first, second, _], results, _), infinity, mut all) = (lanes::<T>(work), T::of(f64::INFINITY), T::word(0));
-    for ((&a, &b), raw) in first.iter().zip(second).zip(results) {
-        let (a, b, size) = (T::read(a).magnitude(), T::read(b).magnitude(), T::read(*raw).magnitude());
-        let (small, large) = (if a < b { a } else { b }, if a > b { a } else { b });
-        let is_exact = (small == T::of(0.0)) & (size < infinity) | (large == infinity) & (size == infinity);
-        all = all | if is_exact { T::word(0) } else { range.excess::<T>(size.bits()) };
-    }
-    T::top(all) == T::word(0)
+/// The [`Excuse`] for codes that are stored as `S`.
+pub(super) fn are_excused<S: Stored<Lane = T>, T: Lane>(
+    level: Level,
+    target: &Target,
+    range: Range,
+    work: Work,
+) -> bool {
+    let stored = S::new(level).expect("the kernel was chosen for this level");
+    let [first, second, results] =
+        [work.operands[0], work.operands[1], work.results].map(bytemuck::cast_slice::<u8, S::Raw>);
+    target.has_exact_specials()
+        && target.infinity_note == 0
+        && vectorized!(level, FUSED => {
+            let (infinity, mut all) = (T::of(f64::INFINITY), [T::word(0); MOST_LANES]);
+            for ((&a, &b), &result) in first.iter().zip(second).zip(results) {
+                let (a, b, result) = (stored.read(a), stored.read(b), stored.read(result));
+                for lane in 0..S::LANES {
+                    let (a, b, size) = (a[lane].magnitude(), b[lane].magnitude(), result[lane].magnitude());
+                    let (small, large) = (if a < b { a } else { b }, if a > b { a } else { b });
+                    let is_exact = (small == T::of(0.0)) & (size < infinity) | (large == infinity) & (size == infinity);
+                    all[lane] = all[lane] | if is_exact { T::word(0) } else { range.excess::<T>(size.bits()) };
+                }
+            }
+            T::top((0..S::LANES).fold(T::word(0), |union, lane| union | all[lane])) == T::word(0)
+        })
 }
 
 /// With `PLAIN`, the notes hold nothing yet.

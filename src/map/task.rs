@@ -2,8 +2,7 @@
 
 use super::arrays::parts;
 use crate::format::Format;
-use crate::math::ComplexFloat;
-use crate::ops::{Function, Operation};
+use crate::ops::{Operation, ResultCodes, ScalarKind, apply_to_codes};
 use crate::packed::{PackedSlice, PackedSliceMut, Writer, read};
 use crate::scalar::{Context, Flags, Float, Rounded};
 
@@ -33,11 +32,6 @@ impl Column<'_> {
         Float::from_code(self.format, self.code(index))
     }
 
-    fn complex(&self, index: usize) -> ComplexFloat {
-        let [re, im] = [0, 1].map(|part| Float::from_code(self.format, self.part(2 * index, part)));
-        ComplexFloat { re, im }
-    }
-
     fn signed(&self, index: usize) -> i128 {
         let spare = 128 - self.codes.packing.width();
         (self.code(index) << spare) as i128 >> spare
@@ -64,7 +58,7 @@ impl<'a> Task<'a> {
         parts(self.operation.results()[self.result])
     }
 
-    /// The elements from `start`, a multiple of 8, up to `end`.
+    /// The elements from `start` up to `end`. Where codes share bytes, `start` is a multiple of 8.
     pub fn range(mut self, start: usize, end: usize) -> Self {
         for (column, &kind) in self.columns.iter_mut().zip(self.operation.operands()) {
             if !column.repeats {
@@ -77,45 +71,19 @@ impl<'a> Task<'a> {
     /// The one or two codes of the result at `index`. An integer has `width` bits, and any above those mean nothing.
     #[inline(never)]
     pub fn element(&self, index: usize, width: u32) -> Rounded<[u128; 2]> {
-        let (context, [a, b, c]) = (self.context, &self.columns);
-        let code = |code: u128, flags| Rounded { value: [code, 0], flags };
-        let float = |result: Rounded| code(result.value.to_bits(), result.flags);
-        let complex = |Rounded { value, flags }: Rounded<ComplexFloat>| Rounded {
-            value: [value.re.to_bits(), value.im.to_bits()],
-            flags,
+        let (kinds, last) = (self.operation.operands(), self.columns[self.operation.arity() - 1]);
+        let float = |code: usize| match kinds[0] {
+            ScalarKind::Complex => {
+                Float::from_code(self.columns[code / 2].format, self.columns[code / 2].part(2 * index, code % 2))
+            }
+            _ => self.columns[code].float(index),
         };
-        match self.operation.function() {
-            Function::Unary(f) => float(f(context, a.float(index))),
-            Function::Binary(f) => float(f(context, a.float(index), b.float(index))),
-            Function::Dot(_) => float(self.operation.reduce(context, &[a, b, c].map(|it| it.float(index)))),
-            Function::Sum(f) => float(f(context, &[a.float(index)], b.float(index))),
-            Function::Ternary(f) => float(f(context, a.float(index), b.float(index), c.float(index))),
-            Function::Comparison(f) => {
-                let result = f(context, a.float(index), b.float(index));
-                code(result.value.into(), result.flags)
+        let integer = || if kinds[0] == ScalarKind::Unsigned { last.code(index) } else { last.signed(index) as u128 };
+        match apply_to_codes(self.operation, self.context, float, integer, width) {
+            Rounded { value: ResultCodes(_, 0), flags } => {
+                Rounded { value: [if float(0).is_infinite() { i32::MAX } else { i32::MIN } as u128, 0], flags }
             }
-            // Every exponent beyond those of an `i32` overflows or underflows alike.
-            Function::Scale(f) => {
-                float(f(context, a.float(index), b.signed(index).clamp(i32::MIN.into(), i32::MAX.into()) as i32))
-            }
-            Function::Power(f) => float(f(context, a.float(index), b.signed(index) as i64)),
-            Function::Exponent(f) => {
-                let x = a.float(index);
-                code(f(context, x).unwrap_or(if x.is_infinite() { i32::MAX } else { i32::MIN }) as u128, Flags::NONE)
-            }
-            Function::Split(f) => match f(context, a.float(index)) {
-                (fraction, _) if self.result == 0 => float(fraction),
-                (_, exponent) => code(exponent as u128, Flags::NONE),
-            },
-            Function::FromSigned(f) => float(f(context, &bytemuck::cast::<_, [u64; 2]>(a.signed(index)))),
-            Function::FromUnsigned(f) => float(f(context, &bytemuck::cast::<_, [u64; 2]>(a.code(index)))),
-            Function::ToSigned(f) | Function::ToUnsigned(f) => {
-                let Rounded { value, flags } = f(context, a.float(index), width);
-                code(value.iter().rev().fold(0, |high, &word| high << 64 | u128::from(word)), flags)
-            }
-            Function::ComplexUnary(f) => complex(f(context, a.complex(index))),
-            Function::ComplexBinary(f) => complex(f(context, a.complex(index), b.complex(index))),
-            Function::ComplexToFloat(f) => float(f(context, a.complex(index))),
+            Rounded { value: ResultCodes(codes, _), flags } => Rounded { value: [codes[self.result], codes[1]], flags },
         }
     }
 

@@ -11,8 +11,9 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::format::Format;
 use crate::math::ComplexFloat;
 use crate::message::{Mention, Message, counted, quoted};
-use crate::ops::{Scalar, ScalarKind};
+use crate::ops::{Function, Scalar, ScalarKind, apply_to_codes};
 use crate::scalar::{Context, Flags, Float, Rounded};
+use crate::text::buffer::{push_hex, read_hex};
 use crate::text::lines::{Lines, fields};
 
 /// The most characters in an operand.
@@ -39,6 +40,37 @@ impl<'a> OperandReader<'a> {
     /// The lines of `input`, with a limit on their length that suits the operation.
     pub fn lines<R: BufRead>(&self, input: R) -> Lines<R> {
         Lines::new(input, LONGEST_LINE.saturating_add(128 * self.options.terms.unwrap_or(0) as usize))
+    }
+
+    /// Answers the lines at the start of `text` that have a bit pattern in all its digits for each float, and one space between
+    /// two. Each answer is a line in hex. Returns the bytes that it took, and the number of lines.
+    pub fn answer_plain_lines(&self, context: Context, text: &[u8], answers: &mut Vec<u8>) -> (usize, u64) {
+        let ([source, addend, target], operation) =
+            (self.options.formats().map(|it| it.format()), self.options.operation);
+        let is_plain = matches!(operation.function(), Function::Unary(_) | Function::Binary(_) | Function::Ternary(_));
+        let (formats, mut rest, mut lines) = (&[source, source, addend][..operation.arity()], text, 0);
+        let mut read = |floats: &mut [Float; 3]| {
+            let mut line = rest;
+            for (index, (float, &format)) in floats.iter_mut().zip(formats).enumerate() {
+                let (word, after) = line.strip_prefix(b"0x")?.split_at_checked(format.bits().div_ceil(4) as usize)?;
+                let code =
+                    read_hex(word).map(u128::from).filter(|code| format.bits() <= 64 && code >> format.bits() == 0)?;
+                (*float, line) = (
+                    Float::from_code(format, code),
+                    after.strip_prefix(if index + 1 < formats.len() { b" " } else { b"\n" })?,
+                );
+            }
+            rest = line;
+            Some(())
+        };
+        let mut floats = [source.largest(); 3];
+        while is_plain && self.answers_in_hex && read(&mut floats).is_some() {
+            let Rounded { value, flags } = apply_to_codes(operation, context, |index| floats[index], || 0, 0);
+            push_hex(answers, value.0[0], target.bits().div_ceil(4) as usize, b' ');
+            push_hex(answers, flags.bits().into(), 2, b'\n');
+            lines += 1;
+        }
+        (text.len() - rest.len(), lines)
     }
 
     /// The operands on a line, unless it has none.

@@ -103,13 +103,13 @@ impl OperationOptions {
 }
 
 /// As [`Operation::apply_with_width`], under the limit on `bits` and the rule for profiles.
-pub fn apply(operation: Operation, context: Context, operands: &[Scalar], bits: u32) -> Result<Rounded<Vec<Scalar>>> {
+fn apply(operation: Operation, context: Context, operands: &[Scalar], bits: u32) -> Result<Rounded<Vec<Scalar>>> {
     check_width(bits)?;
     check_profile(operation, context, if let [Scalar::Float(value)] = operands { Some(value.format()) } else { None })?;
     operation.apply_with_width(context, operands, bits)
 }
 
-/// As [`apply`], or as `unit` computes it if there is one.
+/// As [`Operation::apply_with_width`], or as `unit` computes it if there is one.
 pub fn apply_like(
     unit: Option<&Unit>,
     operation: Operation,
@@ -172,7 +172,8 @@ fn check_width(bits: u32) -> Result<()> {
     }
 }
 
-fn check_profile(operation: Operation, context: Context, source: Option<Format>) -> Result<()> {
+/// An error unless the context's profile, if it has one, has the operation on `source`.
+pub fn check_profile(operation: Operation, context: Context, source: Option<Format>) -> Result<()> {
     operation
         .check_profile(context, source)
         .map_err(|error| does_not_apply("like", operation, &format!(", as {error}")))

@@ -46,18 +46,28 @@ impl Context {
     /// instruction set's profile decides the integer for NaN and for a value out of range.
     #[cfg_attr(not(feature = "math"), allow(dead_code))]
     pub(crate) fn to_integer(self, value: Float, bits: u32, signed: bool) -> Rounded<Vec<u64>> {
+        self.integer_by(value, signed, |it| it.to_integer(bits, signed, self.rounding()))
+    }
+
+    /// The same for up to 128 bits, to which a signed integer is extended.
+    #[cfg_attr(not(feature = "math"), allow(dead_code))]
+    pub(crate) fn to_short_integer(self, value: Float, bits: u32, signed: bool) -> Rounded<u128> {
+        let extended = |Rounded { value, flags }: Rounded<i128>| Rounded { value: value as u128, flags };
+        let mode = self.rounding();
+        self.integer_by(value, signed, |it| {
+            if signed { extended(it.to_signed(bits, mode)) } else { it.to_unsigned(bits, mode) }
+        })
+    }
+
+    fn integer_by<T>(self, value: Float, signed: bool, convert: impl Fn(Float) -> Rounded<T>) -> Rounded<T> {
         let flushed = self.subnormals().flushes_inputs() && value.class() == Class::Subnormal;
-        let integer = if flushed { Float::from(0.0_f32) } else { value }.to_integer(bits, signed, self.rounding());
-        if !integer.flags.contains(Flags::INVALID) {
-            return integer;
+        let integer = convert(if flushed { Float::from(0.0_f32) } else { value });
+        match self.arithmetic().invalid_integer {
+            _ if !integer.flags.contains(Flags::INVALID) => integer,
+            InvalidInteger::Indefinite => convert(if signed { f32::NEG_INFINITY } else { f32::INFINITY }.into()),
+            InvalidInteger::SaturateNanHigh if value.is_nan() => convert(f32::INFINITY.into()),
+            _ => integer,
         }
-        let stand_in = match self.arithmetic().invalid_integer {
-            InvalidInteger::Indefinite if signed => f32::NEG_INFINITY,
-            InvalidInteger::Indefinite => f32::INFINITY,
-            InvalidInteger::SaturateNanHigh if value.is_nan() => f32::INFINITY,
-            _ => return integer,
-        };
-        Float::from(stand_in).to_integer(bits, signed, self.rounding())
     }
 
     const fn convert_magnitude(self, negative: bool, magnitude: u128) -> Rounded {

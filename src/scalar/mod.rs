@@ -14,6 +14,7 @@ mod integral;
 mod like;
 mod limits;
 mod next;
+mod payload;
 mod round;
 mod sign;
 mod special;

@@ -41,6 +41,15 @@ impl<R: BufRead> Lines<R> {
         Ok(Some(text.trim_start_matches('\u{FEFF}').trim()))
     }
 
+    /// Offers `take` the bytes that have arrived, from the start of a line. It returns how many it took, which are whole
+    /// lines that end with LF.
+    pub fn take_lines(&mut self, take: impl FnOnce(&[u8]) -> usize) {
+        if let (false, Ok(bytes)) = (self.after_cr, self.input.fill_buf()) {
+            let taken = take(bytes);
+            self.input.consume(taken);
+        }
+    }
+
     /// False at the end of the input. It never waits for a byte past the line's end.
     fn fill_line(&mut self) -> Result<bool> {
         self.line.clear();

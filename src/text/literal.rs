@@ -20,18 +20,26 @@ pub(super) enum Body<'a> {
     /// The exponent is of two.
     Hex(Number<'a>),
     Infinity,
-    Nan,
+    /// Whether it is said to be signalling, and its payload, which is 0 if none is written.
+    Nan(bool, u128),
+    /// A NaN with this whole fraction.
+    NanFraction(u128),
 }
 
-/// The ASCII digits before and after the point, and the written exponent.
+/// The digits of a significand, and the written exponent.
 pub(super) struct Number<'a> {
-    pub whole: &'a [u8],
-    pub fraction: &'a [u8],
+    /// The ASCII digits, with any point and underscores.
+    pub text: &'a [u8],
+    /// How many digits lie before the point, and after it.
+    pub whole: usize,
+    pub fraction: usize,
+    /// The digits as an integer, modulo 2^64.
+    pub word: u64,
     pub exponent: i64,
 }
 
 impl<'a> Literal<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn read(text: &'a str) -> Result<Self> {
         if text.len() > MAX_LENGTH {
             let message = format!("a literal has at most {MAX_LENGTH} characters, but this one has {}", text.len());
@@ -43,12 +51,8 @@ impl<'a> Literal<'a> {
             Body::Hex(reader.hex()?)
         } else if matches!(reader.rest().first(), Some(b'0'..=b'9' | b'.')) {
             Body::Decimal(reader.decimal()?)
-        } else if reader.eat("infinity") || reader.eat("inf") {
-            Body::Infinity
-        } else if reader.eat("nan") {
-            Body::Nan
         } else {
-            return Err(reader.expected("a digit, `inf` or `nan`"));
+            reader.word()?
         };
         if !reader.rest().is_empty() {
             return Err(reader.expected("the end of the number"));
@@ -64,37 +68,68 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    #[inline]
+    #[inline(always)]
     fn decimal(&mut self) -> Result<Number<'a>> {
-        let (whole, fraction) = self.significand(u8::is_ascii_digit, "a digit")?;
-        let exponent = if self.eat("e") { self.exponent()? } else { 0 };
-        Ok(Number { whole, fraction, exponent })
+        let number = self.significand::<10>("a digit")?;
+        Ok(Number { exponent: if self.eat("e") { self.exponent()? } else { 0 }, ..number })
     }
 
     fn hex(&mut self) -> Result<Number<'a>> {
-        let (whole, fraction) = self.significand(u8::is_ascii_hexdigit, "a hex digit")?;
+        let number = self.significand::<16>("a hex digit")?;
         // As in C the exponent is required, so a bit pattern such as 0x3C00 is never read as 15360.
         if !self.eat("p") {
             return Err(self.expected("`p` and an exponent, as in 0x1.8p3,"));
         }
-        Ok(Number { whole, fraction, exponent: self.exponent()? })
+        Ok(Number { exponent: self.exponent()?, ..number })
     }
 
-    #[inline]
-    fn significand(&mut self, is_digit: impl Fn(&u8) -> bool, digit: &str) -> Result<(&'a [u8], &'a [u8])> {
-        let whole = self.run(&is_digit);
-        let fraction = if self.eat(".") { self.run(&is_digit) } else { &[] };
-        if whole.is_empty() && fraction.is_empty() { Err(self.expected(digit)) } else { Ok((whole, fraction)) }
+    #[inline(never)]
+    fn word(&mut self) -> Result<Body<'a>> {
+        if self.eat("infinity") || self.eat("inf") {
+            return Ok(Body::Infinity);
+        } else if self.eat("nan:0x") {
+            return self.payload::<16>().map(Body::NanFraction);
+        }
+        let is_signalling = self.eat("snan");
+        if !(is_signalling || self.eat("nan") || self.eat("qnan")) {
+            return Err(self.expected("a digit, `inf` or `nan`"));
+        }
+        // The payload is an integer of C, and LLVM also takes it without brackets.
+        let has_brackets = self.eat("(");
+        let payload = match self.rest() {
+            [b'0', b'x' | b'X', ..] if self.eat("0x") => self.payload::<16>()?,
+            [b'0', ..] => self.payload::<8>()?,
+            [b'1'..=b'9', ..] => self.payload::<10>()?,
+            _ => 0,
+        };
+        if has_brackets && !self.eat(")") { Err(self.expected("`)`")) } else { Ok(Body::Nan(is_signalling, payload)) }
     }
 
-    #[inline]
+    /// One that is too large saturates, and so fits no format.
+    fn payload<const RADIX: u32>(&mut self) -> Result<u128> {
+        let mut sum = 0_u128;
+        let count = self.run::<RADIX>(|digit| sum = sum.saturating_mul(RADIX.into()).saturating_add(digit.into()));
+        if count == 0 { Err(self.expected("a digit of the payload")) } else { Ok(sum) }
+    }
+
+    #[inline(always)]
+    fn significand<const RADIX: u32>(&mut self, digit: &str) -> Result<Number<'a>> {
+        let (start, rest, mut word) = (self.position, self.rest(), 0_u64);
+        let mut take = |digit: u32| word = word.wrapping_mul(RADIX.into()).wrapping_add(digit.into());
+        let whole = self.run::<RADIX>(&mut take);
+        let fraction = if self.eat(".") { self.run::<RADIX>(&mut take) } else { 0 };
+        if whole + fraction == 0 {
+            return Err(self.expected(digit));
+        }
+        Ok(Number { text: &rest[..self.position - start], whole, fraction, word, exponent: 0 })
+    }
+
+    #[inline(always)]
     fn exponent(&mut self) -> Result<i64> {
-        let negative = self.sign();
-        let digits = self.run(u8::is_ascii_digit);
-        if digits.is_empty() {
+        let (negative, mut magnitude) = (self.sign(), 0);
+        if self.run::<10>(|digit| magnitude = FAR_EXPONENT.min(magnitude * 10 + i64::from(digit))) == 0 {
             return Err(self.expected("a digit of the exponent"));
         }
-        let magnitude = digits.iter().fold(0, |sum, digit| FAR_EXPONENT.min(sum * 10 + i64::from(digit - b'0')));
         Ok(if negative { -magnitude } else { magnitude })
     }
 
@@ -114,12 +149,22 @@ impl<'a> Reader<'a> {
         found
     }
 
-    #[inline]
-    fn run(&mut self, belongs: impl Fn(&u8) -> bool) -> &'a [u8] {
-        let rest = self.rest();
-        let length = rest.iter().take_while(|byte| belongs(byte)).count();
-        self.position += length;
-        &rest[..length]
+    /// Gives `take` each digit of a run, in which an underscore may lie between two digits. Returns their count.
+    #[inline(always)]
+    fn run<const RADIX: u32>(&mut self, mut take: impl FnMut(u32)) -> usize {
+        let (bytes, mut position, mut start) = (self.text.as_bytes(), self.position, self.position);
+        let digit = |position: usize| char::from(*bytes.get(position)?).to_digit(RADIX);
+        loop {
+            while let Some(digit) = digit(position) {
+                take(digit);
+                position += 1;
+            }
+            if bytes.get(position) != Some(&b'_') || position == self.position || digit(position + 1).is_none() {
+                self.position = position;
+                return position - start;
+            }
+            (position, start) = (position + 1, start + 1);
+        }
     }
 
     #[inline]

@@ -1,6 +1,8 @@
 //! Decimal and hex literals in, and digits out; and lines of fields.
 
+pub(crate) mod buffer;
 mod decimal;
+mod fives;
 #[cfg(all(feature = "std", feature = "math"))]
 pub(crate) mod lines;
 mod literal;

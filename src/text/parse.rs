@@ -1,13 +1,16 @@
 //! Rounding a literal once.
 
+use alloc::format;
 use alloc::string::String;
 
 use dashu_int::UBig;
 
 use super::decimal::power_of_five;
+use super::fives::PowerOfFive;
 use super::literal::{Body, Literal, Number};
-use crate::error::Error;
-use crate::scalar::{Context, Exact, Rounded};
+use crate::error::{Error, ErrorKind};
+use crate::format::NanEncoding;
+use crate::scalar::{Context, Exact, Flags, Rounded};
 
 /// The powers of five that fit a word.
 const FIVES: [u64; 28] = {
@@ -30,7 +33,8 @@ impl Context {
     /// Reads a literal, and rounds its exact value once into this context's format.
     ///
     /// A literal is an optional sign, then a decimal (`12`, `.5`, `1.5e-3`), a C hex float (`0x1.8p3`),
-    /// `inf`, `infinity` or `nan`, in any case. It may have up to 1,000,000 characters and any exponent.
+    /// `inf`, `infinity` or a NaN (`nan`, `nan(0x12)`, `snan`, `nan:0x400012`), in any case. An underscore may lie
+    /// between two digits. It may have up to 1,000,000 characters and any exponent.
     ///
     /// ```
     /// use everyfloat::{Context, Flags, Format, Round};
@@ -41,6 +45,7 @@ impl Context {
     /// assert_eq!(down.parse("1.5x").unwrap_err().position(), Some(3));
     /// # Ok::<(), everyfloat::Error>(())
     /// ```
+    #[inline]
     pub fn parse(self, text: &str) -> Result<Rounded, Error> {
         let Literal { negative, body } = Literal::read(text)?;
         Ok(match body {
@@ -50,22 +55,47 @@ impl Context {
             Body::Hex(number) => self.round_hex(negative, &number),
             Body::Infinity => self.infinity(negative),
             // A literal is no operation, so it keeps its sign where an instruction set would give its default NaN.
-            Body::Nan => self.with_profile(None).nan(negative, 0),
+            Body::Nan(false, 0) => self.with_profile(None).nan(negative, 0),
+            Body::Nan(is_signalling, payload) => self.written_nan(negative, is_signalling, Some(payload))?,
+            Body::NanFraction(fraction) => {
+                let quiet = (1 << self.format().fraction_bits()) >> 1;
+                let has_fraction = fraction != 0 && self.format().nan_encoding() == NanEncoding::Ieee;
+                self.written_nan(negative, fraction & quiet == 0, has_fraction.then_some(fraction & !quiet))?
+            }
         })
     }
 
-    /// The quick way, where the digits and the power of five each fit a word.
-    #[inline]
+    #[cold]
+    fn written_nan(self, negative: bool, is_signalling: bool, payload: Option<u128>) -> Result<Rounded, Error> {
+        let format = self.format();
+        let nan = payload.and_then(|it| if is_signalling { format.signalling_nan(it) } else { format.quiet_nan(it) });
+        let nan = nan.ok_or_else(|| Error::new(ErrorKind::Syntax, format!("{format} has no such NaN")).at(0))?;
+        let code = nan.to_bits() | if negative { format.sign_mask() } else { 0 };
+        Ok(Rounded { value: crate::scalar::Float::from_code(format, code), flags: Flags::NONE })
+    }
+
+    /// The quick way, where the digits fit a word: a product with the leading bits of the power of five, as in Eisel and
+    /// Lemire's method, or an exact one where that power fits a word too.
+    #[inline(always)]
     fn round_short_decimal(self, negative: bool, number: &Number<'_>) -> Option<Rounded> {
-        let count = number.whole.len() + number.fraction.len();
+        let (count, word) = (number.whole + number.fraction, number.word);
         if count > WORD_DIGITS && number.digits().take(count - WORD_DIGITS).any(|digit| digit != b'0') {
             return None;
-        }
-        let word = number.digits().fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'));
-        if word == 0 {
+        } else if word == 0 {
             return Some(self.zero(negative));
         }
-        let exponent = i32::try_from(number.exponent - number.fraction.len() as i64).ok()?;
+        let (exponent, zeros) = (i32::try_from(number.exponent - number.fraction as i64).ok()?, word.leading_zeros());
+        let five = PowerOfFive::new(exponent)?;
+        match five.times(word << zeros).filter(|_| self.format().precision() < 62) {
+            Some((product, sticky)) => {
+                Some(self.round_word(negative, product, exponent + five.binade + 1 - zeros as i32, sticky))
+            }
+            None => self.round_by_short_power(negative, word, exponent),
+        }
+    }
+
+    #[inline(never)]
+    fn round_by_short_power(self, negative: bool, word: u64, exponent: i32) -> Option<Rounded> {
         let five = *FIVES.get(exponent.unsigned_abs() as usize)?;
         if exponent >= 0 {
             return Some(match word.checked_mul(five) {
@@ -121,12 +151,12 @@ impl Context {
 impl Number<'_> {
     #[inline]
     fn digits(&self) -> impl Iterator<Item = u8> {
-        self.whole.iter().chain(self.fraction).copied()
+        self.text.iter().copied().filter(u8::is_ascii_hexdigit)
     }
 
     /// The place of the first digit that is not zero.
     fn leading_place(&self) -> Option<i64> {
-        self.digits().position(|digit| digit != b'0').map(|zeros| self.whole.len() as i64 - 1 - zeros as i64)
+        self.digits().position(|digit| digit != b'0').map(|zeros| self.whole as i64 - 1 - zeros as i64)
     }
 
     /// At most `count` digits from the place `leading` on, as an integer, and the place of the last.

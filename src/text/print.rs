@@ -2,10 +2,12 @@
 
 use alloc::format;
 use alloc::string::{String, ToString};
-use core::{fmt, iter};
+use core::fmt;
 
 use super::Decimal;
-use crate::scalar::Float;
+use super::buffer::Ascii;
+use crate::format::{NanEncoding, low_bits};
+use crate::scalar::{Class, Float};
 
 /// The powers of ten that `Display` writes without an exponent, as `Debug` of `f64` does.
 const POSITIONAL: core::ops::Range<i32> = -4..16;
@@ -22,7 +24,7 @@ impl Float {
     /// ```
     pub fn to_exact_decimal(self) -> String {
         match Decimal::exact(self) {
-            Some(exact) => [self.minus(), &exact.positional(0)].concat(),
+            Some(exact) => [self.minus(), exact.positional(0).as_str()].concat(),
             None => self.to_string(),
         }
     }
@@ -47,6 +49,31 @@ impl Float {
         }
     }
 
+    /// As [`to_hex_literal`](Self::to_hex_literal), and it keeps every bit of a NaN, in the spelling of C and LLVM.
+    ///
+    /// ```
+    /// use everyfloat::{Float, Format};
+    ///
+    /// let nan = Float::from_bits(Format::F32, 0xFF80_0012);
+    /// assert_eq!([nan.to_c_literal(), nan.to_wasm_literal()], ["-snan(0x12)", "-nan:0x12"]);
+    /// ```
+    pub fn to_c_literal(self) -> String {
+        let word = if self.class() == Class::SignallingNan { "snan" } else { "nan" };
+        match self.nan_payload() {
+            Some(payload @ 1..) => format!("{}{word}({payload:#x})", self.minus()),
+            _ => self.to_hex_literal(),
+        }
+    }
+
+    /// The same in the spelling of WebAssembly, which gives a NaN's whole fraction.
+    pub fn to_wasm_literal(self) -> String {
+        let format = self.format();
+        match self.nan_payload().filter(|_| format.nan_encoding() == NanEncoding::Ieee) {
+            Some(1..) => format!("{}nan:{:#x}", self.minus(), self.to_bits() & low_bits(format.fraction_bits())),
+            _ => self.to_hex_literal(),
+        }
+    }
+
     fn minus(self) -> &'static str {
         if self.is_sign_negative() { "-" } else { "" }
     }
@@ -66,31 +93,41 @@ impl Float {
                 decimal.rounded_at(i64::from(exponent) - places as i64).scientific(letter, places)
             }
         };
-        formatter.pad_integral(!negative, "", &text)
+        formatter.pad_integral(!negative, "", text.as_str())
     }
 }
 
 impl Decimal {
     /// The magnitude without an exponent, with at least `places` digits after the point.
-    fn positional(&self, places: usize) -> String {
-        let zeros = iter::repeat_n('0', self.exponent.min(0).unsigned_abs() as usize);
-        with_point(zeros.chain(self.digits.chars()), self.exponent.max(0) as usize + 1, places)
+    #[inline]
+    pub(crate) fn positional(&self, places: usize) -> Ascii {
+        self.with_point(self.exponent.min(0).unsigned_abs() as usize, self.exponent.max(0) as usize + 1, places)
     }
 
-    /// The magnitude with one digit before the point, at least `places` after it, and an exponent.
-    fn scientific(&self, letter: char, places: usize) -> String {
-        format!("{}{letter}{}", with_point(self.digits.chars(), 1, places), self.exponent)
+    /// The digits, with one before the point and at least `places` after it.
+    pub(crate) fn significand(&self, places: usize) -> Ascii {
+        self.with_point(0, 1, places)
     }
-}
 
-/// Puts a point after `whole` digits, if any follow, and fills with zeros to `places` after it.
-fn with_point(digits: impl Iterator<Item = char>, whole: usize, places: usize) -> String {
-    let mut text: String = digits.collect();
-    text.extend(iter::repeat_n('0', (whole + places).saturating_sub(text.len())));
-    if text.len() > whole {
-        text.insert(whole, '.');
+    fn scientific(&self, letter: char, places: usize) -> Ascii {
+        let mut text = self.significand(places);
+        text.0.push(letter as u8);
+        text.0.extend_from_slice(itoa::Buffer::new().format(self.exponent).as_bytes());
+        text
     }
-    text
+
+    /// So many zeros and then the digits, with a point after `whole` of all those if any follow, and `places` after it at least.
+    #[inline]
+    fn with_point(&self, zeros: usize, whole: usize, places: usize) -> Ascii {
+        let count = (zeros + self.digits.len()).max(whole + places);
+        let mut text = Ascii(smallvec::smallvec![b'0'; count + usize::from(count > whole)]);
+        let bytes = &mut text.0[..];
+        for (&digit, place) in self.digits.iter().zip(zeros..) {
+            bytes[place + usize::from(place >= whole)] = digit;
+        }
+        bytes.get_mut(whole).into_iter().for_each(|point| *point = b'.');
+        text
+    }
 }
 
 /// Writes the shortest digits that read back, with an exponent below 1e-4 and from 1e16 on.
@@ -122,26 +159,17 @@ impl fmt::UpperExp for Float {
     }
 }
 
-/// Writes the bits.
-impl fmt::LowerHex for Float {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::LowerHex::fmt(&self.to_bits(), formatter)
-    }
+macro_rules! bits {
+    ($($style:ident),+) => {$(
+        /// Writes the bits.
+        impl fmt::$style for Float {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::$style::fmt(&self.to_bits(), formatter)
+            }
+        }
+    )+};
 }
-
-/// Writes the bits.
-impl fmt::UpperHex for Float {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::UpperHex::fmt(&self.to_bits(), formatter)
-    }
-}
-
-/// Writes the bits.
-impl fmt::Binary for Float {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Binary::fmt(&self.to_bits(), formatter)
-    }
-}
+bits!(LowerHex, UpperHex, Octal, Binary);
 
 /// The exact decimal if it is short, else the shortest that reads back. The shortest alone would call the largest
 /// `f8E4M3FN` 450.

@@ -1,7 +1,7 @@
 //! The constants of each type: only those that its format has.
 
 use super::types::*;
-use crate::format::Format;
+use crate::format::{Format, low_bits};
 use crate::scalar::{Context, Exact, Float};
 
 const fn power_of_two(format: Format, negative: bool, exponent: i32) -> Float {
@@ -46,6 +46,8 @@ constants! {
     MIN_POSITIVE for all = |format| format.smallest_normal();
     /// The smallest value above zero.
     MIN_POSITIVE_SUBNORMAL for subnormals = |format| format.smallest_positive();
+    /// The largest subnormal value.
+    MAX_SUBNORMAL for subnormals = |format| Float::from_code(format, low_bits(format.fraction_bits()));
     /// The step from 1 to the next value.
     EPSILON for one = |format| power_of_two(format, false, -(format.fraction_bits() as i32));
     /// 0.
@@ -64,6 +66,21 @@ constants! {
     NAN for nan = |format| Context::new(format).nan(false, 0).value;
 }
 
+/// The exponent of the greatest power of ten that is at most 2^`binade`. 1292913986 / 2^32 is log10(2).
+const fn decade(binade: i32) -> i32 {
+    ((binade as i64 * 1_292_913_986) >> 32) as i32
+}
+
+/// The top binade may hold one more power of ten, which is below the largest value if the format is wide.
+const fn largest_decade(format: Format) -> i32 {
+    let above = decade(format.max_exponent() + 1);
+    if above >= 0 && above < 19 && 10_u64.pow(above as u32) as f64 > format.largest().to_f64() {
+        above - 1
+    } else {
+        above
+    }
+}
+
 macro_rules! sizes {
     ($name:ident, $bits:ty) => {
         impl $name {
@@ -73,6 +90,14 @@ macro_rules! sizes {
             pub const MIN_EXP: i32 = Self::FORMAT.min_exponent() + 1;
             /// One more than the exponent of the largest value, as [`f32::MAX_EXP`].
             pub const MAX_EXP: i32 = Self::FORMAT.max_exponent() + 1;
+            /// The base of the exponent.
+            pub const RADIX: u32 = 2;
+            /// So many decimal digits survive a conversion to this type and back, as [`f32::DIGITS`].
+            pub const DIGITS: u32 = decade(Self::FORMAT.fraction_bits() as i32) as u32;
+            /// The exponent of the least power of ten that is normal, as [`f32::MIN_10_EXP`].
+            pub const MIN_10_EXP: i32 = -decade(-Self::FORMAT.min_exponent());
+            /// The exponent of the greatest power of ten that is finite, as [`f32::MAX_10_EXP`].
+            pub const MAX_10_EXP: i32 = largest_decade(Self::FORMAT);
         }
     };
 }

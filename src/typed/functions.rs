@@ -1,9 +1,7 @@
 //! The methods of Rust's floats, under their Rust names.
 
-use core::cmp::Ordering;
-
 use super::types::*;
-use crate::scalar::{Context, Float};
+use crate::scalar::{Context, Float, Rounded};
 
 fn recip(context: Context, x: Float) -> Float {
     context.div(Float::from(1.0_f32), x).value
@@ -11,10 +9,6 @@ fn recip(context: Context, x: Float) -> Float {
 
 fn fract(context: Context, x: Float) -> Float {
     context.sub(x, context.trunc(x).value).value
-}
-
-fn signum(context: Context, x: Float) -> Float {
-    if x.is_nan() { context.convert(x) } else { context.copysign(Float::from(1.0_f32), x) }.value
 }
 
 /// Defines methods that are operations of `Context`.
@@ -34,14 +28,6 @@ macro_rules! operations {
 macro_rules! basic {
     ($name:ident, $bits:ty) => {
         operations! { $name:
-            /// The magnitude.
-            abs() = abs;
-            /// This magnitude with the sign of `sign`.
-            copysign(sign) = copysign;
-            /// The lesser value. A NaN loses, and -0 is below +0.
-            min(other) = minnum;
-            /// The greater value. A NaN loses, and -0 is below +0.
-            max(other) = maxnum;
             /// The integer at or below this value.
             floor() = floor;
             /// The integer at or above this value.
@@ -81,11 +67,26 @@ macro_rules! basic {
                 Self::wrap(fract(Self::CONTEXT, self.to_float()))
             }
 
-            /// 1 with this value's sign, or NaN for NaN.
+            /// The lesser value. A NaN loses, and -0 is below +0.
             #[inline]
             #[must_use]
-            pub fn signum(self) -> Self {
-                Self::wrap(signum(Self::CONTEXT, self.to_float()))
+            pub fn min(self, other: Self) -> Self {
+                self.choose(other, self.total_cmp(&other).is_le(), Context::minnum)
+            }
+
+            /// The greater value. A NaN loses, and -0 is below +0.
+            #[inline]
+            #[must_use]
+            pub fn max(self, other: Self) -> Self {
+                self.choose(other, self.total_cmp(&other).is_ge(), Context::maxnum)
+            }
+
+            #[inline(always)]
+            fn choose(self, other: Self, is_first: bool, general: fn(Context, Float, Float) -> Rounded) -> Self {
+                if self.is_nan() | other.is_nan() | Self::FORMAT.has_explicit_leading_bit() {
+                    return Self::wrap(general(Self::CONTEXT, self.to_float(), other.to_float()).value);
+                }
+                if is_first { self } else { other }
             }
 
             /// The nearest value from `min` to `max`, or NaN for NaN.
@@ -104,12 +105,6 @@ macro_rules! basic {
                 } else {
                     self
                 }
-            }
-
-            /// IEEE 754's total order, as [`Float::total_cmp`] gives it.
-            #[inline]
-            pub fn total_cmp(&self, other: &Self) -> Ordering {
-                self.to_float().total_cmp(other.to_float())
             }
         }
     };

@@ -4,7 +4,9 @@ use alloc::format;
 use core::num::FpCategory;
 
 use num_traits::float::FloatCore;
-use num_traits::{AsPrimitive, Bounded, FromPrimitive, MulAdd, Num, NumCast, One, Signed, ToPrimitive, Zero};
+use num_traits::{
+    AsPrimitive, Bounded, FromBytes, FromPrimitive, MulAdd, Num, NumCast, One, Signed, ToBytes, ToPrimitive, Zero,
+};
 
 use super::types::*;
 use super::working;
@@ -91,6 +93,21 @@ macro_rules! as_primitive {
     )+};
 }
 
+/// As Rust's `as`: toward zero and saturating, and to nearest on the way back.
+macro_rules! as_integers {
+    ($name:ident: $($integer:ident)+ = $to:ident $from:ident) => {
+        as_primitive! {$(
+            $name => $integer = |x: $name| x.to_float().$to($integer::BITS, Round::TowardZero).value as $integer;
+            $integer => $name = |n: $integer| $name::wrap($name::CONTEXT.$from(n as _).value);
+        )+}
+    };
+}
+
+as_primitive! {
+    F16 => BF16 = |x: F16| BF16::from_f32(x.to_f32());
+    BF16 => F16 = |x: BF16| F16::from_f32(x.to_f32());
+}
+
 macro_rules! conversions {
     ($name:ident, $bits:ty) => {
         impl ToPrimitive for $name {
@@ -127,6 +144,25 @@ macro_rules! conversions {
             $name => f64 = $name::to_f64;
             f32 => $name = $name::from_f32;
             f64 => $name = $name::from_f64;
+        }
+
+        as_integers!($name: i8 i16 i32 i64 isize = to_signed from_signed);
+        as_integers!($name: u8 u16 u32 u64 usize = to_unsigned from_unsigned);
+
+        impl ToBytes for $name {
+            type Bytes = [u8; size_of::<$bits>()];
+            methods! {
+                fn to_be_bytes(&self) -> Self::Bytes = Self::to_be_bytes(*self);
+                fn to_le_bytes(&self) -> Self::Bytes = Self::to_le_bytes(*self);
+            }
+        }
+
+        impl FromBytes for $name {
+            type Bytes = [u8; size_of::<$bits>()];
+            methods! {
+                fn from_be_bytes(bytes: &Self::Bytes) -> Self = Self::from_be_bytes(*bytes);
+                fn from_le_bytes(bytes: &Self::Bytes) -> Self = Self::from_le_bytes(*bytes);
+            }
         }
 
         impl Bounded for $name {

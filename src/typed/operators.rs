@@ -1,23 +1,30 @@
-//! Rust's operators, comparisons, `Sum` and `Product`.
+//! Rust's operators, `Sum` and `Product`.
 
-use core::cmp::Ordering;
 use core::iter::{Product, Sum};
 use core::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, RemAssign, Sub, SubAssign};
 
 use super::types::*;
-use super::working;
+use super::{singles, working};
 use crate::format::Format;
-use crate::scalar::Float;
+use crate::scalar::{Context, Float, Rounded};
 
-fn sum(format: Format, terms: impl Iterator<Item = Float>) -> Float {
+/// Accumulates in the working format. In `f64` the host does that, and only a step that gives NaN is done again.
+#[inline(always)]
+fn reduce(
+    format: Format,
+    values: impl Iterator<Item = (Float, f64)>,
+    identity: f64,
+    (by_host, exactly): (fn(f64, f64) -> f64, fn(Context, Float, Float) -> Rounded),
+) -> Float {
     let wide = working(format);
-    // -0 is the identity of addition.
-    terms.fold(wide.zero(true).value, |total, term| wide.add(total, term).value)
-}
-
-fn product(format: Format, factors: impl Iterator<Item = Float>) -> Float {
-    let wide = working(format);
-    factors.fold(wide.from_unsigned(1).value, |total, factor| wide.mul(total, factor).value)
+    if wide.format() != Format::F64 {
+        return values.fold(identity.into(), |total, (value, _)| exactly(wide, total, value).value);
+    }
+    let step = |total: f64, (value, double)| match by_host(total, double) {
+        next if next.is_nan() => exactly(wide, total.into(), value).value.to_f64(),
+        next => next,
+    };
+    values.fold(identity, step).into()
 }
 
 macro_rules! binary {
@@ -29,9 +36,18 @@ macro_rules! binary {
         impl $operator<$right> for $left {
             type Output = $name;
 
-            #[inline]
+            #[inline(always)]
             fn $method(self, other: $right) -> $name {
-                $name::wrap($name::CONTEXT.$operation(self.to_float(), other.to_float()).value)
+                // The host's remainder is a call of its library.
+                if !const { singles::has_arithmetic($name::FORMAT) } || stringify!($method) == "rem" {
+                    return $name::wrap($name::CONTEXT.$operation(self.to_float(), other.to_float()).value);
+                }
+                let value = |it: u32| singles::value($name::FORMAT, it);
+                let result = value(self.to_bits() as u32).$method(value(other.to_bits() as u32));
+                // The default NaN has the bits that make any NaN quiet.
+                let passed = if self.is_nan() { self.to_bits() } else if other.is_nan() { other.to_bits() } else { 0 };
+                let nan = passed as u32 | const { $name::FORMAT.nan_code(false, 0) as u32 };
+                $name::from_bits(if result.is_nan() { nan } else { singles::rounded($name::FORMAT, result) } as _)
             }
         }
     )+};
@@ -46,11 +62,12 @@ macro_rules! binary {
 }
 
 macro_rules! reduction {
-    ($name:ident: $reduction:ident::$method:ident) => {
+    ($name:ident: $reduction:ident::$method:ident = $step:ident from $identity:literal) => {
         /// Accumulates in `f64`, or in `f128` for a wide format, and then rounds.
         impl $reduction for $name {
             fn $method<I: Iterator<Item = Self>>(values: I) -> Self {
-                Self::from_float($method(Self::FORMAT, values.map(Self::to_float)))
+                let values = values.map(|it| (it.to_float(), it.to_f64()));
+                Self::from_float(reduce(Self::FORMAT, values, $identity, (f64::$step, Context::$step)))
             }
         }
 
@@ -69,22 +86,8 @@ macro_rules! operators {
         binary!($name: Mul::mul, MulAssign::mul_assign = mul);
         binary!($name: Div::div, DivAssign::div_assign = div);
         binary!($name: Rem::rem, RemAssign::rem_assign = fmod);
-        reduction!($name: Sum::sum);
-        reduction!($name: Product::product);
-
-        impl PartialEq for $name {
-            #[inline]
-            fn eq(&self, other: &Self) -> bool {
-                self.partial_cmp(other) == Some(Ordering::Equal)
-            }
-        }
-
-        impl PartialOrd for $name {
-            #[inline]
-            fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-                self.to_float().compare(other.to_float())
-            }
-        }
+        reduction!($name: Sum::sum = add from -0.0);
+        reduction!($name: Product::product = mul from 1.0);
     };
 }
 
@@ -95,7 +98,7 @@ macro_rules! negation {
 
             #[inline]
             fn neg(self) -> Self {
-                Self::wrap(Self::CONTEXT.neg(self.to_float()).value)
+                self.with_sign(self.is_sign_positive())
             }
         }
 

@@ -37,6 +37,18 @@ macro_rules! serial {
             }
         }
 
+        impl $name {
+            /// Writes the nearest `f32`, for `#[serde(serialize_with = "...")]`.
+            pub fn serialize_as_f32<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_f32(self.to_f32())
+            }
+
+            /// Writes what `Display` does, likewise.
+            pub fn serialize_as_string<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 let code = Code(Self::FORMAT, PhantomData);

@@ -1,26 +1,16 @@
 //! The types themselves: storage, conversion, classification and text.
 
 use core::fmt;
-use core::num::FpCategory;
 use core::str::FromStr;
 
+use super::singles;
 use crate::error::Error;
 use crate::format::{Format, low_bits};
-use crate::scalar::{Class, Context, Float};
+use crate::scalar::{Context, Float};
 
 /// The bits of padding below a code in the native layout.
 const fn native_shift(format: Format) -> u32 {
     if format.bits() > 16 && format.is_truncated_f32() { 32 - format.bits() } else { 0 }
-}
-
-const fn category(value: Float) -> FpCategory {
-    match value.class() {
-        Class::Zero => FpCategory::Zero,
-        Class::Subnormal => FpCategory::Subnormal,
-        Class::Normal => FpCategory::Normal,
-        Class::Infinite => FpCategory::Infinite,
-        Class::QuietNan | Class::SignallingNan => FpCategory::Nan,
-    }
 }
 
 /// Writes a narrow value as an `f64`, since its own shortest digits can hide it: 448 in `f8E4M3FN` is `450`.
@@ -74,6 +64,30 @@ macro_rules! define {
                 Self::from_bits(self.to_bits()).0.to_le_bytes()
             }
 
+            /// As [`from_le_bytes`](Self::from_le_bytes), with the most significant byte first.
+            #[inline]
+            pub const fn from_be_bytes(bytes: [u8; size_of::<$bits>()]) -> Self {
+                Self::from_le_bytes(<$bits>::from_be_bytes(bytes).to_le_bytes())
+            }
+
+            /// As [`to_le_bytes`](Self::to_le_bytes), with the most significant byte first.
+            #[inline]
+            pub const fn to_be_bytes(self) -> [u8; size_of::<$bits>()] {
+                <$bits>::from_le_bytes(self.to_le_bytes()).to_be_bytes()
+            }
+
+            /// As [`from_le_bytes`](Self::from_le_bytes), since every supported target is little-endian.
+            #[inline]
+            pub const fn from_ne_bytes(bytes: [u8; size_of::<$bits>()]) -> Self {
+                Self::from_le_bytes(bytes)
+            }
+
+            /// As [`to_le_bytes`](Self::to_le_bytes).
+            #[inline]
+            pub const fn to_ne_bytes(self) -> [u8; size_of::<$bits>()] {
+                self.to_le_bytes()
+            }
+
             /// Wraps a value that has this format already.
             #[inline]
             pub(super) const fn wrap(value: Float) -> Self {
@@ -93,51 +107,40 @@ macro_rules! define {
             }
 
             /// Rounds an `f32`, as [`Context::convert`] does.
-            #[inline]
+            #[inline(always)]
             pub const fn from_f32(value: f32) -> Self {
-                Self::from_float(Float::from_code(Format::F32, value.to_bits() as u128))
+                match const { singles::takes(Self::FORMAT) } {
+                    true => Self::from_bits(singles::from_f32(Self::FORMAT, value) as $bits),
+                    false => Self::from_float(Float::from_code(Format::F32, value.to_bits() as u128)),
+                }
             }
 
             /// Rounds an `f64` once, as [`Context::convert`] does.
-            #[inline]
+            #[inline(always)]
             pub const fn from_f64(value: f64) -> Self {
-                Self::from_float(Float::from_code(Format::F64, value.to_bits() as u128))
+                match const { singles::takes(Self::FORMAT) } {
+                    true => Self::from_bits(singles::from_f64(Self::FORMAT, value) as $bits),
+                    false => Self::from_float(Float::from_code(Format::F64, value.to_bits() as u128)),
+                }
             }
 
             /// The nearest `f32`.
-            #[inline]
+            #[inline(always)]
             pub const fn to_f32(self) -> f32 {
-                f32::from_bits(Context::new(Format::F32).convert(self.to_float()).value.to_bits() as u32)
+                match const { singles::takes(Self::FORMAT) } {
+                    true => singles::to_f32(Self::FORMAT, self.to_bits() as u32),
+                    false => f32::from_bits(Context::new(Format::F32).convert(self.to_float()).value.to_bits() as u32),
+                }
             }
 
             /// The nearest `f64`.
-            #[inline]
+            #[inline(always)]
             pub const fn to_f64(self) -> f64 {
-                f64::from_bits(Context::new(Format::F64).convert(self.to_float()).value.to_bits() as u64)
+                match const { singles::takes(Self::FORMAT) } {
+                    true => singles::to_f64(Self::FORMAT, self.to_bits() as u32),
+                    false => f64::from_bits(Context::new(Format::F64).convert(self.to_float()).value.to_bits() as u64),
+                }
             }
-
-            /// What kind of value this is.
-            #[inline]
-            pub const fn classify(self) -> FpCategory {
-                category(self.to_float())
-            }
-        }
-
-        predicates! { $name:
-            /// Whether this is a NaN.
-            is_nan = |value| value.is_nan();
-            /// Whether this is an infinity.
-            is_infinite = |value| value.is_infinite();
-            /// Whether this is neither an infinity nor a NaN.
-            is_finite = |value| value.is_finite();
-            /// Whether this is finite, with full precision.
-            is_normal = |value| matches!(value.class(), Class::Normal);
-            /// Whether this is nonzero, and below the smallest normal value.
-            is_subnormal = |value| matches!(value.class(), Class::Subnormal);
-            /// Whether the sign is negative, also for zeros and NaNs.
-            is_sign_negative = |value| value.is_sign_negative();
-            /// Whether the sign is positive, also for zeros and NaNs.
-            is_sign_positive = |value| !value.is_sign_negative();
         }
 
         // SAFETY: the type is a transparent integer, and every pattern of its bits is a value.
@@ -171,20 +174,7 @@ macro_rules! define {
             }
         }
 
-        formatting!($name: Display, LowerExp, UpperExp, LowerHex, UpperHex, Binary);
-    };
-}
-
-macro_rules! predicates {
-    ($name:ident: $($(#[$doc:meta])+ $method:ident = |$value:ident| $test:expr;)+) => {
-        impl $name {$(
-            $(#[$doc])+
-            #[inline]
-            pub const fn $method(self) -> bool {
-                let $value = self.to_float();
-                $test
-            }
-        )+}
+        formatting!($name: Display, LowerExp, UpperExp, LowerHex, UpperHex, Octal, Binary);
     };
 }
 
@@ -227,6 +217,30 @@ macro_rules! into_f64 {
 
 for_each_type!(within_f32, into_f32);
 for_each_type!(within_f64, into_f64);
+
+/// What the types of the crate half have beside the names of Rust's floats.
+macro_rules! as_in_half {
+    ($name:ident: $($method:ident($operand:ident $(: $type:ty)?) -> $result:ty = $same:ident;)+) => {
+        impl $name {$(
+            #[doc = concat!("[`", stringify!($same), "`](Self::", stringify!($same), "), under the name of half's `const` form.")]
+            #[inline(always)]
+            pub const fn $method($operand $(: $type)?) -> $result {
+                Self::$same($operand)
+            }
+        )+}
+    };
+    ($($name:ident),+) => {$(
+        as_in_half! { $name:
+            from_f32_const(value: f32) -> Self = from_f32;
+            from_f64_const(value: f64) -> Self = from_f64;
+            to_f32_const(self) -> f32 = to_f32;
+            to_f64_const(self) -> f64 = to_f64;
+        }
+        lossless!(i8 => $name, |value| Self::from_f32(value.into()));
+        lossless!(u8 => $name, |value| Self::from_f32(value.into()));
+    )+};
+}
+as_in_half!(F16, BF16);
 
 #[cfg(feature = "half")]
 mod with_half {

@@ -7,6 +7,8 @@ mod memory;
 #[cfg_attr(not(feature = "math"), allow(dead_code))]
 mod plain;
 mod span;
+#[cfg(feature = "math")]
+mod stored;
 mod transpose;
 
 pub(crate) use blocks::*;
@@ -15,4 +17,6 @@ pub use level::VectorLevel;
 pub(crate) use memory::{Stores, prefetch_after, prefetch_ahead};
 pub(crate) use plain::{Real, power_of_two, vectorized};
 pub(crate) use span::all_zero_or_within;
+#[cfg(feature = "math")]
+pub(crate) use stored::*;
 pub(crate) use transpose::transpose;

@@ -62,6 +62,8 @@ pub(crate) trait Real:
         + BitXor<Output = Self::Bits>
         + Shl<usize, Output = Self::Bits>
         + Shr<usize, Output = Self::Bits>;
+    /// Its bytes, which need no alignment.
+    type Raw: Pod;
     const PRECISION: u32;
 
     /// The nearest to a constant.
@@ -120,6 +122,7 @@ macro_rules! real {
     ($($float:ident $bits:ident),+) => {$(
         impl Real for $float {
             type Bits = Wrapping<$bits>;
+            type Raw = [u8; size_of::<$float>()];
             const PRECISION: u32 = $float::MANTISSA_DIGITS;
 
             #[inline(always)]

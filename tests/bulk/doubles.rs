@@ -6,7 +6,14 @@ use crate::harness::Job;
 use crate::reference::Settings;
 use crate::reference::cases::{Random, all_settings, boundary_codes, special_codes};
 
-const PAIRS: [(Format, Format); 7] = [
+const PAIRS: [(Format, Format); 14] = [
+    (Format::F64, Format::F80),
+    (Format::F64, Format::F128),
+    (Format::BF16, Format::F128),
+    (Format::F80, Format::F64),
+    (Format::F128, Format::F64),
+    (Format::F80, Format::F32),
+    (Format::F128, Format::F8E4M3FN),
     (Format::F32, Format::F64),
     (Format::BF16, Format::F64),
     (Format::F64, Format::F32),
@@ -25,7 +32,7 @@ fn tiles_without_a_rare_value() {
     for (from, to) in PAIRS {
         let job = Job::new(from, Settings::new(to));
         let mut codes: Vec<_> = (0..20).flat_map(|_| job.ordinary_codes(&mut random)).chain([0; 100]).collect();
-        if from == Format::F64 {
+        if from.precision() > to.precision() {
             // Ties, and their neighbours, in the bits that go.
             let dropped = from.precision() - to.precision();
             let ties = codes[..300].iter().zip([-1, 0, 1].into_iter().cycle());
@@ -45,8 +52,12 @@ fn tiles_without_a_rare_value() {
 #[test]
 fn each_boundary_alone_in_its_tile() {
     let mut random = Random::new(17);
-    let options =
-        [(Round::NearestEven, Overflow::Ieee), (Round::NearestEven, Overflow::Saturate), (Round::Up, Overflow::Ieee)];
+    let options = [
+        (Round::NearestEven, Overflow::Ieee),
+        (Round::NearestEven, Overflow::Saturate),
+        (Round::Up, Overflow::Ieee),
+        (Round::Odd, Overflow::Ieee),
+    ];
     for ((from, to), (round, overflow)) in PAIRS.into_iter().flat_map(|pair| options.map(|it| (pair, it))) {
         let settings = Settings { round, overflow, ..Settings::new(to) };
         let job = Job { layouts: [Layout::Native; 2], ..Job::new(from, settings) };

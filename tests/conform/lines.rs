@@ -117,3 +117,21 @@ fn utf16_is_named() {
         }
     }
 }
+
+/// Past the cases that are kept, lines just as `write_lines` writes them are only counted, unless they are wrong.
+#[test]
+fn plain_lines_and_others_give_one_report() {
+    let checker = Checker::new(Operation::Mul, Format::TF32, Format::F6E3M2FN).with_count(600_000);
+    let mut text = Vec::new();
+    checker.write_lines(false, |lines| std::io::Write::write_all(&mut text, lines)).unwrap();
+    let mut text = String::from_utf8(text).unwrap();
+    assert!(text.lines().zip(checker.cases()).all(|(line, case)| line == case.to_string()));
+    text += "1fc00 1FC00 0C 01\n1FC00 1FC00 0D\n1FC00 1FC00 0C\n";
+    let report = checker.check_lines(text.as_bytes()).unwrap();
+    assert_eq!((report.cases(), report.mismatches(), report.cases_with_flags()), (600_003, 2, 600_001));
+    assert_eq!(report, checker.check_lines(text.replace(' ', "\t").as_bytes()).unwrap());
+    for wrong in ["1FC0G 1FC00 0C", "8FC00 1FC00 0C", "1FC00 1FC00 0C 20", "1FC0: 1FC00 0C", "1FC0` 1FC00 0C"] {
+        let error = checker.check_lines(format!("1FC00 1FC00 0C\n{wrong}\n").as_bytes()).unwrap_err();
+        assert!(error.to_string().starts_with("line 2:"), "{error}");
+    }
+}

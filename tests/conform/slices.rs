@@ -103,3 +103,28 @@ fn the_padding_of_a_long_double_may_hold_anything() {
     let report = Checker::new(Operation::Abs, Format::F80, Format::F80).with_count(100).check_slices(copy).unwrap();
     assert!(report.groups().iter().all(|group| !group.to_string().contains("stray")), "{report}");
 }
+
+#[test]
+fn conversions_with_integers_are_checked_on_slices_too() {
+    use everyfloat::{Context, Round};
+    let context = Context::new(Format::F32).with_rounding(Round::TowardZero);
+    let to_bytes = Checker::new(Operation::ToSigned, Format::F32, context).with_integer_bits(8).unwrap();
+    let convert = |by: fn(f32) -> i8| {
+        to_bytes.check_slices(|input: &[f32], output: &mut [u8]| {
+            output.iter_mut().zip(input).for_each(|(to, &from)| *to = by(from) as u8)
+        })
+    };
+    assert!(convert(|it| it as i8).unwrap().passed());
+    assert_eq!(
+        convert(|it| it.round_ties_even() as i8).unwrap().diagnoses()[0].context().rounding(),
+        Round::NearestEven
+    );
+
+    // With 20 bits, it is a sweep.
+    let from_words = Checker::new(Operation::FromUnsigned, Format::BF16, Format::BF16).with_integer_bits(20).unwrap();
+    let truncate = |input: &[u32], output: &mut [u16]| {
+        output.iter_mut().zip(input).for_each(|(to, &from)| *to = ((from as f32).to_bits() >> 16) as u16)
+    };
+    let report = from_words.sweep(truncate).unwrap();
+    assert_eq!((report.cases(), report.diagnoses()[0].context().rounding()), (1 << 20, Round::TowardZero));
+}

@@ -90,3 +90,32 @@ fn bad_operands_are_refused_and_nothing_is_written() {
         assert_eq!(result.is_ok(), VectorLevel::available().any(|it| it == level), "{level}");
     }
 }
+
+/// Long rows take several tiles, and rows that lie side by side take a lane each.
+#[test]
+fn the_sum_and_the_dot_product_of_each_row() {
+    use everyfloat::{Layout, PackedVec, Workers};
+
+    use crate::data::Table;
+    let random = &mut Random::new(3);
+    for round in 0..160 {
+        let format = random.pick(&[Format::F64, Format::F32, Format::BF16, Format::F16, Format::F6E2M3FN]);
+        let [rows, len] = random.pick(&[[1, 4500], [3, 271], [37, 40], [18, 9], [5, 17]]);
+        let [a, b] = [round % KINDS, 0].map(|kind| Table::new(format, [rows, len], kind, 0, random));
+        let (settings, has_factors) = (Settings::new(format), round % 3 > 0);
+        let expected = Vec::from_iter((0..rows).map(|row| {
+            let factor = |table: &Table, index| settings.operand(format, table.code(row, index));
+            let second = |index| if has_factors { factor(&b, index) } else { Value::dyadic(1, 0) };
+            exact_dot(settings, &Vec::from_iter((0..len).map(|it| [factor(&a, it), second(it)])), &Value::dyadic(0, 0))
+        }));
+        for level in VectorLevel::available() {
+            let (matmul, mut output) =
+                (Matmul::new(format).with_level(level), PackedVec::zeroed(Layout::Packed.of(format), rows).unwrap());
+            let flags = matmul
+                .run_rows(a.matrix(), has_factors.then(|| b.matrix()), None, &mut output, Workers::SERIAL)
+                .unwrap();
+            assert!(output.as_slice().iter().eq(expected.iter().map(|it| it.code)), "round {round} on {level}");
+            assert_eq!(flags.bits(), expected.iter().fold(0, |all, it| all | it.flags), "round {round} on {level}");
+        }
+    }
+}

@@ -187,3 +187,64 @@ fn every_length() {
         }
     }
 }
+
+/// Long runs of ordinary values stay in the quickest kernels, and one unusual value anywhere must take its stretch out.
+#[test]
+fn one_unusual_element_among_ordinary_ones() {
+    let mut noise = Noise(5);
+    for round in 0..1500 * rounds() {
+        let operation = noise.pick(if round % 2 == 0 { Operation::ALL } else { &ARITHMETIC });
+        let mut case = Case { layout: Layout::Native, ..noise.case(operation, &COMMON) };
+        if round % 3 > 0 {
+            case = Case::new(operation, case.context.format());
+        }
+        let len = 130 + noise.below(if round % 16 == 1 { 9000 } else { 200 });
+        let (mut columns, unusual, rare) = (noise.columns(&case, len, 5), noise.columns(&case, 1, 1), noise.below(len));
+        for (at, column) in columns.iter_mut().enumerate() {
+            let (kind, context) = (operation.operands()[at], Context::new(case.formats[at]));
+            // Half of the runs also have tiny results, whose flag is then known.
+            let scale = if round % 4 == 1 && at == 0 { case.context.format().min_exponent() } else { 0 };
+            for code in column.iter_mut().filter(|_| matches!(kind, ScalarKind::Float | ScalarKind::Complex)) {
+                let value = 0.25 + noise.word() as f64 / u64::MAX as f64;
+                *code = context.scalbn(value.into(), scale).value.to_bits();
+            }
+            let place = rare * parts(kind) % column.len();
+            column[place..][..parts(kind)].copy_from_slice(&unusual[at]);
+        }
+        case.check(&columns, len);
+    }
+}
+
+/// Each pair of operands is solved for, so that the result lies within the second one's last place of a value or a tie.
+#[test]
+fn results_near_where_rounding_changes() {
+    use Operation::{Atan, Atan2, Div, Exp, Hypot, Log, Mul, Pow};
+    let (mut noise, wide) = (Noise(6), Context::new(Format::F128));
+    for round in 0..60 * rounds() {
+        let (operation, format) = (noise.pick(&[Mul, Div, Pow, Atan2, Hypot, Exp, Log, Atan]), noise.pick(&COMMON));
+        // Operands that are wider than the result come much nearer.
+        let source = if format == Format::F64 || round % 2 == 0 { Format::F64 } else { Format::F32 };
+        let context = Context::new(format).with_rounding(noise.pick(Round::ALL));
+        let case = Case { formats: vec![source; operation.arity()], context, ..Case::new(operation, format) };
+        let finer = Context::new(Format::builder(11, format.precision() + 1).build());
+        let mut columns = vec![Vec::new(); operation.arity()];
+        for _ in 0..256 {
+            let mut near = |scale: f64| Float::from(scale * (1.0 + noise.word() as f64 / 2e19 / 2.0));
+            let (result, x) = (finer.convert(near(1.0)).value, Context::new(source).convert(near(0.5)).value);
+            let (first, second) = match operation {
+                Mul => (wide.div(result, x), x),
+                Div => (wide.mul(result, x), x),
+                Pow => (wide.pow(result, wide.div(1.0_f32.into(), x).value), x),
+                Atan2 => (wide.mul(wide.tan(result).value, x), x),
+                Hypot => (wide.sqrt(wide.mul(wide.sub(result, x).value, wide.add(result, x).value).value), x),
+                Exp => (wide.log(result), x),
+                Log => (wide.exp(result), x),
+                _ => (wide.tan(result), x),
+            };
+            for (column, value) in columns.iter_mut().zip([first.value, second]) {
+                column.push(Context::new(source).convert(value).value.to_bits());
+            }
+        }
+        case.check(&columns, 256);
+    }
+}

@@ -153,3 +153,63 @@ fn exact_text_is_exact() {
     }
     assert_eq!(Format::F128.smallest_positive().to_hex_literal(), "0x1p-16494");
 }
+
+#[test]
+fn underscores_lie_between_digits() {
+    let parse = |text| Context::new(Format::F64).parse(text).map(|it| it.value.to_f64()).map_err(|it| it.position());
+    let long = "1_000_000_000_000_000_000_000.000_1";
+    assert_eq!(["1_000.2_5", "1e1_0", "0xF_F.8p0_1", long].map(parse), [1000.25, 1e10, 511.0, 1e21].map(Ok));
+    assert_eq!(
+        ["_1", "1_", "1__0", "1_.0", "1._0", "1_e5", "1e_5"].map(parse),
+        [0, 1, 1, 1, 2, 1, 2].map(|it| Err(Some(it)))
+    );
+}
+
+#[test]
+fn nans_keep_their_payloads() {
+    let parse = |format, text: &str| Context::new(format).parse(text).ok().map(|it| it.value.to_bits());
+    let spellings = [
+        ("nan(0x12)", 0x7FC0_0012),
+        ("NAN(18)", 0x7FC0_0012),
+        ("nan(022)", 0x7FC0_0012),
+        ("nan18", 0x7FC0_0012),
+        ("nan()", 0x7FC0_0000),
+        ("+qnan", 0x7FC0_0000),
+        ("-snan", 0xFFA0_0000),
+        ("snan(0x1)", 0x7F80_0001),
+        ("nan:0x40_0012", 0x7FC0_0012),
+        ("-nan:0x1", 0xFF80_0001),
+    ];
+    for (text, code) in spellings {
+        assert_eq!(parse(Format::F32, text), Some(code), "{text}");
+    }
+    for text in ["nan(0x400000)", "nan:0x800000", "nan:0x0", "nan(1", "nan(x)", "nan(09)", "snan:0x1"] {
+        assert_eq!(parse(Format::F32, text), None, "{text}");
+    }
+    assert_eq!(["snan", "nan(1)", "nan:0x7"].map(|text| parse(Format::F8E4M3FN, text)), [None; 3]);
+    for nan in (0..=0xFFFF).map(|code| everyfloat::Float::from_bits(Format::F16, code)).filter(|it| it.is_nan()) {
+        assert_eq!(
+            [nan.to_c_literal(), nan.to_wasm_literal()].map(|it| parse(Format::F16, &it)),
+            [Some(nan.to_bits()); 2]
+        );
+    }
+}
+
+/// Twenty more zeros change no result, but send a literal to the big integers.
+#[test]
+fn short_literals_round_as_long_ones_do() {
+    let mut random = crate::reference::cases::Random::new(5);
+    for round in 0..60_000 {
+        let format = random.pick(&[Format::F64, Format::F64, Format::F32, Format::BF16, Format::F16]);
+        let context = Context::new(format).with_rounding(random.pick(everyfloat::Round::ALL));
+        // Two in three are a value or a tie, cut to some digits.
+        let finer = Format::builder(format.exponent_bits(), format.precision() + 1).build();
+        let near = everyfloat::Float::from_bits(finer, random.bits(finer.bits()));
+        let short = match round % 3 {
+            1.. if near.is_finite() => format!("{near:.*e}", 1 + random.below(18)),
+            _ => format!("{}.0e{}", random.bits(59) >> random.below(59), random.below(700) as i32 - 350),
+        };
+        let long = short.replace('e', "00000000000000000000e");
+        assert_eq!(context.parse(&short), context.parse(&long), "{short} {context:?}");
+    }
+}

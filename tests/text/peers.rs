@@ -103,3 +103,23 @@ fn wide_formats_agree_with_apfloat() {
     agrees_with_apfloat::<X87DoubleExtended>(Format::F80);
     agrees_with_apfloat::<Quad>(Format::F128);
 }
+
+#[test]
+#[ignore = "a few minutes in a release build"]
+fn every_f32_prints_digits_that_read_back_and_are_no_longer_than_rusts() {
+    use std::fmt::Write;
+
+    use rayon::prelude::*;
+    (0..0x7F80_u32).into_par_iter().for_each(|high| {
+        let (mut ours, mut theirs) = (String::new(), String::new());
+        for single in (0..=0xFFFF).map(|low| f32::from_bits(high << 16 | low)) {
+            ours.clear();
+            theirs.clear();
+            write!(ours, "{:e}", everyfloat::Float::from(single)).and(write!(theirs, "{single:e}")).unwrap();
+            assert!(
+                ours == theirs || ours.parse() == Ok(single) && ours.find('e') <= theirs.find('e'),
+                "{ours} {theirs}"
+            );
+        }
+    });
+}

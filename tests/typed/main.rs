@@ -6,9 +6,11 @@ include!(concat!(env!("OUT_DIR"), "/types.rs"));
 #[path = "../reference/mod.rs"]
 mod reference;
 
+mod apfloat;
 mod constants;
 mod interop;
 mod operations;
+mod scalar_path;
 mod storage;
 
 use everyfloat::{Float, Format};

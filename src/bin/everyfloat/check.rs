@@ -1,7 +1,7 @@
 //! `everyfloat check`: someone else's answers, their mismatches, and what explains those.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -94,12 +94,14 @@ pub fn run(arguments: &Arguments) -> Result {
     let path = arguments.file.as_deref().filter(|path| path.as_os_str() != "-");
     let name = path.map_or("standard input".into(), |path| path.display().to_string());
     let hint = path.and_then(hint).unwrap_or_default();
-    let input: Box<dyn BufRead> = match path.map(File::open) {
-        Some(file) => Box::new(BufReader::new(file.map_err(|error| format!("cannot open {name}: {error}{hint}"))?)),
+    let input: Box<dyn Read> = match path.map(File::open) {
+        Some(file) => Box::new(file.map_err(|error| format!("cannot open {name}: {error}{hint}"))?),
         None => Box::new(io::stdin().lock()),
     };
     let picture = arguments.plot.as_deref().map(|plot| create_plot(plot, path, arguments.force)).transpose()?;
-    let report = checker.check_lines(input).map_err(|error| format!("{name}: {error}{hint}"))?;
+    let report = checker
+        .check_lines(BufReader::with_capacity(1 << 16, input))
+        .map_err(|error| format!("{name}: {error}{hint}"))?;
     let report = report.with_format_names(options.formats().map(NamedFormat::name));
     if let Some(count) = arguments.count.filter(|&count| count != report.cases()) {
         return Err(format!("{name} has {}, but --count is {count}", terminal::counted(report.cases(), "case")).into());

@@ -74,7 +74,18 @@ fn evaluate(arguments: &Arguments, out: &mut impl Write) -> Result {
         return Ok(print(out, arguments, apply(reader.read(&words)?)?, bits)?);
     }
     let mut lines = reader.lines(BufReader::with_capacity(1 << 16, io::stdin().lock()));
-    for number in 1_u64.. {
+    let (mut number, mut answers) = (0, Vec::new());
+    loop {
+        if lines.is_ready() {
+            lines.take_lines(|text| {
+                let (bytes, count) = reader.answer_plain_lines(context, text, &mut answers);
+                number += count;
+                bytes
+            });
+            out.write_all(&answers)?;
+            answers.clear();
+        }
+        number += 1;
         // Whoever feeds the lines may be waiting for the answers so far.
         if !lines.is_ready() {
             out.flush()?;

@@ -95,15 +95,9 @@ fn integer_code(value: &IBig, bits: u32) -> String {
     "0".repeat(bits.div_ceil(4) as usize - digits.len()) + &digits
 }
 
-/// Writes a code of `bits` bits and then `end`. Going through `fmt` would take longer than most operations.
-pub fn write_hex(out: &mut impl Write, mut code: u128, bits: u32, end: u8) -> io::Result<()> {
-    let count = bits.div_ceil(4) as usize;
-    let mut text = [end; 33];
-    for digit in text[..count].iter_mut().rev() {
-        *digit = b"0123456789ABCDEF"[code as usize & 15];
-        code >>= 4;
-    }
-    out.write_all(&text[..=count])
+/// Writes a code of `bits` bits and then `end`.
+pub fn write_hex(out: &mut impl Write, code: u128, bits: u32, end: u8) -> io::Result<()> {
+    write!(out, "{code:00$X}{1}", bits.div_ceil(4) as usize, char::from(end))
 }
 
 /// JSON's numbers are doubles, so `value` is null unless a finite double holds it exactly.

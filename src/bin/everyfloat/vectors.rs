@@ -1,6 +1,6 @@
 //! `everyfloat vectors`: test cases, in Berkeley TestFloat's lines.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use clap::Args;
 
@@ -51,9 +51,7 @@ pub fn run(arguments: &Arguments) -> Result {
         .checker(arguments.rounding.rounding())?
         .with_seed(arguments.seed)
         .with_hard(arguments.hard);
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    for case in arguments.count.map_or(checker, |count| checker.with_count(count)).cases() {
-        if arguments.inputs_only { writeln!(out, "{}", case.inputs_only()) } else { writeln!(out, "{case}") }?;
-    }
+    let (checker, mut out) = (arguments.count.map_or(checker, |count| checker.with_count(count)), io::stdout().lock());
+    checker.write_lines(arguments.inputs_only, |text| out.write_all(text))?;
     Ok(out.flush()?)
 }

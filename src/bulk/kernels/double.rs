@@ -7,7 +7,9 @@ use super::Job;
 use super::shorten::all_fit_f32;
 use crate::format::{Format, Overflow, Round};
 use crate::scalar::Context;
-use crate::vector::{Stores, all_zero_or_within, before_widening, load, permute, prefetch_after, widen_to_top};
+use crate::vector::{
+    Stores, all_zero_or_within, before_widening, load, permute, prefetch_after, vectorized, widen_to_top,
+};
 
 /// Whether the processor keeps a NaN's sign and the top of its payload, as we do. WebAssembly does not promise to.
 const KEEPS_NANS: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
@@ -15,6 +17,7 @@ const KEEPS_NANS: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64
 #[derive(Clone, Copy)]
 pub(super) struct Double {
     source: Format,
+    mode: Round,
     /// Whether the processor gives the context's results for every value, and not only within the range of `f32`.
     takes_all: bool,
 }
@@ -25,10 +28,10 @@ impl Double {
         let fits = match (source, context.format()) {
             (Format::BF16, Format::F64) => takes_all,
             (Format::F32, Format::F64) => true,
-            (Format::F64, Format::F32) => context.rounding() == Round::NearestEven,
+            (Format::F64, Format::F32) => context.rounding() != Round::NearestAway,
             _ => false,
         };
-        fits.then_some(Self { source, takes_all })
+        fits.then_some(Self { source, mode: context.rounding(), takes_all })
     }
 
     /// It cannot count, and only narrowing loses anything.
@@ -42,6 +45,7 @@ impl Double {
         let looks = self.may_decline(job.counting);
         match self.source {
             Format::F64 if looks && !all_fit_f32(level, input) => return false,
+            Format::F64 if self.mode != Round::NearestEven => narrow_directed(level, self.mode, input, output),
             Format::F64 => dispatch!(level, simd => narrow(simd, input, output, stores)),
             Format::F32 if looks && !all_zero_or_within(level, input, 1..=f32::MAX.to_bits()) => return false,
             Format::F32 => dispatch!(level, simd => widen::<4, _>(simd, input, output, stores)),
@@ -80,4 +84,17 @@ fn narrow<S: Simd>(simd: S, input: &[u8], output: &mut [u8], stores: Stores) {
         stores.store(load::<S, f64x4<S>>(simd, input).narrow(load(simd, &input[32..])), output);
         stores.store(load::<S, f64x4<S>>(simd, &input[64..]).narrow(load(simd, &input[96..])), &mut output[32..]);
     }
+}
+
+/// Rounds to nearest, steps back toward zero if that went past the value, and then does what the mode asks.
+fn narrow_directed(level: Level, mode: Round, input: &[u8], output: &mut [u8]) {
+    let [odd, up, down] = [Round::Odd, Round::Up, Round::Down].map(|it| u32::from(mode == it));
+    vectorized!(level, FUSED => for (input, output) in input.as_chunks().0.iter().zip(output.as_chunks_mut().0) {
+        let value = f64::from_le_bytes(*input);
+        // The factor keeps the sign of any difference, however small, on its way into `f32`.
+        let excess = ((f64::from(value as f32).abs() - value.abs()) * crate::vector::power_of_two(1000)) as f32;
+        let (truncated, inexact) = ((value as f32).to_bits() - u32::from(excess > 0.0), u32::from(excess.abs() > 0.0));
+        let away = up ^ (up ^ down) & truncated >> 31;
+        *output = ((truncated + (inexact & away)) | inexact & odd).to_le_bytes();
+    });
 }

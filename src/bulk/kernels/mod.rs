@@ -11,6 +11,7 @@ mod job;
 mod same_exponent;
 mod shorten;
 mod target;
+mod wide;
 
 use core::ops::RangeInclusive;
 
@@ -22,8 +23,9 @@ pub(crate) use self::encode::{Encode, Encoder};
 use self::general::General;
 pub(super) use self::job::Job;
 use self::same_exponent::SameExponent;
+pub(super) use self::wide::WideKernel;
 use super::Losses;
-use crate::format::{Conventions, Format};
+use crate::format::{Conventions, Format, Round};
 use crate::packed::{Layout, Packing};
 use crate::scalar::{Context, Subnormals};
 use crate::vector::all_zero_or_within;
@@ -40,7 +42,7 @@ enum Method {
     Encode(Encode),
     Decode(Decode),
     SameExponent(SameExponent),
-    Half,
+    Half(Round),
     Double(Double),
     Shorten,
     General(General),
@@ -55,7 +57,7 @@ impl Kernel {
         let method = (Encode::new(source, context, conventions).map(Method::Encode))
             .or_else(|| Decode::new(source, context).map(Method::Decode))
             .or_else(|| SameExponent::new(source, context).map(Method::SameExponent))
-            .or_else(|| half::takes(level, source, context).then_some(Method::Half))
+            .or_else(|| half::takes(level, source, context).then_some(Method::Half(context.rounding())))
             .or_else(|| Double::new(source, context).map(Method::Double))?;
         Some(Self { source, target: context.format(), method })
     }
@@ -105,7 +107,7 @@ impl Kernel {
             Method::Shorten => self.target == Format::F32,
             Method::Decode(kernel) => counting && kernel.saturates,
             Method::SameExponent(kernel) => counting && (kernel.saturates || narrows),
-            Method::Half => counting && narrows,
+            Method::Half(_) => counting && narrows,
             _ => false,
         }
     }
@@ -127,7 +129,7 @@ impl Kernel {
             }
             Method::Decode(kernel) => kernel.run(level, job),
             Method::SameExponent(kernel) => kernel.run(level, job),
-            Method::Half => half::run(level, from_f32, job),
+            Method::Half(mode) => half::run(level, from_f32.then_some(*mode), job),
         }
         Some(Losses::default())
     }

@@ -1,7 +1,7 @@
 //! The figures of a comparison: measuring them on a run of values, and adding them up.
 
 use crate::format::Format;
-use crate::vector::in_default_state;
+use crate::vector::{VectorLevel, in_default_state, vectorized};
 
 /// How the values of B differ from those of the reference A.
 ///
@@ -77,18 +77,20 @@ impl Energy {
     const ZERO: Self = Self(f64::NEG_INFINITY);
 
     /// The energy of `values`, none of which is NaN, and their largest magnitude.
+    #[inline(always)]
     fn of(values: &[f64]) -> (Self, f64) {
         const LANES: usize = 8;
         let (mut sums, mut peaks) = ([0.0; LANES], [0.0; LANES]);
-        let mut add = |group: &[f64]| {
-            for ((sum, peak), value) in sums.iter_mut().zip(&mut peaks).zip(group) {
-                *sum += value * value;
-                *peak = if value.abs() > *peak { value.abs() } else { *peak };
-            }
-        };
         let (groups, tail) = values.as_chunks::<LANES>();
-        groups.iter().for_each(|group| add(group));
-        add(tail);
+        let last: [f64; LANES] = std::array::from_fn(|lane| tail.get(lane).copied().unwrap_or(0.0));
+        for groups in [groups, &[last]] {
+            for group in groups {
+                for lane in 0..LANES {
+                    sums[lane] += group[lane] * group[lane];
+                    peaks[lane] = if group[lane].abs() > peaks[lane] { group[lane].abs() } else { peaks[lane] };
+                }
+            }
+        }
         let peak = peaks.into_iter().fold(0.0, f64::max);
         // Within these bounds no sum overflows, and a square that underflows is too small to count.
         if peak == 0.0 || (1e-100..1e100).contains(&peak) {
@@ -155,20 +157,31 @@ pub(super) struct Run {
 impl Run {
     /// Overwrites the values that are not finite.
     pub(super) fn measure(&mut self, range: Range) -> Difference {
+        let level = VectorLevel::best().token().unwrap_or(fearless_simd::Level::baseline());
+        self.errors.resize(self.a.nearest.len(), 0.0);
+        vectorized!(level, FUSED => self.measure_inline(range))
+    }
+
+    #[inline(always)]
+    fn measure_inline(&mut self, range: Range) -> Difference {
         let (a, b, errors) = (&mut self.a.nearest, &mut self.b.nearest, &mut self.errors);
-        let pairs = || a.iter().zip(b.iter());
-        let flushed = pairs().filter(|&(&a, &b)| a.is_finite() & (a != 0.0) & (b == 0.0)).count() as u64;
-        let saturated = match range {
-            Range::Fixed { lowest, largest } => {
-                a.iter().filter(|&&a| a.is_finite() & ((a < lowest) | (a > largest))).count()
+        let [lowest, highest] = match range {
+            Range::Fixed { lowest, largest } => [lowest, largest],
+            Range::Scaled { .. } => [f64::NEG_INFINITY, f64::INFINITY],
+        };
+        let (mut flushed, mut saturated, mut finite) = (0, 0, 0);
+        for (&a, &b) in a.iter().zip(b.iter()) {
+            flushed += u64::from(a.is_finite() & (a != 0.0) & (b == 0.0));
+            saturated += u64::from(a.is_finite() & ((a < lowest) | (a > highest)));
+            finite += u64::from(a.is_finite() & b.is_finite());
+        }
+        if let Range::Scaled { elements, largest } = range {
+            for ((a, b), &element) in a.iter().zip(b.iter()).zip(elements) {
+                saturated += u64::from(a.is_finite() & ((a * f64::from(element)).abs() > b.abs() * largest));
             }
-            Range::Scaled { elements, largest } => (pairs().zip(elements))
-                .filter(|&((a, b), &element)| a.is_finite() & ((a * f64::from(element)).abs() > b.abs() * largest))
-                .count(),
-        } as u64;
+        }
 
         let (values, mut not_finite, mut is_ruined) = (a.len() as u64, 0, false);
-        let finite = pairs().filter(|(a, b)| a.is_finite() & b.is_finite()).count() as u64;
         if finite < values {
             for (a, b) in a.iter_mut().zip(b.iter_mut()).filter(|(a, b)| !(a.is_finite() && b.is_finite())) {
                 not_finite += u64::from(a != b && !(a.is_nan() && b.is_nan()));
@@ -177,8 +190,9 @@ impl Run {
             }
         }
 
-        errors.clear();
-        errors.extend(a.iter().zip(b.iter()).map(|(a, b)| a - b));
+        for (error, (a, b)) in errors.iter_mut().zip(a.iter().zip(b.iter())) {
+            *error = a - b;
+        }
         errors.iter_mut().zip(&self.a.rest).for_each(|(error, rest)| *error += rest);
         errors.iter_mut().zip(&self.b.rest).for_each(|(error, rest)| *error -= rest);
         let (mut noise, largest_error) = Energy::of(errors);

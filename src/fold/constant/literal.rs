@@ -156,6 +156,7 @@ fn decimal(value: Float) -> Option<String> {
 
 /// Always with a dot, and with an exponent below 1e-4 and from 1e7 on.
 fn spelt(&Decimal { negative, ref digits, exponent }: &Decimal) -> String {
+    let digits = digits.as_str();
     let sign = if negative { "-" } else { "" };
     if (-4..0).contains(&exponent) {
         return format!("{sign}0.{}{digits}", &"000"[..(-1 - exponent) as usize]);

@@ -11,10 +11,12 @@ type Parts<const PAIR: bool, const FUSED: bool> = [Estimate<PAIR, FUSED>; 2];
 impl<const PAIR: bool, const FUSED: bool> Number<PAIR, FUSED> {
     #[inline(always)]
     fn if_moderate<const N: usize>([re, im]: Parts<PAIR, FUSED>, operands: [f64; N]) -> Parts<PAIR, FUSED> {
-        let mut are_moderate = true;
+        let (mut are_moderate, mut total) = (true, 0.0);
         for part in operands {
-            are_moderate &= (part.abs() < power_of_two(200)) & ((part.abs() > power_of_two(-200)) | (part == 0.0));
+            are_moderate &= !PAIR | (part.abs() > power_of_two(-200)) | (part == 0.0);
+            total += part.abs();
         }
+        are_moderate &= total < power_of_two(200);
         [re.doubted(!are_moderate | re.value.high.is_nan()), im.doubted(!are_moderate | im.value.high.is_nan())]
     }
 
