@@ -181,7 +181,7 @@ impl Case {
             .with_rounding(round);
         let given = multiplier.filter(|_| format.has_tensor_scale()).map(TensorScale::Multiplier);
         let with = |scale: Option<TensorScale>| scale.map_or(quantizer, |scale| quantizer.with_tensor_scale(scale));
-        let dirty = |format, len| PackedVec::from_codes(layout.of(format), &vec![u32::MAX; len]).unwrap();
+        let dirty = |format, len| PackedVec::from_codes(layout.of(format), &vec![u128::MAX; len]).unwrap();
         let (scale_rows, scale_columns) = format.scale_shape(rows, columns);
         let (mut elements, mut scales) =
             (dirty(format.element(), input.len()), dirty(format.scale(), scale_rows * scale_columns));

@@ -41,20 +41,13 @@ pub struct Cast {
     pub(super) context: Context,
     pub(super) seed: Option<u64>,
     offset: u64,
-    level: VectorLevel,
+    pub(super) level: VectorLevel,
     /// `None` where elements go one at a time.
     pub(super) plan: Option<Plan>,
     /// For a cast to or from `f80` or `f128`, which has no plan.
-    pub(super) wide: Option<Wide>,
+    pub(super) wide: Option<WideKernel>,
     /// The cast that takes the rounded values into the output's format, if that is another.
     pub(super) store: Option<Box<Cast>>,
-}
-
-/// A step between a wide format and `f64`, and a cast between that and the other format unless that is `f64`.
-#[derive(Clone)]
-pub(super) struct Wide {
-    pub kernel: WideKernel,
-    pub rest: Option<Box<Cast>>,
 }
 
 /// Where a stretch of elements stands in the caller's array, and what is asked of it.
@@ -88,14 +81,7 @@ impl Cast {
         let plan =
             self.level.token().and_then(|level| Plan::new(level, self.source, self.context, self.seed.is_some()));
         let kernel = self.level.token().filter(|_| plan.is_none() && self.seed.is_none());
-        let wide = kernel.and_then(|level| WideKernel::new(level, self.source, self.context)).map(|kernel| {
-            let (source, context) =
-                if kernel.widens { (self.source, Format::F64.into()) } else { (Format::F64, self.context) };
-            Wide {
-                kernel,
-                rest: (source != context.format()).then(|| Self::on_level(source, context, self.level).into()),
-            }
-        });
+        let wide = kernel.and_then(|level| WideKernel::new(level, self.source, self.context));
         Self { plan, wide, ..self }
     }
 

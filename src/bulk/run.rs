@@ -1,7 +1,7 @@
 //! Running a plan over an array: whole blocks on the kernels, and the last few elements one by one.
 
-use super::cast::{Pass, Wide};
-use super::kernels::{Job, Kernel};
+use super::cast::Pass;
+use super::kernels::{Job, Kernel, WideKernel};
 use super::nans::may_hold_nan;
 use super::plan::{Plan, Route};
 use super::{Cast, Losses, random};
@@ -92,7 +92,7 @@ impl Cast {
                 output.bytes.copy_from_slice(&to.bytes[..output.bytes.len()]);
                 return Losses::default();
             }
-            (_, Some(wide)) if !pass.counting && wide.kernel.takes(input.packing, output.packing) => {
+            (_, &Some(wide)) if len >= FEWEST && !pass.counting && wide.takes(input.packing, output.packing) => {
                 self.through_doubles(wide, input, output, pass);
                 return Losses::default();
             }
@@ -114,20 +114,17 @@ impl Cast {
     }
 
     /// Converts to or from a wide format, by way of `f64`.
-    fn through_doubles(
-        &self,
-        Wide { kernel, rest }: &Wide,
-        input: PackedSlice,
-        mut output: PackedSliceMut,
-        pass: Pass,
-    ) {
+    fn through_doubles(&self, kernel: WideKernel, input: PackedSlice, mut output: PackedSliceMut, pass: Pass) {
+        let (source, context) =
+            if kernel.widens { (self.source, Format::F64.into()) } else { (Format::F64, self.context) };
+        let rest = (source != context.format()).then(|| Self::on_level(source, context, self.level));
         const STEP: usize = 512;
         let (mut middle, packing, pass) =
             (None::<Tile<{ 8 * STEP }>>, Layout::Native.of(Format::F64), Pass { total: 0, ..pass });
         for start in (0..input.len).step_by(STEP) {
             let (input, mut output) =
                 (input.range(start, input.len.min(start + STEP)), output.range(start, input.len.min(start + STEP)));
-            let is_done = match rest {
+            let is_done = match &rest {
                 None => kernel.run(input.bytes, output.bytes),
                 Some(rest) if kernel.widens => {
                     rest.convert(input, tile(&mut middle).view(packing, input.len), pass);

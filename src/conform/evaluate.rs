@@ -23,7 +23,7 @@ impl Signature {
     /// The same, unless it is a sum of several terms.
     #[inline(always)]
     pub fn evaluate_short(self, context: Context, operands: &[u128]) -> Rounded<ResultCodes> {
-        let integer = || match (self.operands().last(), operands[operands.len() - 1]) {
+        let integer = || match (self.operands().last(), operands[self.operands().len() - 1]) {
             (Some(Field::Integer { bits, signed: true }), code) => sign_extend(code, bits) as u128,
             (_, code) => code,
         };

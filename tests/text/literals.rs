@@ -116,8 +116,8 @@ fn the_last_of_a_million_characters_counts() {
 #[test]
 fn a_malformed_literal_gets_its_position() {
     // The bar marks the position.
-    let marked = "|,-|,+|-1,.|,.|e1,|e5,1e|,1e+|,1e|x,1.2|.3,1e5|.0,| 1,1| ,1|\n,1|_000,1.0|f,0x|,0x.|p1,0x3C00|,\
-                  0x1|g,0x1p|,0x1p1|f,|in,inf|init,nan|(1),1|é,|−1,|１,1|\0";
+    let marked = "|,-|,+|-1,.|,.|e1,|e5,1e|,1e+|,1e|x,1.2|.3,1e5|.0,| 1,1| ,1|\n,1|__000,1|_,|_1,1|_.0,1.0|f,0x|,0x.|p1,0x3C00|,\
+                  0x1|g,0x1p|,0x1p1|f,|in,inf|init,nan|x,1|é,|−1,|１,1|\0";
     for case in marked.split(',') {
         let error = Context::new(Format::F32).parse(&case.replace('|', "")).unwrap_err();
         assert_eq!((error.kind(), error.position()), (ErrorKind::Syntax, case.find('|')), "{case:?}");

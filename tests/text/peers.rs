@@ -64,7 +64,7 @@ fn parsing_is_that_of_std() {
 #[test]
 fn std_accepts_the_same_decimals() {
     let mut random = Random::new(4);
-    let pieces = ["0", "17", ".", "e", "E", "-", "+", "inf", "inity", "NaN", " ", "_", "é"];
+    let pieces = ["0", "17", ".", "e", "E", "-", "+", "inf", "inity", "NaN", " ", "__", "é"];
     for _ in 0..50_000 {
         let text: String = (0..random.below(6)).map(|_| random.pick(&pieces)).collect();
         let ours = Context::new(Format::F64).parse(&text).ok().map(|it| it.value);
