@@ -60,6 +60,8 @@ mod array;
 
 mod bulk;
 
+pub mod emit;
+
 mod block;
 
 #[cfg(feature = "math")]
@@ -111,7 +113,7 @@ pub use message::{Mention, Message};
 #[cfg(feature = "math")]
 pub use ops::{Function, Operation, Scalar, ScalarKind};
 pub use packed::{Code, Layout, PackedSlice, PackedSliceMut, PackedVec, Packing};
-pub use scalar::{Class, Context, Flags, Float, Predicate, Rounded, Subnormals};
+pub use scalar::{Class, Context, Flags, Float, Predicate, Rounded, Stochastic, Subnormals};
 #[cfg(feature = "rustc_apfloat")]
 pub use typed::apfloat;
 pub use typed::types::*;

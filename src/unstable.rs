@@ -1,5 +1,6 @@
 //! What the front ends need: the command, the Python package and C. Any release may change or remove any of it.
 
+pub use crate::bulk::random_key;
 pub use crate::message::{counted, grouped, printable};
 
 /// From a user's words to the engine's values.
@@ -9,7 +10,8 @@ pub mod request {
     pub use crate::request::literal::Literal;
     pub use crate::request::operand::{OperandReader, exact_float};
     pub use crate::request::operation::{
-        OperationOptions, WIDEST_INTEGER, apply_like, check_profile, check_unit, integer_bits, map, named,
+        OperationOptions, WIDEST_INTEGER, apply_like, apply_stochastic, check_profile, check_unit, integer_bits, map,
+        named,
     };
     pub use crate::request::rounding::{Mode, Rounding};
     pub use crate::request::scaled::{reshaped, scaled_format};

@@ -65,6 +65,20 @@ typedef enum ef_class {
     EF_CLASS_SIGNALLING_NAN = 5,
 } ef_class;
 
+// Where an operand of a step comes from.
+typedef enum ef_origin {
+    // The step has no such operand.
+    EF_ORIGIN_NONE,
+    // The code to convert, extended with zeros to a word.
+    EF_ORIGIN_CODE,
+    // The random bits, extended likewise.
+    EF_ORIGIN_RANDOM,
+    // The number is the operand.
+    EF_ORIGIN_CONSTANT,
+    // The number is the index of an earlier step.
+    EF_ORIGIN_STEP,
+} ef_origin;
+
 // Text or bytes that the library made. Free it with `ef_buffer_free`.
 typedef struct ef_buffer ef_buffer;
 
@@ -223,6 +237,17 @@ typedef struct ef_constant {
 // Fills `output` with a result for each of the `count` elements of `input`. Both are aligned, and in the native layout.
 typedef void (*ef_array_function)(const void *input, void *output, size_t count, void *data);
 
+// One operation on unsigned words, or on truth values.
+typedef struct ef_step {
+    // `add`, `sub`, `and`, `or`, `xor`, `shift-left`, `shift-right`, `min`, `max`, `equal`, `less`, `not`, `select` or
+    // `leading-zeros`. The last step is `result`, whose one operand is the result.
+    char operation[16];
+    // The width of what it gives: 1 for a truth value, and else that of every word, which is 32 or 64.
+    uint32_t bits;
+    enum ef_origin origins[3];
+    uint64_t numbers[3];
+} ef_step;
+
 // The result differs from the exact one.
 #define EF_FLAG_INEXACT 1
 
@@ -306,7 +331,12 @@ enum ef_status ef_print(const struct ef_value *value,
 // Options: `round=`, `overflow=`, `subnormals=`, `tininess=`, `like=` for a profile, and `bits=` for the width of
 // the integer from `to_signed` and `to_unsigned`, which is otherwise 64. For `dot` in `ef_apply`, `like=` may also
 // name a matrix unit or the path of a unit's file, and `format` is then the accumulator's.
-enum ef_status ef_context_new(ef_format format, const char *options, struct ef_context **context);
+//
+// With `round=stochastic` and `seed=`, every operation rounds its exact result stochastically. Each element of each call
+// takes the seed's next index, so the same calls in the same order give the same bits.
+enum ef_status ef_context_new(ef_format format,
+                              const char *options,
+                              struct ef_context **context);
 
 // Frees a context.
 void ef_context_free(struct ef_context *context);
@@ -365,6 +395,19 @@ enum ef_status ef_cast_run(const struct ef_cast *cast,
                            void *output,
                            size_t output_size,
                            struct ef_losses *losses);
+
+// Gives the source of a function that casts, in the language `c`, `mlir`, `triton` or `systemverilog`.
+//
+// Options: a context's, but for `bits=`; and `round=stochastic`, with `random-bits=` (24 by default) as a second operand.
+enum ef_status ef_emit(ef_format source,
+                       ef_format target,
+                       const char *options,
+                       const char *language,
+                       const char *name,
+                       struct ef_buffer **text);
+
+// Gives the same program as a buffer that holds an array of `ef_step`.
+enum ef_status ef_emit_steps(ef_format source, ef_format target, const char *options, struct ef_buffer **steps);
 
 // Computes an operation on each of `count` elements as `ef_apply` would, on this thread and on vector kernels.
 //

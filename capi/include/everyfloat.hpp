@@ -305,6 +305,21 @@ inline Result<Rounded<std::vector<Buffer>>> fold(const char *operation, const st
     return folded;
 }
 
+inline Result<Buffer> emit(ef_format source, ef_format target, const char *language, const char *name,
+                           const char *options = nullptr) {
+    return detail::call<Buffer, ef_buffer *>(ef_emit, source, target, options, language, name);
+}
+
+inline Result<std::vector<ef_step>> emit_steps(ef_format source, ef_format target, const char *options = nullptr) {
+    const auto bytes = detail::call<Buffer, ef_buffer *>(ef_emit_steps, source, target, options);
+    if (!bytes) {
+        return bytes.error();
+    }
+    std::vector<ef_step> steps(bytes->size() / sizeof(ef_step));
+    std::memcpy(steps.data(), bytes->data(), bytes->size());
+    return steps;
+}
+
 inline Result<Buffer> fold_text(std::string_view text, const char *options = nullptr) {
     return detail::call<Buffer, ef_buffer *>(ef_fold_text, text.data(), text.size(), options, nullptr);
 }

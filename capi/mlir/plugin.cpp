@@ -1,4 +1,5 @@
-// The pass everyfloat-fold. It folds float operations with everyfloat, and all others with MLIR's own folders.
+// The plugin, and its pass everyfloat-fold. That folds float operations with everyfloat, and all others with MLIR's own
+// folders.
 //
 // It includes no dialect's header, so it knows operations by name, as the text folder does.
 
@@ -9,6 +10,7 @@
 #include <mlir/Transforms/GreedyPatternRewriteDriver.h>
 
 #include "constants.h"
+#include "lower.h"
 
 namespace everyfloat::plugin {
 namespace {
@@ -234,6 +236,8 @@ private:
 } // namespace everyfloat::plugin
 
 extern "C" LLVM_ATTRIBUTE_WEAK mlir::PassPluginLibraryInfo mlirGetPassPluginInfo() {
-    return {MLIR_PLUGIN_API_VERSION, "Everyfloat", ef_version(),
-            [] { mlir::PassRegistration<everyfloat::plugin::FoldPass>(); }};
+    return {MLIR_PLUGIN_API_VERSION, "Everyfloat", ef_version(), [] {
+                mlir::PassRegistration<everyfloat::plugin::FoldPass>();
+                mlir::PassRegistration<everyfloat::plugin::LowerPass>();
+            }};
 }

@@ -7,10 +7,9 @@ use everyfloat::unstable::request::Rounding;
 use everyfloat::{Cast, Layout, PackedSlice, PackedSliceMut, Packing};
 
 use crate::format::{decode, ef_format};
-use crate::options::{Options, read_options};
+use crate::options::{Options, read_options, seed_of};
 use crate::pointer::{Growable, Region, check_growable, required, string, write_growable};
-use crate::status::ef_status::EF_MISMATCH;
-use crate::status::{Result, ef_status, failure, guard};
+use crate::status::{Result, ef_status, guard};
 
 /// Converts arrays from one format to another, on vector kernels. Free it with `ef_cast_free`.
 pub struct ef_cast {
@@ -69,11 +68,7 @@ pub unsafe extern "C" fn ef_cast_new(
             let input = options.word("from-layout")?.unwrap_or(Layout::Native).of(source);
             let output = options.word("layout")?.unwrap_or(Layout::Native).of(target);
             let mut cast = Cast::new(source, rounding.context(target)?);
-            if let Some(seed) = rounding.stochastic()? {
-                if rounding.seed.is_none() {
-                    let message = "round=stochastic needs seed=: casts with one seed draw the same bits at each index";
-                    return Err(failure(EF_MISMATCH, message));
-                }
+            if let Some(seed) = seed_of(rounding)? {
                 cast = cast.with_stochastic(seed);
             }
             // An empty run finds out now whether the profile has this cast.

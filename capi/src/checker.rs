@@ -74,6 +74,12 @@ pub unsafe extern "C" fn ef_checker_new(
         let source = named(decode(source, "source")?);
         let intended = |options: &mut Options| -> Result<_> {
             let ((rounding, unit), bits) = (options.scalar_rounding()?, options.number("bits")?);
+            if rounding.stochastic()?.is_some() {
+                return Err(failure(
+                    ef_status::EF_UNSUPPORTED,
+                    "a checker cannot know the bits that round=stochastic draws",
+                ));
+            }
             let terms = options.number("terms")?;
             let checker = OperationOptions { operation, source, addend, to, bits, terms, unit }.checker(rounding)?;
             let checker = options.number("count")?.map_or(checker, |count| checker.with_count(count));

@@ -27,6 +27,8 @@ mod operation;
 
 mod cast;
 
+mod emit;
+
 mod map;
 
 mod scaled;

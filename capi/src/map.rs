@@ -120,7 +120,10 @@ pub unsafe extern "C" fn ef_map(
             results.push(PackedSliceMut::new(unsafe { region.write(&regions) }?, packing, len)?);
             regions.push(region);
         }
-        let map = planned(context, operation, &formats)?;
+        let mut map = planned(context, operation, &formats)?;
+        if let Some((seed, index)) = context.draw(count) {
+            map = Map::clone(&map).with_stochastic(seed)?.with_offset(index).into();
+        }
         let raised = match &mut results[..] {
             [first, second] => map.run(&operands, (first, second))?,
             only => map.run(&operands, &mut only[0])?,

@@ -5,9 +5,9 @@ use std::iter::repeat_n;
 use std::mem::MaybeUninit;
 use std::slice;
 
-use everyfloat::unstable::request::{apply_like, check_profile};
+use everyfloat::unstable::request::{apply_like, apply_stochastic, check_profile};
 use everyfloat::unstable::{apply_to_codes, counted};
-use everyfloat::{Float, Function, Operation, Rounded, Scalar, ScalarKind};
+use everyfloat::{Cast, Float, Function, Operation, Rounded, Scalar, ScalarKind, Stochastic};
 use smallvec::SmallVec;
 
 use crate::buffer::ef_buffer;
@@ -169,8 +169,20 @@ fn apply_short(context: &ef_context, operation: Operation, operands: &[ef_value]
         }
     }
     check_profile(operation, context.context, floats.first().filter(|_| operands.len() == 1).map(|it| it.format()))?;
-    let Rounded { value, flags } =
-        apply_to_codes(operation, context.context, |index| floats[index], || number as u128, context.integer_bits);
+    let formats = || SmallVec::<[_; 4]>::from_iter(floats.iter().map(|it| it.format()));
+    let drawn = context.draw(1).filter(|_| operation.rounds(&formats(), context.context.format()));
+    let stochastic = drawn.map(|_| context.context.stochastic()).transpose()?;
+    let inner = stochastic.map_or(context.context, Stochastic::exact);
+    let Rounded { mut value, mut flags } =
+        apply_to_codes(operation, inner, |index| floats[index], || number as u128, context.integer_bits);
+    if let Some(((seed, index), stochastic)) = drawn.zip(stochastic) {
+        for part in 0..value.1 {
+            let exact = Rounded { value: Float::from_bits(inner.format(), value.0[part]), flags };
+            let random = Cast::draw(seed, index.wrapping_mul(value.1 as u64) + part as u64);
+            let rounded = stochastic.round(exact, random, Cast::RANDOM_BITS);
+            (value.0[part], flags) = (rounded.value.to_bits(), rounded.flags);
+        }
+    }
     let format = |kind| if matches!(kind, ScalarKind::Float | ScalarKind::Complex) { context.format } else { 0 };
     let values = value.0[..value.1]
         .iter()
@@ -193,8 +205,10 @@ fn apply_long(context: &ef_context, operation: Operation, operands: &[ef_value])
         }
         _ => operands.iter().map(|it| Ok(it.float()?.into())).collect::<Result<_>>()?,
     };
-    let Rounded { value, flags } =
-        apply_like(context.unit.as_ref(), operation, context.context, &scalars, context.integer_bits)?;
+    let Rounded { value, flags } = match context.draw(1) {
+        Some(drawn) => apply_stochastic(operation, context.context, &scalars, context.integer_bits, drawn),
+        None => apply_like(context.unit.as_ref(), operation, context.context, &scalars, context.integer_bits),
+    }?;
     let value = match &value[0] {
         result @ (Scalar::Signed(words) | Scalar::Unsigned(words)) => {
             let integer = |pair: &[u64]| match *pair {

@@ -4,12 +4,11 @@ use std::ffi::c_char;
 use std::num::ParseIntError;
 use std::str::FromStr;
 
-use everyfloat::Mention;
 use everyfloat::unstable::request::{Like, Rounding, check_unit};
 use everyfloat::{Error, Unit};
 
 use crate::pointer::optional_string;
-use crate::status::ef_status::{EF_MISMATCH, EF_SYNTAX, EF_UNKNOWN_NAME, EF_UNSUPPORTED};
+use crate::status::ef_status::{EF_MISMATCH, EF_SYNTAX, EF_UNKNOWN_NAME};
 use crate::status::{Result, failure};
 
 /// The words that have not been taken yet, and the names that were asked for.
@@ -94,12 +93,17 @@ impl<'a> Options<'a> {
         let (like, unit) = Like::split(self.word("like")?);
         let rounding = Rounding { like, ..self.modes()? };
         unit.iter().try_for_each(|unit| check_unit(unit, rounding))?;
-        match rounding.round.filter(|_| matches!(rounding.stochastic(), Ok(Some(_)))) {
-            Some(mode) => {
-                Err(failure(EF_UNSUPPORTED, Mention::Value("round", mode.name().into()) + " is only for casts"))
-            }
-            None => Ok((rounding, unit)),
+        Ok((rounding, unit))
+    }
+}
+
+/// The seed, if rounding is stochastic. It must then be given.
+pub(crate) fn seed_of(rounding: Rounding) -> Result<Option<u64>> {
+    match rounding.stochastic()? {
+        Some(_) if rounding.seed.is_none() => {
+            Err(failure(EF_MISMATCH, "round=stochastic needs seed=: one seed draws the same bits at each index"))
         }
+        seed => Ok(seed),
     }
 }
 

@@ -7,11 +7,12 @@
 from . import _native
 from ._check import Accuracy, Case, Checker, Diagnosis, Group, Report, check, vectors
 from ._compare import compare
-from ._fake import fake_quantize
+from ._emit import Program, Step, emit, emit_steps
+from ._fake import fake_quantize, round_to
 from ._files import cast_file, compare_files, dequantize_file, quantize_file
 from ._finfo import finfo
 from ._matmul import matmul, matmul_error_bound
-from ._native import Float, Format, cast, fold, formats, round_to
+from ._native import Float, Format, cast, fold, formats
 from ._packed import pack, unpack
 from ._results import Flags, Rounded
 from ._scalar import Context
@@ -29,9 +30,11 @@ __all__ = [
     "Float",
     "Format",
     "Group",
+    "Program",
     "Report",
     "Rounded",
     "ScaledArray",
+    "Step",
     "cast",
     "cast_file",
     "check",
@@ -39,6 +42,8 @@ __all__ = [
     "compare_files",
     "dequantize",
     "dequantize_file",
+    "emit",
+    "emit_steps",
     "fake_quantize",
     "finfo",
     "fold",

@@ -127,13 +127,22 @@ def torch_names() -> types.SimpleNamespace:
     """What the native module keeps of PyTorch, to read a plain tensor without calling `view`."""
     torch = sys.modules["torch"]
     classes = [torch.Tensor, torch.nn.Parameter]
-    return types.SimpleNamespace(classes=classes, forward_ad=torch.autograd.forward_ad, empty_like=torch.empty_like)
+    watchers = [torch._C._len_torch_dispatch_stack, torch._C._is_tracing]
+    forward_ad, empty_like = torch.autograd.forward_ad, torch.empty_like
+    return types.SimpleNamespace(classes=classes, forward_ad=forward_ad, empty_like=empty_like, watchers=watchers)
+
+
+def _is_recording(torch: Any) -> bool:
+    proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
+    return bool(torch._C._is_tracing() or (proxies and proxies.get_proxy_mode()))
 
 
 def view(x: Any, name: str) -> tuple[Any, bool]:
     """The memory of `x` as a NumPy array, a plain tensor or a DLPack capsule, and whether `x` has a gradient."""
     if is_tensor(x):
         torch = sys.modules["torch"]
+        if _is_recording(torch):
+            raise TypeError("a traced graph would keep this one result: only round_to and fake_quantize can be traced")
         if x.device.type != "cpu":
             raise TypeError(f"the tensor is on {x.device}, and everyfloat runs on the CPU: move it with .cpu()")
         if x.layout != torch.strided or x.is_nested or x.is_quantized:
@@ -142,6 +151,8 @@ def view(x: Any, name: str) -> tuple[Any, bool]:
     if _is(x, "numpy.ma", "MaskedArray"):
         raise TypeError("the array's mask would be lost: pass its .data or .filled()")
     if _is(x, "jax", "Array"):
+        if _is(x, "jax.core", "Tracer"):
+            raise TypeError(f"{name} is being traced by JAX: only round_to and fake_quantize can be traced")
         if others := [device for device in x.devices() if device.platform != "cpu"]:
             raise TypeError(
                 f"the array is on {others[0]}, and everyfloat runs on the CPU: fetch it with jax.device_get"

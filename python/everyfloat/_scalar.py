@@ -27,6 +27,7 @@ class _Options(TypedDict, total=False):
     out: Any
     source: FormatLike | None
     threads: int | None
+    seed: int | None
 
 
 class _Of1(Protocol[A, R]):
@@ -69,6 +70,7 @@ class Context(_native.Context):
     - `out`: an array to fill and return, or for `frexp` a tuple of two. It may be one of the operands.
     - `source`: the format of the operands that hold codes. Signed integers are values, unless it can mean no others.
     - `threads`: the most to use; by default, one per core. The result does not depend on it.
+    - `seed`: under `round="stochastic"`, the seed of this call's random bits, as in `cast`. Without one it draws anew.
 
     The context's own options are those of `cast`, and `tininess`, which is "after-rounding" (the default) or
     "before-rounding". Its `like` may also be a matrix unit, or the path of a unit's file: it then has only `dot`.
@@ -179,13 +181,28 @@ class Context(_native.Context):
         out: Any = None,
         source: FormatLike | None = None,
         threads: int | None = None,
+        seed: int | None = None,
     ) -> Rounded[Any]:
-        return apply(self, operation, operands, out, source, threads, bits)
+        return apply(self, operation, operands, out, source, threads, seed, bits)
 
-    def parse(self, text: str) -> Rounded[Float]:
+    def _rounded(self, compute: Callable[[_native.Context], Rounded[Any]], seed: int | None) -> Rounded[Any]:
+        """What `compute` gives in this context. A stochastic one gives it a wide context, and rounds what comes back."""
+        if (exact := self._exact) is None:
+            if seed is not None:
+                raise ValueError('seed= applies only to round="stochastic"')
+            return compute(self)
+        wide = compute(exact)
+        value, flags = self._run("convert", wide.value, seed=seed, source=exact.format)
+        return Rounded(value, flags | wide.flags)
+
+    def parse(self, text: str, *, seed: int | None = None) -> Rounded[Float]:
         """Rounds a decimal, a hex float such as `0x1.8p3`, `inf` or `nan`, once."""
-        value, flags = self._parse(text)
-        return Rounded(value, Flags(flags))
+
+        def read(context: _native.Context) -> Rounded[Float]:
+            value, flags = context._parse(text)
+            return Rounded(value, Flags(flags))
+
+        return self._rounded(read, seed)
 
     def dot(
         self,
@@ -197,6 +214,7 @@ class Context(_native.Context):
         axis: _Axis | None = None,
         source: Source = None,
         threads: int | None = None,
+        seed: int | None = None,
     ) -> Rounded[Any]:
         """`a[0] * b[0] + a[1] * b[1] + ... + c`, computed exactly and rounded once, or as a matrix unit computes it.
 
@@ -209,8 +227,8 @@ class Context(_native.Context):
             # A unit takes only an addend in its own format.
             own = Context(self.format).convert(c)
             is_put = self._has_unit and type(c) in (int, float) and not own.flags
-            return self._run("dot", *a, *b, own.value if is_put else c)
-        return _native.reduce(self, ([a, b], c), axis, source, threads)
+            return self._run("dot", *a, *b, own.value if is_put else c, seed=seed)
+        return self._rounded(lambda it: _native.reduce(it, ([a, b], c), axis, source, threads), seed)
 
     def sum(
         self,
@@ -221,14 +239,15 @@ class Context(_native.Context):
         axis: _Axis | None = None,
         source: FormatLike | None = None,
         threads: int | None = None,
+        seed: int | None = None,
     ) -> Rounded[Any]:
         """The sum of all the `terms` and `c`, or the sums along `axis`, each computed exactly and rounded once."""
         if source is None and axis is None and isinstance(terms, list | tuple):
-            return self._run("sum", *terms, c)
+            return self._run("sum", *terms, c, seed=seed)
         if "like" in self._options:
             # A context that has no sum says so here, and not in the words of a dot product.
             self._run("sum", 0.0)
-        return _native.reduce(self, ([terms], c), axis, source, threads)
+        return self._rounded(lambda it: _native.reduce(it, ([terms], c), axis, source, threads), seed)
 
     @overload
     def compare(self, predicate: str, a: _Real, b: _Real, /) -> Rounded[bool]: ...
@@ -283,8 +302,9 @@ def _method(number: int, operation: str, description: str) -> Callable[..., Roun
         out: Any = None,
         source: FormatLike | None = None,
         threads: int | None = None,
+        seed: int | None = None,
     ) -> Rounded[Any]:
-        return apply(self, number, operands, out, source, threads)
+        return apply(self, number, operands, out, source, threads, seed)
 
     method.__name__, method.__qualname__ = operation, f"Context.{operation}"
     method.__doc__ = (

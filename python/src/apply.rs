@@ -133,7 +133,8 @@ fn on_floats(operation: Operation, context: Context, operands: &Bound<'_, PyTupl
 
 /// The `Rounded` result of the operation with this number or name. `bits` is the width of an integer result.
 #[pyfunction]
-#[pyo3(signature = (context, operation, operands, out=None, source=None, threads=None, bits=Int(64), /))]
+#[pyo3(signature = (context, operation, operands, out=None, source=None, threads=None, seed=None, bits=Int(64), /))]
+#[allow(clippy::too_many_arguments)]
 pub fn apply<'py>(
     context: &Bound<'py, PyContext>,
     operation: &Bound<'py, PyAny>,
@@ -141,14 +142,17 @@ pub fn apply<'py>(
     out: Option<&Bound<'py, PyAny>>,
     source: Option<FormatLike>,
     threads: Option<Int<i64>>,
+    seed: Option<Int<u64>>,
     bits: Int<u32>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (py, PyContext(context, unit)) = (operands.py(), context.get());
+    let (py, own @ PyContext(context, unit, is_stochastic)) = (operands.py(), context.get());
     let operation = match operation.is_exact_instance_of::<PyInt>() {
         true => Operation::ALL[operation.extract::<usize>()?],
         false => parse(operation.extract()?)?,
     };
     if unit.is_none()
+        && !is_stochastic
+        && seed.is_none()
         && out.is_none()
         && source.is_none()
         && threads.is_none()
@@ -173,15 +177,20 @@ pub fn apply<'py>(
     let has_format = |&(index, _): &(usize, _)| matches!(kind(index), ScalarKind::Float | ScalarKind::Complex);
     let floats = arguments.iter().enumerate().filter(has_format).flat_map(|(_, it)| it.parts());
     let reader = Reader::of_many(py, source.map(|it| it.0), floats);
-    let call = Call { operation, context: *context, bits: bits.0, threads: Threads::new(threads)? };
+    let library = arguments.iter().flat_map(Argument::parts).filter_map(Given::array).find(|it| it.is_tensor);
+    let seed = own.seed(seed, library.map(|it| &it.owner), py)?;
+    let call = Call { operation, context: *context, bits: bits.0, seed, threads: Threads::new(threads)? };
 
     if out.is_none() && arguments.iter().flat_map(Argument::parts).all(|it| it.single().is_some()) {
         let mut scalars = SmallVec::<[Scalar; 3]>::new();
         for (index, argument) in arguments.iter().enumerate() {
             scalars.extend(argument.scalar(kind(index), &reader)?);
         }
-        let Rounded { value, flags } =
-            request::apply_like(unit.as_ref(), operation, *context, &scalars, bits.0).raise()?;
+        let Rounded { value, flags } = match seed {
+            Some(seed) => request::apply_stochastic(operation, *context, &scalars, bits.0, (seed, 0)),
+            None => request::apply_like(unit.as_ref(), operation, *context, &scalars, bits.0),
+        }
+        .raise()?;
         let results = value.into_iter().map(|scalar| result(py, scalar)).collect::<PyResult<SmallVec<[_; 2]>>>()?;
         return rounded(one_or_tuple(py, results.into_iter())?, flags);
     } else if has_terms {
@@ -200,7 +209,6 @@ pub fn apply<'py>(
     for (index, scalar) in singles {
         arrays.insert(index, Operand::single(py, &scalar, usual)?);
     }
-    let library = arguments.iter().flat_map(Argument::parts).filter_map(Given::array).find(|it| it.is_tensor);
     call.run(py, &arrays, library, out).and_then(|(value, flags)| rounded(value, flags))
 }
 

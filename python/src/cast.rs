@@ -71,9 +71,7 @@ array_function! {
 }
 
 array_function! {
-    /// Rounds an array to the format `to`, and returns those values in the dtype that it had.
-    ///
-    /// The options are those of `cast`. A tensor's gradient passes straight through, without being rounded.
+    /// `everyfloat.round_to`, for an array on the CPU that nothing is tracing.
     round_to, and_back: true
 }
 
@@ -105,6 +103,7 @@ impl Call {
                     operation: Operation::FromSigned,
                     context: self.context,
                     bits: 64,
+                    seed: None,
                     threads: self.threads,
                 };
                 return Ok(call.run(py, &[map::Operand::Integers(array.clone())], Some(array), out)?.0);

@@ -111,7 +111,7 @@ impl PyChecker {
             to: has_target.then(|| named(context.0.format())),
             bits: bits.map(|it| it.0),
             terms: terms.map(|it| it.0),
-            unit: context.1.clone(),
+            unit: context.fixed("a checker")?.1.clone(),
         };
         let rounding = if context.1.is_some() { Rounding::default() } else { Rounding::of(context.0) };
         let checker = with_options(options.checker(rounding).raise()?, nans, count);

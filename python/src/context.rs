@@ -21,7 +21,7 @@ pub struct Rounding<'a> {
 
 impl Rounding<'_> {
     /// All but `round`, whose choices differ between arrays and single values.
-    fn policies(self) -> PyResult<request::Rounding> {
+    pub fn policies(self) -> PyResult<request::Rounding> {
         let (overflow, subnormals) = (word(self.overflow)?, word(self.subnormals)?);
         let like = word(self.like)?.map(Like::profile).transpose().raise()?;
         Ok(request::Rounding { overflow, subnormals, like, ..Default::default() })
@@ -34,9 +34,9 @@ impl Rounding<'_> {
         seed: Option<Int<u64>>,
         x: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<(Context, Option<u64>)> {
-        let rounding =
+        let mut rounding =
             request::Rounding { round: word(self.round)?, seed: seed.map(|seed| seed.0), ..self.policies()? };
-        let context = context(rounding, to)?;
+        let context = context(&mut rounding, to)?;
         match rounding.stochastic().raise()? {
             Some(_) if seed.is_none() => Ok((context, arrays(to.py())?.call_method1("new_seed", (x,))?.extract()?)),
             seed => Ok((context, seed)),
@@ -45,19 +45,37 @@ impl Rounding<'_> {
 }
 
 /// The context for results in `to`, which is a format, or a context that the options override.
-fn context(rounding: request::Rounding, to: &Bound<'_, PyAny>) -> PyResult<Context> {
+/// Unless they name a mode, they take on a stochastic context's.
+pub fn context(rounding: &mut request::Rounding, to: &Bound<'_, PyAny>) -> PyResult<Context> {
     match if to.is_instance_of::<PyString>() { None } else { to.cast::<PyContext>().ok() } {
-        Some(given) => rounding.adjust(given.get().without_unit()?).raise(),
+        Some(given) => {
+            rounding.round = rounding.round.or(given.get().2.then_some(Mode::Stochastic));
+            rounding.adjust(given.get().without_unit()?).raise()
+        }
         None => rounding.context(to.extract::<FormatLike>()?.0).raise(),
     }
 }
 
-/// The base of `everyfloat.Context`.
+/// The base of `everyfloat.Context`: the options, any matrix unit, and whether it rounds stochastically.
 #[pyclass(name = "Context", module = "everyfloat._native", frozen, subclass, eq, hash)]
 #[derive(PartialEq, Hash)]
-pub struct PyContext(pub Context, pub Option<Unit>);
+pub struct PyContext(pub Context, pub Option<Unit>, pub bool);
 
 impl PyContext {
+    /// An error if it is stochastic, for a job that cannot be.
+    pub fn fixed(&self, job: &str) -> PyResult<&Self> {
+        if self.2 { Err(PyValueError::new_err(format!("{job} takes no stochastic context"))) } else { Ok(self) }
+    }
+
+    /// The seed for an operation on `x`, if rounding is stochastic. If none was given, a new one is drawn.
+    pub fn seed(&self, seed: Option<Int<u64>>, x: Option<&Bound<'_, PyAny>>, py: Python<'_>) -> PyResult<Option<u64>> {
+        if self.2 && seed.is_none() {
+            return arrays(py)?.call_method1("new_seed", (x,))?.extract();
+        }
+        let (round, seed) = (self.2.then_some(Mode::Stochastic), seed.map(|it| it.0));
+        request::Rounding { round, seed, ..Default::default() }.stochastic().raise()
+    }
+
     /// The context, for anything but a dot product.
     pub fn without_unit(&self) -> PyResult<Context> {
         self.1.iter().try_for_each(|unit| Like::Unit(unit.clone()).profile().map(drop)).raise()?;
@@ -79,15 +97,18 @@ impl PyContext {
     ) -> PyResult<Self> {
         let (like, unit) = Like::split(word(like)?);
         let policies = Rounding { round, overflow, subnormals, like: None }.policies()?;
-        let (round, tininess) = (word(round)?.map(Mode::Fixed), word(tininess)?);
-        let rounding = request::Rounding { round, tininess, like, ..policies };
+        let (round, tininess) = (word(round)?, word(tininess)?);
+        let mut rounding = request::Rounding { round, tininess, like, ..policies };
         let (context, unit) = match (format.cast::<Self>().map(Bound::get), unit) {
             (Ok(_), Some(_)) => return Err(PyValueError::new_err("like= takes the place of a Context: give a format")),
-            (Ok(Self(context, unit)), None) => (rounding.adjust(*context).raise()?, unit.clone()),
-            (Err(_), unit) => (context(rounding, format)?, unit),
+            (Ok(Self(context, unit, is_stochastic)), None) => {
+                rounding.round = round.or(is_stochastic.then_some(Mode::Stochastic));
+                (rounding.adjust(*context).raise()?, unit.clone())
+            }
+            (Err(_), unit) => (context(&mut rounding, format)?, unit),
         };
         unit.iter().try_for_each(|unit| request::check_unit(unit, rounding)).raise()?;
-        Ok(Self(context, unit))
+        Ok(Self(context, unit, rounding.round == Some(Mode::Stochastic)))
     }
 
     /// The format of the results.
@@ -99,6 +120,12 @@ impl PyContext {
     #[getter]
     fn _has_unit(&self) -> bool {
         self.1.is_some()
+    }
+
+    /// If it is stochastic, the context that computes what it then rounds.
+    #[getter]
+    fn _exact(&self) -> PyResult<Option<Self>> {
+        self.2.then(|| self.0.stochastic().map(|it| Self(it.exact(), None, false))).transpose().raise()
     }
 
     fn _parse(&self, text: &str) -> PyResult<(PyFloat, u8)> {

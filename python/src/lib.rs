@@ -1,4 +1,4 @@
-//! The native module `everyfloat._native`. `cast` and `round_to` are exported as they are, since a call through
+//! The native module `everyfloat._native`. `cast` is exported as it is, since a call through
 //! Python would cost more than a small cast. The Python source wraps the rest.
 
 mod apply;
@@ -10,6 +10,7 @@ mod compare;
 mod context;
 mod dlpack;
 mod dtype;
+mod emit;
 mod error;
 mod files;
 mod format;
@@ -38,6 +39,7 @@ mod _native {
         check::{Cases, PyChecker},
         compare::compare,
         context::{PyContext, arities, operations},
+        emit::{PyProgram, random_key, storing},
         files::{cast_file, compare_files, dequantize_file, fold, quantize_file},
         format::{PyFloat, PyFormat, formats},
         matmul::{matmul, reduce},

@@ -78,7 +78,7 @@ impl<'py> Operand<'py> {
             Context::new(format).with_subnormals(if flushes { Subnormals::FlushInputs } else { Subnormals::Keep });
         for (index, mut part) in [re, im].into_iter().enumerate() {
             if part.format != format {
-                let convert = Call { operation: Operation::Convert, context, bits: 64, threads };
+                let convert = Call { operation: Operation::Convert, context, bits: 64, seed: None, threads };
                 let (wide, flags) = convert.run(py, &[Self::Floats(part)], None, None)?;
                 if !flags.is_empty() {
                     return Err(PyTypeError::new_err(
@@ -123,6 +123,8 @@ pub struct Call {
     pub context: Context,
     /// The width of an integer result.
     pub bits: u32,
+    /// The seed, if rounding is stochastic.
+    pub seed: Option<u64>,
     pub threads: Threads,
 }
 
@@ -179,6 +181,8 @@ impl Call {
         let formats: SmallVec<[Format; 3]> = operands.iter().filter_map(format).collect();
         let make = || request::map(self.operation, &formats, self.context).raise();
         let map: &Map = &*MAPS.with(|maps| maps.get((self.operation, self.context, formats.clone()), make))?;
+        let stochastic = self.seed.map(|seed| map.clone().with_stochastic(seed)).transpose().raise()?;
+        let map = stochastic.as_ref().unwrap_or(map);
         let (mut inputs, mut targets) = (SmallVec::<[Strided; 3]>::new(), SmallVec::<[StridedMut; 2]>::new());
         operands.iter().try_for_each(|operand| operand.strided().map(|it| inputs.push(it)))?;
         outputs.iter().try_for_each(|(array, packing)| array.strided_mut(*packing).map(|it| targets.push(it)))?;

@@ -69,7 +69,7 @@ impl<'py> Stack<'py> {
     }
 
     /// Codes are those of the results' format. A unit takes no other, so there a value without a dtype is put in it, if it has that.
-    fn addend(c: &Bound<'py, PyAny>, PyContext(context, unit): &PyContext) -> PyResult<Self> {
+    fn addend(c: &Bound<'py, PyAny>, PyContext(context, unit, _): &PyContext) -> PyResult<Self> {
         if Scaled::read(c)?.is_some() {
             return Err(PyTypeError::new_err("c cannot be scaled: dequantize it"));
         }
@@ -161,7 +161,7 @@ fn with_matrices<T>(
     work(&matrices.collect::<PyResult<Vec<_>>>()?)
 }
 
-fn multiplier(PyContext(context, unit): &PyContext) -> Matmul {
+fn multiplier(PyContext(context, unit, _): &PyContext) -> Matmul {
     unit.clone().map_or(Matmul::new(*context), |unit| Matmul::like(unit, context.format()))
 }
 
@@ -193,6 +193,7 @@ pub fn matmul<'py>(
     let shape = Shape::from_iter(batch.iter().copied().chain(m).chain(n));
     stacks.extend(c.map(|c| Stack::addend(&c, context)?.broadcast(&shape, threads)).transpose()?);
     let format = if bounds { Format::F64 } else { context.0.format() };
+    context.fixed("matmul")?;
     let result = Floats::empty(py, &shape, (format, false), stacks.iter().find_map(|it| it.tensor.as_ref()), None)?;
     let as_matrices = |(index, stack): (usize, Stack<'py>)| {
         let stack = if n.is_none() && index != 0 { stack.with_axis(0) } else { stack };

@@ -17,6 +17,8 @@ struct Torch {
     /// The module that knows whether tensors may have tangents.
     forward_ad: Py<PyAny>,
     empty_like: Py<PyAny>,
+    /// Functions that give something true while operations may be being recorded.
+    watchers: [Py<PyAny>; 2],
 }
 
 static TORCH: PyOnceLock<Torch> = PyOnceLock::new();
@@ -36,6 +38,8 @@ pub fn is_plain(object: &Bound<'_, PyAny>) -> PyResult<bool> {
     Ok(object.getattr(intern!(py, "is_cpu"))?.is_truthy()?
         && !object.getattr(intern!(py, "requires_grad"))?.is_truthy()?
         && !object.call_method0(intern!(py, "is_neg"))?.is_truthy()?
+        && !torch.watchers[0].bind(py).call0()?.is_truthy()?
+        && !torch.watchers[1].bind(py).call0()?.is_truthy()?
         && torch.forward_ad.bind(py).getattr(intern!(py, "_current_level"))?.extract::<i64>()? < 0)
 }
 

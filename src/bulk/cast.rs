@@ -12,7 +12,7 @@ use crate::array::{Strided, StridedMut, Tile, Tiling, Workers, for_each_tile};
 use crate::error::{Error, ErrorKind};
 use crate::format::Format;
 use crate::packed::{PackedSlice, PackedSliceMut};
-use crate::scalar::Context;
+use crate::scalar::{Context, RANDOM_BITS};
 use crate::vector::VectorLevel;
 
 /// Converts arrays from one format to another, with the bits that [`Context::convert`] gives.
@@ -78,8 +78,10 @@ impl Cast {
     }
 
     fn planned(self) -> Self {
-        let plan =
-            self.level.token().and_then(|level| Plan::new(level, self.source, self.context, self.seed.is_some()));
+        let plan = self
+            .level
+            .token()
+            .and_then(|level| Plan::new(level, self.source, self.context, self.seed.map_or(0, |_| RANDOM_BITS)));
         let kernel = self.level.token().filter(|_| plan.is_none() && self.seed.is_none());
         let wide = kernel.and_then(|level| WideKernel::new(level, self.source, self.context));
         Self { plan, wide, ..self }
@@ -91,6 +93,14 @@ impl Cast {
     /// The random bits depend on the seed and the element's index alone, and stay the same in every release.
     pub fn with_stochastic(self, seed: u64) -> Self {
         Self { seed: Some(seed), ..self }.planned()
+    }
+
+    /// How many random bits a seed gives each element.
+    pub const RANDOM_BITS: u32 = RANDOM_BITS;
+
+    /// The random bits that a seed gives the element with this index.
+    pub const fn draw(seed: u64, index: u64) -> u32 {
+        super::random::bits(seed, index)
     }
 
     /// Sets the index of the first element, so that a stochastic cast in chunks equals one of the whole.

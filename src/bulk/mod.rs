@@ -16,9 +16,11 @@ pub(crate) use buffers::check_width;
 pub use buffers::{Element, Input, Output};
 pub use cast::Cast;
 pub use halves::{HalfBitsSliceExt, HalfBitsVecExt, HalfFloatSliceExt, HalfFloatVecExt};
-pub(crate) use kernels::{Decode, Decoder, Encode, Encoder};
+pub(crate) use kernels::{Decode, Decoder, Encode, Encoder, General, Lanes};
 pub use losses::Losses;
 #[cfg(feature = "math")]
 pub(crate) use nans::may_signal;
+pub(crate) use random::check_random_bits;
+pub use random::key as random_key;
 #[cfg(feature = "math")]
 pub(crate) use random::mix;

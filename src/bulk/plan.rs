@@ -26,9 +26,9 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn new(level: Level, source: Format, context: Context, stochastic: bool) -> Option<Self> {
+    pub fn new(level: Level, source: Format, context: Context, random_bits: u32) -> Option<Self> {
         // An exact cast draws no random bits.
-        let stochastic = stochastic && !context.format().holds(source);
+        let random_bits = if random_bits > 0 && context.format().holds(source) { 0 } else { random_bits };
         let (context, conventions) = context.for_source(source);
         // P3109 rounds a negative value before it looks at the sign, and has no -0. The kernels know neither rule.
         let target = context.format();
@@ -40,14 +40,14 @@ impl Plan {
         let context = if context.has_extended_reals() { context } else { context.with_profile(None) };
         let plan = |quick: Option<Route>, first: Option<Kernel>| {
             let middle = first.as_ref().map_or(source, |first| first.target);
-            let general = Route { first, last: Kernel::general(middle, context, conventions, stochastic)? };
+            let general = Route { first, last: Kernel::general(middle, context, conventions, random_bits)? };
             let avoids_nans = quick.as_ref().is_some_and(|Route { last, .. }| {
                 !last.follows_conventions() && conventions.changes_nans(last.source, context.format())
             });
             Some(Self { level, quick, avoids_nans, general })
         };
         let route = |first, source| Some(Route { first, last: Kernel::quick(level, source, context, conventions)? });
-        if stochastic {
+        if random_bits > 0 {
             return plan(None, None);
         }
         if let Some(quick) = route(None, source) {

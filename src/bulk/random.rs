@@ -4,7 +4,15 @@
 
 use fearless_simd::{Level, dispatch};
 
+use crate::error::{Error, ErrorKind};
 use crate::scalar::RANDOM_BITS;
+
+/// An error unless a user's random numbers may have this width.
+pub(crate) fn check_random_bits(bits: u32) -> Result<u32, Error> {
+    let refusal =
+        || Error::new(ErrorKind::Limit, alloc::format!("stochastic rounding takes 1 to 32 random bits, not {bits}"));
+    (1..=32).contains(&bits).then_some(bits).ok_or_else(refusal)
+}
 
 /// One step of SplitMix64.
 pub(crate) const fn mix(state: u64) -> u64 {
@@ -15,7 +23,7 @@ pub(crate) const fn mix(state: u64) -> u64 {
 }
 
 /// The key for the 2^32 indices that share their upper half with `index`.
-const fn key(seed: u64, index: u64) -> u64 {
+pub const fn key(seed: u64, index: u64) -> u64 {
     mix(mix(seed) ^ index >> 32)
 }
 

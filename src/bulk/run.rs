@@ -7,7 +7,7 @@ use super::plan::{Plan, Route};
 use super::{Cast, Losses, random};
 use crate::format::Format;
 use crate::packed::{BLOCK, Layout, PackedSlice, PackedSliceMut, Packing, Writer, read, repack};
-use crate::scalar::Float;
+use crate::scalar::{Float, RANDOM_BITS};
 use crate::vector::{Stores, in_default_state};
 
 /// Elements that pass through the stages at a time. Their buffers stay in the first-level cache.
@@ -164,7 +164,9 @@ impl Cast {
         for position in 0..input.len {
             let value = Float::from_code(self.source, read(input.packing, input.bytes, position));
             let result = match self.seed {
-                Some(seed) => self.context.convert_randomly(value, random::bits(seed, pass.skip(position).index)),
+                Some(seed) => {
+                    self.context.convert_stochastic(value, random::bits(seed, pass.skip(position).index), RANDOM_BITS)
+                }
                 None => self.context.convert(value),
             };
             if pass.counting {

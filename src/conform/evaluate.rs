@@ -47,13 +47,7 @@ impl Signature {
     ///
     /// Rounded to odd with three or more, a result that is not exact lies on no value of the target and on no tie.
     pub fn format_with_guard_bits(self, count: u32) -> Option<Format> {
-        let last_place = |format: Format| format.min_exponent() - format.precision() as i32;
-        let has_guard_bits = |wide: &Format| {
-            wide.precision() >= self.target.precision() + count
-                && last_place(*wide) + count as i32 <= last_place(self.target)
-                && wide.max_exponent() >= self.target.max_exponent()
-        };
-        [Format::F64, Format::F128].into_iter().find(has_guard_bits).filter(|_| self.gives_one_float())
+        self.target.with_guard_bits(count).next().filter(|_| self.gives_one_float())
     }
 
     /// `answer` without bits past the width of each result, and marked if it had any.

@@ -24,6 +24,7 @@ mod plan;
 mod rounding;
 mod settle;
 mod signs;
+mod stochastic;
 mod task;
 mod tile;
 

@@ -1,5 +1,6 @@
 //! `Map`: choosing the way, checking the arrays, and sharing them among threads.
 
+use alloc::boxed::Box;
 use alloc::format;
 use core::fmt;
 
@@ -9,6 +10,7 @@ use super::arrays::{Operand, Outputs, Results, check_operand, check_result, has_
 use super::memo::Memo;
 use super::pipeline::{Pipeline, State};
 use super::signs;
+use super::stochastic::{Buffers, Steps};
 use super::task::{Column, Task};
 use crate::array::{Strided, StridedMut, Tile, Tiling, Workers, for_each_tile};
 use crate::error::Error;
@@ -21,6 +23,9 @@ use crate::vector::{VectorLevel, in_default_state};
 
 /// Fewer elements take less time one by one than a tile does.
 const FEWEST: usize = 4;
+
+/// What a thread keeps between tiles.
+type Own = (State, Option<Box<Buffers>>);
 
 type Inputs<'a> = SmallVec<[PackedSlice<'a>; 3]>;
 
@@ -63,6 +68,8 @@ pub struct Map {
     is_on_codes: bool,
     memo: Option<Memo>,
     pipeline: Option<Pipeline>,
+    stochastic: Option<Box<Steps>>,
+    offset: u64,
 }
 
 impl Map {
@@ -87,7 +94,17 @@ impl Map {
     }
 
     fn planned(operation: Operation, formats: [Format; 3], context: Context, level: VectorLevel) -> Self {
-        let mut map = Self { operation, formats, context, level, is_on_codes: false, memo: None, pipeline: None };
+        let mut map = Self {
+            operation,
+            formats,
+            context,
+            level,
+            is_on_codes: false,
+            memo: None,
+            pipeline: None,
+            stochastic: None,
+            offset: 0,
+        };
         let formats = &formats[..Self::float_count(operation)];
         map.is_on_codes = level.token().is_some() && signs::takes(operation, formats, context);
         if level.token().is_some() && !map.is_on_codes {
@@ -101,7 +118,27 @@ impl Map {
 
     /// Runs on `level`, and not the best one. If this machine lacks it, running is an error.
     pub fn with_level(self, level: VectorLevel) -> Self {
-        Self::planned(self.operation, self.formats, self.context, level)
+        self.replanned(level)
+    }
+
+    fn replanned(&self, level: VectorLevel) -> Self {
+        let map = Self { offset: self.offset, ..Self::planned(self.operation, self.formats, self.context, level) };
+        let steps =
+            |steps: &Steps| Steps::new(&map, level, steps.seed).expect("the same steps were made before").into();
+        Self { stochastic: self.stochastic.as_deref().map(steps), ..map }
+    }
+
+    /// Rounds each exact result stochastically, in place of the context's mode, with the random bits that
+    /// [`Cast::with_stochastic`](crate::Cast::with_stochastic) draws. An operation that does not
+    /// [round](Operation::rounds) stays as it is. The error is that of [`Context::stochastic`].
+    pub fn with_stochastic(self, seed: u64) -> Result<Self, Error> {
+        let rounds = self.operation.rounds(self.formats(), self.context.format());
+        Ok(Self { stochastic: rounds.then(|| Steps::new(&self, self.level, seed).map(Box::new)).transpose()?, ..self })
+    }
+
+    /// Sets the index of the first element, so that a stochastic map in chunks equals one of the whole.
+    pub fn with_offset(self, offset: u64) -> Self {
+        Self { offset, ..self }
     }
 
     /// What it computes.
@@ -134,9 +171,9 @@ impl Map {
     /// results, or is of a type that does not suit its values.
     pub fn run<'a>(&self, operands: &[Operand<'_>], results: impl Into<Results<'a>>) -> Result<Flags, Error> {
         let (inputs, mut outputs) = self.views(operands, results.into())?;
-        let mut state = State::default();
-        in_default_state(|| self.compute_all(&inputs, &mut outputs, &mut state));
-        Ok(state.flags)
+        let mut state = Default::default();
+        in_default_state(|| self.compute_from(0, &inputs, &mut outputs, &mut state));
+        Ok(state.0.flags)
     }
 
     fn check_counts(&self, operands: usize, results: usize) -> Result<(), Error> {
@@ -172,8 +209,15 @@ impl Map {
         Ok((operands.iter().enumerate().map(view).collect::<Result<_, _>>()?, outputs))
     }
 
+    /// As `compute_all`, in whichever way this map rounds. `first` is the number of the first element.
+    fn compute_from(&self, first: usize, inputs: &[PackedSlice], outputs: &mut [PackedSliceMut], own: &mut Own) {
+        let Some(steps) = &self.stochastic else { return self.compute_all(inputs, outputs, &mut own.0) };
+        let (first, buffers) = (self.offset.wrapping_add(first as u64), own.1.get_or_insert_default());
+        own.0.flags |= steps.run(first, inputs, &mut outputs[0], buffers);
+    }
+
     /// Fills each output, from inputs that are as long or have one element. It must run in the default float state.
-    fn compute_all(&self, inputs: &[PackedSlice], outputs: &mut [PackedSliceMut], state: &mut State) {
+    pub(super) fn compute_all(&self, inputs: &[PackedSlice], outputs: &mut [PackedSliceMut], state: &mut State) {
         let (operation, context, parts) = (self.operation, self.context, parts(self.operation.operands()[0]));
         let column = |index: usize| {
             let codes = inputs[index.min(inputs.len() - 1)];
@@ -230,13 +274,18 @@ impl Map {
         }
         // Either is tens of microseconds of work at least, which outweighs waking a thread.
         let task = if self.level() == VectorLevel::Scalar { 1 << 12 } else { 1 << 17 };
-        let tiling = Tiling { takes_singles: true, parts: [parts(kinds[0]), parts(gives[0])], ..Tiling::new(task) };
+        let tiling = Tiling {
+            task,
+            in_c_order: self.stochastic.is_some(),
+            takes_singles: true,
+            parts: [parts(kinds[0]), parts(gives[0])],
+        };
         let mut flags = Flags::NONE;
-        let compute = |state: &mut State, tile: Tile| {
-            self.compute_all(tile.inputs, tile.outputs, state);
+        let compute = |own: &mut Own, tile: Tile| {
+            self.compute_from(tile.first, tile.inputs, tile.outputs, own);
             Ok(())
         };
-        for_each_tile((operands, results), tiling, workers, compute, |state| flags |= state.flags)?;
+        for_each_tile((operands, results), tiling, workers, compute, |own| flags |= own.0.flags)?;
         Ok(flags)
     }
 }
@@ -244,7 +293,7 @@ impl Map {
 /// The copy remembers no results.
 impl Clone for Map {
     fn clone(&self) -> Self {
-        Self::planned(self.operation, self.formats, self.context, self.level)
+        self.replanned(self.level)
     }
 }
 

@@ -6,6 +6,7 @@ use core::fmt;
 
 use super::{Function, Operation, ScalarKind};
 use crate::error::{Error, ErrorKind};
+use crate::format::Format;
 use crate::keyword::nearest;
 
 impl Operation {
@@ -113,5 +114,19 @@ impl core::str::FromStr for Operation {
 impl fmt::Display for Operation {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(self.name())
+    }
+}
+
+impl Operation {
+    /// Whether it rounds an exact number into `target`, which it can then do stochastically. `formats` are those of its
+    /// float operands. Steps to a neighbour, `rint`, `frexp`, and what only picks or signs a code of `target` do not.
+    pub fn rounds(self, formats: &[Format], target: Format) -> bool {
+        use Operation::*;
+        let moves_bits = matches!(self, Neg | Abs | Copysign | MinSelect | MaxSelect | ComplexNeg | ComplexConj);
+        matches!(self.results(), [ScalarKind::Float | ScalarKind::Complex])
+            && !matches!(self, NextDown | NextUp | Nextafter | Rint)
+            && !(moves_bits
+                && formats.first() == Some(&target)
+                && (self == Copysign || formats.last() == Some(&target)))
     }
 }

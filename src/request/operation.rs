@@ -1,10 +1,12 @@
 //! An operation on a user's formats: which options suit it, and what they default to.
 
 use super::rounding::Rounding;
+use crate::bulk::Cast;
 use crate::conform::checker::{Checker, MOST_TERMS};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Format, NamedFormat, Unit};
 use crate::map::Map;
+use crate::math::ComplexFloat;
 use crate::message::{Mention, Message};
 use crate::ops::{Operation, Scalar, ScalarKind, floats};
 use crate::scalar::{Context, Flags, Rounded, Subnormals};
@@ -125,6 +127,38 @@ pub fn apply_like(
     unit.check_addend(floats[2 * terms].format(), context.format())?;
     let value = unit.dot(&floats[..terms], &floats[terms..2 * terms], floats[2 * terms])?;
     Ok(Rounded { value: vec![value.into()], flags: Flags::NONE })
+}
+
+/// Applies an operation and rounds stochastically, with the bits that `seed` gives the element `index`.
+pub fn apply_stochastic(
+    operation: Operation,
+    context: Context,
+    operands: &[Scalar],
+    bits: u32,
+    (seed, index): (u64, u64),
+) -> Result<Rounded<Vec<Scalar>>> {
+    let formats = operands.iter().filter_map(|operand| match operand {
+        Scalar::Float(value) | Scalar::Complex(ComplexFloat { re: value, .. }) => Some(value.format()),
+        _ => None,
+    });
+    if !operation.rounds(&Vec::from_iter(formats), context.format()) {
+        return apply(operation, context, operands, bits);
+    }
+    let stochastic = context.stochastic()?;
+    let Rounded { value, mut flags } = apply(operation, stochastic.exact(), operands, bits)?;
+    let mut round = |value, index| {
+        let rounded = stochastic.round(Rounded { value, flags }, Cast::draw(seed, index), Cast::RANDOM_BITS);
+        flags = rounded.flags;
+        rounded.value
+    };
+    let result = match value[0] {
+        Scalar::Float(value) => round(value, index).into(),
+        Scalar::Complex(ComplexFloat { re, im }) => {
+            ComplexFloat { re: round(re, index.wrapping_mul(2)), im: round(im, index.wrapping_mul(2) + 1) }.into()
+        }
+        _ => unreachable!("{operation} rounds a number"),
+    };
+    Ok(Rounded { value: vec![result], flags })
 }
 
 fn check_operation(operation: Operation, unit: &Unit) -> Result<()> {

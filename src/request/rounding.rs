@@ -2,11 +2,13 @@
 
 use core::str::FromStr;
 
+use crate::bulk::check_random_bits;
+use crate::emit::Program;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Format, Overflow, Profile, Round, Tininess};
 use crate::keyword;
 use crate::message::Mention;
-use crate::scalar::{Context, Subnormals};
+use crate::scalar::{Context, RANDOM_BITS, Subnormals};
 
 /// A rounding mode for whole arrays, which have one more than single values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,12 +87,29 @@ impl Rounding {
 
     /// The seed, if rounding is stochastic. It is an error to give one otherwise.
     pub fn stochastic(self) -> Result<Option<u64>> {
-        match (self.round, self.seed) {
-            (Some(Mode::Stochastic), seed) => Ok(Some(seed.unwrap_or(0))),
+        self.only_if_stochastic("seed", self.seed, 0)
+    }
+
+    /// How many random bits each operation takes, if rounding is stochastic. It is an error to give a number otherwise.
+    pub fn random_bits(self, given: Option<u32>) -> Result<Option<u32>> {
+        self.only_if_stochastic("random-bits", given, RANDOM_BITS)?.map(check_random_bits).transpose()
+    }
+
+    /// The program of a cast into the context that these options gave.
+    pub fn program(self, source: Format, context: Context, random_bits: Option<u32>) -> Result<Program> {
+        match self.random_bits(random_bits)? {
+            Some(bits) => Program::stochastic_cast(source, context, bits),
+            None => Program::cast(source, context),
+        }
+    }
+
+    fn only_if_stochastic<T>(self, option: &'static str, given: Option<T>, default: T) -> Result<Option<T>> {
+        match (self.round, given) {
+            (Some(Mode::Stochastic), given) => Ok(Some(given.unwrap_or(default))),
             (_, None) => Ok(None),
             (_, Some(_)) => {
                 let stochastic = Mention::Value("round", Mode::Stochastic.name().into());
-                Err(Error::new(ErrorKind::Mismatch, Mention::Option("seed") + " applies only to " + stochastic))
+                Err(Error::new(ErrorKind::Mismatch, Mention::Option(option) + " applies only to " + stochastic))
             }
         }
     }

@@ -37,9 +37,17 @@ impl Context {
         }
     }
 
-    /// Converts stochastically, with `RANDOM_BITS` random bits.
-    pub(crate) const fn convert_randomly(self, value: Float, random: u32) -> Rounded {
-        self.convert_like(value, Some(random))
+    /// Converts stochastically, by the low `bits` bits of `random`, in place of the context's mode. A magnitude moves away
+    /// from zero if floor(discarded fraction × 2^`bits`) + `random` reaches 2^`bits`. More than 32 bits count as 32.
+    ///
+    /// ```
+    /// use everyfloat::{Context, Float, Format};
+    ///
+    /// let round = |random| Context::new(Format::F4E2M1FN).convert_stochastic(Float::from(2.25_f32), random, 2);
+    /// assert_eq!([0, 1, 2, 3].map(|random| round(random).value.to_f64()), [2.0, 2.0, 2.0, 3.0]);
+    /// ```
+    pub const fn convert_stochastic(self, value: Float, random: u32, bits: u32) -> Rounded {
+        self.convert_like(value, Some(random.unbounded_shl(32_u32.saturating_sub(bits))))
     }
 
     /// Rounds a value that has been taken apart.

@@ -18,6 +18,7 @@ mod payload;
 mod round;
 mod sign;
 mod special;
+mod stochastic;
 mod unpack;
 
 #[cfg(feature = "math")]
@@ -27,7 +28,8 @@ pub use compare::Predicate;
 pub use context::{Context, Subnormals};
 pub use flags::{Flags, Rounded};
 pub use float::Float;
-#[cfg(feature = "math")]
 pub(crate) use round::round_to_odd;
 pub(crate) use round::{Exact, RANDOM_BITS};
+#[cfg(feature = "math")]
+pub use stochastic::Stochastic;
 pub(crate) use unpack::{Kind, Unpacked};

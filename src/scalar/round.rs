@@ -209,7 +209,7 @@ impl Context {
         self.round_by(exact, None)
     }
 
-    /// Rounds by the context's mode or, given `RANDOM_BITS` random bits, stochastically.
+    /// Rounds by the context's mode or, given random bits at the top of a word, stochastically.
     #[inline(always)]
     pub(super) const fn round_by(self, exact: Exact, random: Option<u32>) -> Rounded {
         let (format, negative) = (self.format(), exact.negative);
@@ -266,7 +266,7 @@ impl Context {
         // The leading bit of `kept` adds the last 1 to the exponent field.
         let magnitude = (((binade + format.bias() - 1) as u128) << format.fraction_bits()).wrapping_add(kept);
         let increment = match random {
-            Some(random) => ((discarded >> (64 - RANDOM_BITS)) as u32 + random) >> RANDOM_BITS != 0,
+            Some(random) => ((discarded >> 32) as u32).overflowing_add(random).1,
             None => self.rounding().increments(exact.negative, self.is_odd(kept as u8, magnitude as u8), discarded),
         };
         (magnitude, discarded, increment)

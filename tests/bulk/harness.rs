@@ -49,7 +49,7 @@ impl Job {
         Self { layouts: [(); 2].map(|()| random.pick(&LAYOUTS)), ..self }
     }
 
-    fn context(&self) -> Context {
+    pub fn context(&self) -> Context {
         let Settings { format, round, overflow, .. } = self.to;
         let Some(profile) = self.like else { return self.to.context() };
         let context = Context::like(profile, format).unwrap().with_rounding(round).with_overflow(overflow);

@@ -5,6 +5,7 @@ mod reference;
 
 mod allocation;
 mod doubles;
+mod emitted;
 #[cfg_attr(target_family = "wasm", allow(dead_code, reason = "the tests of threads are left out"))]
 mod harness;
 mod large;

@@ -9,7 +9,7 @@ use everyfloat::{Context, Float, Format, Overflow, Parity, Round, Rounded, Subno
 use super::{INEXACT, INVALID, Magnitude, Model, OVERFLOW, UNDERFLOW, Value};
 
 /// How many bits of the discarded fraction stochastic rounding looks at.
-const DRAW_BITS: usize = 24;
+const DRAW_BITS: u32 = 24;
 
 /// A code and its flags.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,7 +45,7 @@ pub struct Settings {
 enum Rule {
     Mode(Round),
     /// Stochastic rounding with these random bits.
-    Draw(u32),
+    Draw(u32, u32),
 }
 
 impl Settings {
@@ -89,8 +89,13 @@ impl Settings {
 
     /// Rounds stochastically, given the element's 24 random bits.
     pub fn round_with_draw(&self, value: &Value, draw: u32) -> Outcome {
-        assert!(draw >> DRAW_BITS == 0);
-        Self { tininess: Tininess::BeforeRounding, ..*self }.round_by(Rule::Draw(draw), value)
+        self.round_with_bits(value, draw, DRAW_BITS)
+    }
+
+    /// The same, given another number of them.
+    pub fn round_with_bits(&self, value: &Value, draw: u32, bits: u32) -> Outcome {
+        assert!(u64::from(draw) >> bits == 0);
+        Self { tininess: Tininess::BeforeRounding, ..*self }.round_by(Rule::Draw(draw, bits), value)
     }
 
     fn round_by(&self, rule: Rule, value: &Value) -> Outcome {
@@ -136,7 +141,7 @@ impl Settings {
         let unbounded = unbounded.expect("the leading bit is kept");
         if unbounded.compare(&target.magnitude_at(target.largest_rank())).is_gt() {
             let outward = match rule {
-                Rule::Draw(_) | Rule::Mode(Round::NearestEven | Round::NearestAway) => true,
+                Rule::Draw(..) | Rule::Mode(Round::NearestEven | Round::NearestAway) => true,
                 Rule::Mode(mode) => mode == if negative { Round::Down } else { Round::Up },
             };
             let escapes = outward && self.overflow == Overflow::Ieee;
@@ -188,7 +193,7 @@ fn round_to_multiple(
         Rule::Mode(Round::Down) => negative,
         Rule::Mode(Round::Odd) => !is_odd(&lower),
         Rule::Mode(other) => panic!("the reference does not know {other:?}"),
-        Rule::Draw(draw) => (exact.divide(quantum - DRAW_BITS as i64).0 + draw) >> DRAW_BITS > lower,
+        Rule::Draw(draw, bits) => (exact.divide(quantum - i64::from(bits)).0 + draw) >> bits as usize > lower,
     };
     (lower + u8::from(away), true)
 }

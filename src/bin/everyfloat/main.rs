@@ -7,6 +7,7 @@ mod completions;
 mod dequantize;
 mod deviation;
 mod digits;
+mod emit;
 mod error_plot;
 mod eval;
 mod failure;
@@ -60,6 +61,7 @@ enum Command {
     Eval(Box<eval::Arguments>),
     Size(Box<size::Arguments>),
     Fold(Box<fold::Arguments>),
+    Emit(Box<emit::Arguments>),
     Vectors(Box<vectors::Arguments>),
     Check(Box<check::Arguments>),
     Completions(completions::Arguments),
@@ -80,6 +82,7 @@ fn main() -> ExitCode {
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Size(arguments) => size::run(&arguments),
         Command::Fold(arguments) => fold::run(&arguments),
+        Command::Emit(arguments) => emit::run(&arguments),
         Command::Vectors(arguments) => vectors::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),

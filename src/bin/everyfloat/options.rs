@@ -84,6 +84,35 @@ impl ArrayRounding {
     }
 }
 
+/// How to round where any random bits are an operand.
+#[derive(Args)]
+#[command(next_help_heading = "Rounding")]
+pub struct GivenRounding {
+    /// Rounding mode [default: nearest-even]
+    #[arg(long, value_name = "MODE", value_parser = one_of(Mode::all(), Mode::name))]
+    round: Option<Mode>,
+
+    /// How many random bits `--round stochastic` takes, as its last operand [default: 24]
+    #[arg(long, value_name = "N")]
+    random_bits: Option<u32>,
+
+    #[command(flatten)]
+    policies: Policies,
+
+    /// Whether `--subnormals` finds a result tiny after rounding or before [default: after-rounding]
+    #[arg(long, value_name = "RULE")]
+    #[arg(value_parser = one_of(Tininess::ALL.iter().copied(), Tininess::name))]
+    tininess: Option<Tininess>,
+}
+
+impl GivenRounding {
+    /// The options, and the number of random bits if one was given.
+    pub fn resolve(&self) -> Result<(Rounding, Option<u32>)> {
+        self.policies.refuse_unit()?;
+        Ok((Rounding { round: self.round, tininess: self.tininess, ..self.policies.rounding() }, self.random_bits))
+    }
+}
+
 /// How to round single values.
 #[derive(Args)]
 #[command(next_help_heading = "Rounding")]

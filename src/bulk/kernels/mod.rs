@@ -20,7 +20,7 @@ use fearless_simd::Level;
 pub(crate) use self::decode::{Decode, Decoder};
 use self::double::Double;
 pub(crate) use self::encode::{Encode, Encoder};
-use self::general::General;
+pub(crate) use self::general::{General, Lanes};
 pub(super) use self::job::Job;
 use self::same_exponent::SameExponent;
 pub(super) use self::wide::WideKernel;
@@ -62,8 +62,9 @@ impl Kernel {
         Some(Self { source, target: context.format(), method })
     }
 
-    pub fn general(source: Format, context: Context, conventions: Conventions, stochastic: bool) -> Option<Self> {
-        let method = Method::General(General::new(source, context, conventions, stochastic)?);
+    pub fn general(source: Format, context: Context, conventions: Conventions, random_bits: u32) -> Option<Self> {
+        let precisions = [f32::MANTISSA_DIGITS, f64::MANTISSA_DIGITS];
+        let method = Method::General(General::new(source, (context, conventions), random_bits, precisions)?);
         Some(Self { source, target: context.format(), method })
     }
 
@@ -96,7 +97,7 @@ impl Kernel {
     }
 
     pub fn is_stochastic(&self) -> bool {
-        matches!(&self.method, Method::General(kernel) if kernel.stochastic)
+        matches!(&self.method, Method::General(kernel) if kernel.is_stochastic())
     }
 
     /// Whether `run` may decline a job.

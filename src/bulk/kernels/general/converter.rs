@@ -11,44 +11,28 @@
 //! Conditions travel as lanes of all ones or all zeros, not as masks, which the compiler would
 //! repack wherever two branches meet.
 
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, i32x8, i64x4};
-
 use super::General;
 use super::lanes::Lanes;
 use crate::bulk::Losses;
-use crate::bulk::kernels::Job;
 use crate::bulk::kernels::target::{Pattern, by_sign};
 use crate::format::{NanEncoding, Parity, low_bits};
-use crate::scalar::RANDOM_BITS;
-use crate::vector::{load, opaque, prefetch_after, store};
 
 /// The options that a loop serves. A deterministic mode, without flushing or counting:
-const PLAIN: u8 = 0;
+pub(super) const PLAIN: u8 = 0;
 /// Stochastic rounding, without flushing or counting:
-const RANDOM: u8 = 1;
+pub(super) const RANDOM: u8 = 1;
 /// A deterministic mode with flushing, but no counting:
-const FLUSH: u8 = 2;
-const ANY: u8 = 3;
+pub(super) const FLUSH: u8 = 2;
+pub(super) const ANY: u8 = 3;
 
 impl General {
-    /// Picks a loop.
-    pub(in crate::bulk::kernels) fn run(&self, level: Level, job: Job) -> Losses {
-        let plain = !job.counting && self.flush_below == [0; 2];
-        macro_rules! run {
-            ($lanes:ident, $narrows:literal, $options:ident) => {
-                dispatch!(level, simd => Converter::<_, $lanes<_>, $narrows, $options>::new(simd, self).run(job))
-            };
-        }
-        match (self.lane_bits, self.only_narrows(), plain, self.stochastic) {
-            (32, true, true, false) => run!(i32x8, true, PLAIN),
-            (32, true, true, true) => run!(i32x8, true, RANDOM),
-            (32, true, false, false) if !job.counting => run!(i32x8, true, FLUSH),
-            (32, true, false, _) => run!(i32x8, true, ANY),
-            (32, false, true, true) => run!(i32x8, false, RANDOM),
-            (32, false, ..) => run!(i32x8, false, ANY),
-            (_, true, ..) => run!(i64x4, true, ANY),
-            (_, false, ..) => run!(i64x4, false, ANY),
+    /// Converts one set of lanes, with whatever options the kernel has.
+    pub fn convert<V: Lanes>(&self, maker: V::Maker, codes: V, random: V) -> V {
+        let random = self.is_stochastic().then_some(random);
+        if self.only_narrows() {
+            Converter::<V, true, ANY>::new(maker, self).convert(codes, random, None)
+        } else {
+            Converter::<V, false, ANY>::new(maker, self).convert(codes, random, None)
         }
     }
 }
@@ -56,8 +40,8 @@ impl General {
 /// The kernel's numbers as vectors. Pairs are the positive case, and its exclusive or with the negative one.
 ///
 /// `NARROWS` promises `General::only_narrows`.
-struct Converter<S, V, const NARROWS: bool, const OPTIONS: u8> {
-    simd: S,
+pub(super) struct Converter<V: Lanes, const NARROWS: bool, const OPTIONS: u8> {
+    maker: V::Maker,
     kernel: General,
     zero: V,
     one: V,
@@ -86,62 +70,44 @@ struct Unrounded<V> {
 }
 
 #[inline(always)]
-fn hidden<S: Simd, V: Lanes<S>>(simd: S, value: u64) -> V {
-    opaque(V::of(simd, value))
+fn pair<V: Lanes>(maker: V::Maker, [positive, negative]: [u64; 2]) -> [V; 2] {
+    [V::of(maker, positive), V::of(maker, positive ^ negative)]
 }
 
-#[inline(always)]
-fn pair<S: Simd, V: Lanes<S>>(simd: S, [positive, negative]: [u64; 2]) -> [V; 2] {
-    [V::of(simd, positive), V::of(simd, positive ^ negative)]
-}
-
-impl<S: Simd, V: Lanes<S>, const NARROWS: bool, const OPTIONS: u8> Converter<S, V, NARROWS, OPTIONS> {
+impl<V: Lanes, const NARROWS: bool, const OPTIONS: u8> Converter<V, NARROWS, OPTIONS> {
     #[inline(always)]
-    fn new(simd: S, kernel: &General) -> Self {
+    pub fn new(maker: V::Maker, kernel: &General) -> Self {
         let General { source, target, flush_below, .. } = *kernel;
         let (format, sign) = (target.format, source.sign_mask() as u64);
-        let fraction_bits = if NARROWS { source.fraction_bits() } else { V::FRACTION_BITS };
+        let fraction_bits = if NARROWS { source.fraction_bits() } else { V::fraction_bits(kernel.fraction_bits()) };
         Self {
-            simd,
+            maker,
             kernel: *kernel,
-            zero: V::of(simd, 0),
-            one: V::of(simd, 1),
-            below_sign: hidden(simd, low_bits(V::BITS - 1) as u64),
-            source_sign: [hidden(simd, sign), hidden(simd, sign.max(1))],
-            source_mask: hidden(simd, source.magnitude_mask() as u64),
-            source_largest: hidden(simd, source.largest_magnitude() as u64),
-            source_zero: hidden(simd, if source.has_zero() { 0 } else { u64::MAX }),
-            lowest_binade: hidden(simd, (format.min_exponent() + source.bias()) as u64),
-            normal_shift: hidden(simd, (fraction_bits - format.fraction_bits()).into()),
-            flush_below: pair(simd, flush_below),
-            thresholds: pair(simd, [target.thresholds[0] >> (65 - V::BITS), target.thresholds[1] >> (65 - V::BITS)]),
-            parity: hidden(simd, target.heeds_parity.into()),
-            limits: pair(simd, target.limits),
-            sign: hidden(simd, format.sign_mask() as u64),
+            zero: V::of(maker, 0),
+            one: V::of(maker, 1),
+            below_sign: V::hidden(maker, low_bits(V::BITS - 1) as u64),
+            source_sign: [V::hidden(maker, sign), V::hidden(maker, sign.max(1))],
+            source_mask: V::hidden(maker, source.magnitude_mask() as u64),
+            source_largest: V::hidden(maker, source.largest_magnitude() as u64),
+            source_zero: V::hidden(maker, if source.has_zero() { 0 } else { u64::MAX }),
+            lowest_binade: V::hidden(maker, (format.min_exponent() + source.bias()) as u64),
+            normal_shift: V::hidden(maker, (fraction_bits - format.fraction_bits()).into()),
+            flush_below: pair(maker, flush_below),
+            thresholds: pair(maker, [target.thresholds[0] >> (65 - V::BITS), target.thresholds[1] >> (65 - V::BITS)]),
+            parity: V::hidden(maker, target.heeds_parity.into()),
+            limits: pair(maker, target.limits),
+            sign: V::hidden(maker, format.sign_mask() as u64),
         }
-    }
-
-    #[inline(always)]
-    fn run(self, job: Job) -> Losses {
-        let Job { input, output, mut random, counting, .. } = job;
-        let mut losses = Losses::default();
-        for (input, output) in input.bytes.chunks_exact(32).zip(output.bytes.chunks_exact_mut(32)) {
-            prefetch_after(input);
-            let mut drawn = None;
-            if OPTIONS == RANDOM || (OPTIONS == ANY && self.kernel.stochastic) {
-                (drawn, random) = (Some(V::of_words(self.simd, random)), &random[V::LEN..]);
-            }
-            store(
-                self.convert(load(self.simd, input), drawn, (OPTIONS == ANY && counting).then_some(&mut losses)),
-                output,
-            );
-        }
-        losses
     }
 
     #[inline(always)]
     fn of(&self, value: u64) -> V {
-        V::of(self.simd, value)
+        V::of(self.maker, value)
+    }
+
+    #[inline(always)]
+    fn fraction_bits(&self) -> u32 {
+        V::fraction_bits(self.kernel.fraction_bits())
     }
 
     #[inline(always)]
@@ -150,19 +116,19 @@ impl<S: Simd, V: Lanes<S>, const NARROWS: bool, const OPTIONS: u8> Converter<S, 
     }
 
     #[inline(always)]
-    fn convert(&self, codes: V, random: Option<V>, mut losses: Option<&mut Losses>) -> V {
+    pub fn convert(&self, codes: V, random: Option<V>, mut losses: Option<&mut Losses>) -> V {
         let General { source, target, flush_below, .. } = &self.kernel;
-        let (mut negative, magnitude) =
-            ((codes & self.source_sign[0]).equals(self.source_sign[1]), self.magnitude(codes));
+        let mut negative = (codes & self.source_sign[0]).equals(self.source_sign[1]).named("negative");
+        let magnitude = self.magnitude(codes).named("magnitude");
         let mut non_finite = magnitude.exceeds(self.source_largest);
-        let was_zero = magnitude.equals(self.source_zero);
+        let was_zero = magnitude.equals(self.source_zero).named("is_zero");
         if !NARROWS && source.nan_encoding() == NanEncoding::NegativeZero {
             (negative, non_finite) = (negative & !was_zero, non_finite | (negative & was_zero));
         }
         let (mut is_zero, mut kept) = (was_zero, magnitude);
         if OPTIONS == FLUSH || (OPTIONS == ANY && *flush_below != [0; 2]) {
-            is_zero |= by_sign(negative, self.flush_below).exceeds(magnitude);
-            kept &= !is_zero;
+            is_zero = (is_zero | by_sign(negative, self.flush_below).exceeds(magnitude)).named("is_flushed");
+            kept = (kept & !is_zero).named("unflushed");
         }
 
         let rounded = if NARROWS {
@@ -171,17 +137,18 @@ impl<S: Simd, V: Lanes<S>, const NARROWS: bool, const OPTIONS: u8> Converter<S, 
             let (unrounded, below_range) = self.align_apart(kept);
             self.round(unrounded, negative, random) & !(is_zero | below_range)
         };
-        let (mut results, lacking) = self.write(rounded.least(by_sign(negative, self.limits)), negative, is_zero);
+        let limited = rounded.named("rounded").least(by_sign(negative, self.limits)).named("limited");
+        let (mut results, lacking) = self.write(limited, negative, is_zero);
 
         let mut nan = 0;
         if non_finite.signs() != 0 {
             let infinity = if source.has_infinity() { source.largest_magnitude() as u64 + 1 } else { u64::MAX };
-            let is_nan = non_finite & !magnitude.equals(self.of(infinity));
-            let nans = by_sign(negative, pair(self.simd, target.nans)) | self.payload(magnitude);
-            results =
-                non_finite.choose(is_nan.choose(nans, by_sign(negative, pair(self.simd, target.infinities))), results);
+            let is_infinite = magnitude.equals(self.of(infinity)).named("is_infinite");
+            let nans = (by_sign(negative, pair(self.maker, target.nans)) | self.payload(magnitude)).named("nan");
+            let special = is_infinite.choose(by_sign(negative, pair(self.maker, target.infinities)), nans);
+            results = non_finite.named("is_special").choose(special.named("special"), results.named("finite"));
             if let Some(losses) = &mut losses {
-                nan = is_nan.signs();
+                nan = (non_finite & !is_infinite).signs();
                 losses.became_finite += target.became_finite(non_finite.signs(), nan, negative.signs());
             }
         }
@@ -220,8 +187,8 @@ impl<S: Simd, V: Lanes<S>, const NARROWS: bool, const OPTIONS: u8> Converter<S, 
     #[inline(always)]
     fn align_whole(&self, magnitude: V) -> Unrounded<V> {
         let fraction_bits = self.kernel.source.fraction_bits();
-        let binade = magnitude.down(fraction_bits).max(self.one).min(self.lowest_binade);
-        let scaled = magnitude - ((binade - self.one) << fraction_bits);
+        let binade = magnitude.down(fraction_bits).at_least(self.one).at_most(self.lowest_binade).named("binade");
+        let scaled = magnitude - (binade - self.one).up(fraction_bits);
         Unrounded { base: self.zero, scaled, shift: (self.normal_shift + self.lowest_binade) - binade }
     }
 
@@ -229,21 +196,14 @@ impl<S: Simd, V: Lanes<S>, const NARROWS: bool, const OPTIONS: u8> Converter<S, 
     #[inline(always)]
     fn align_apart(&self, magnitude: V) -> (Unrounded<V>, V) {
         let (source, target) = (self.kernel.source, self.kernel.target.format);
-        let leading_bit = self.of(1 << V::FRACTION_BITS);
-        let fraction = magnitude & self.of(low_bits(source.fraction_bits()) as u64);
-        let field = magnitude.down(source.fraction_bits());
-        // Converting a subnormal's fraction to a float normalises it.
-        let (subnormal, float) = (field.equals(self.source_zero), fraction.float_code());
-        let rebased = float.down(V::FRACTION_BITS) + self.number(1 - V::FLOAT_BIAS - source.fraction_bits() as i32);
-        let aligned =
-            subnormal.choose(float & (leading_bit - self.one), fraction << (V::FRACTION_BITS - source.fraction_bits()));
+        let (field, significand) = magnitude.normalise(source, self.fraction_bits());
         // Binades above the target's lowest normal one. One past its top is enough to overflow.
-        let height = subnormal.choose(rebased, field) - self.lowest_binade;
-        let capped = height.max(self.zero).min(self.number(target.max_exponent() - target.min_exponent() + 1));
+        let height = field - self.lowest_binade;
+        let capped = height.at_least(self.zero).at_most(self.number(target.max_exponent() - target.min_exponent() + 1));
         let unrounded = Unrounded {
-            base: (capped + self.number(target.lowest_field() - 1)) << target.fraction_bits(),
-            scaled: aligned | leading_bit,
-            shift: self.normal_shift - height.min(self.zero),
+            base: (capped + self.number(target.lowest_field() - 1)).up(target.fraction_bits()).named("base"),
+            scaled: significand,
+            shift: self.normal_shift - height.at_most(self.zero),
         };
         (unrounded, self.number(if target.has_zero() { i32::MIN } else { 0 }).exceeds(height))
     }
@@ -252,17 +212,18 @@ impl<S: Simd, V: Lanes<S>, const NARROWS: bool, const OPTIONS: u8> Converter<S, 
     fn round(&self, Unrounded { base, scaled, shift }: Unrounded<V>, negative: V, random: Option<V>) -> V {
         // A longer shift leaves only a sticky fraction below a half, and so does the longest.
         let longest = self.of((V::BITS - 1).into());
-        let capped = shift.least(longest);
-        let kept = scaled.down_each(capped);
+        let (capped, scaled) = (shift.least(longest).named("shift"), scaled.named("scaled"));
+        let kept = scaled.down_each(capped).named("kept");
         let truncated = base + kept;
         // The discarded fraction, left-aligned under the sign bit.
-        let discarded = (scaled << (capped ^ longest)) & self.below_sign;
+        let discarded = (scaled.up_each(capped ^ longest) & self.below_sign).named("discarded");
         if let Some(random) = random {
-            let excess = shift - capped + self.of((V::BITS - 1 - RANDOM_BITS).into());
-            return truncated + (discarded.down_each(excess.least(longest)) + random).down(RANDOM_BITS);
+            let excess = shift - capped + self.of((V::BITS - 1 - self.kernel.random_bits).into());
+            return truncated + (discarded.down_each(excess.least(longest)) + random).down(self.kernel.random_bits);
         }
         let parity = if !NARROWS && self.kernel.target.format.parity() == Parity::Code { truncated } else { kept };
-        truncated - discarded.exceeds((by_sign(negative, self.thresholds) - (parity & self.parity)) & self.below_sign)
+        let threshold = (by_sign(negative, self.thresholds) - (parity & self.parity)) & self.below_sign;
+        truncated - discarded.exceeds(threshold.named("threshold")).named("rounds_away")
     }
 
     /// The codes with these signs and magnitudes, and where the target lacks the value.
@@ -271,7 +232,7 @@ impl<S: Simd, V: Lanes<S>, const NARROWS: bool, const OPTIONS: u8> Converter<S, 
         let (target, format) = (&self.kernel.target, self.kernel.target.format);
         if !NARROWS && format.has_explicit_leading_bit() {
             let field = magnitude.down(format.fraction_bits());
-            magnitude += (field + field.min(self.one)) << format.fraction_bits();
+            magnitude = magnitude + (field + field.at_most(self.one)).up(format.fraction_bits());
         }
         if self.kernel.negative_zero {
             return (magnitude | (negative & self.sign), self.zero);
@@ -279,8 +240,10 @@ impl<S: Simd, V: Lanes<S>, const NARROWS: bool, const OPTIONS: u8> Converter<S, 
         if format.is_signed() && (NARROWS || format.has_zero()) {
             return (magnitude | (negative & self.sign & !magnitude.equals(self.zero)), self.zero);
         }
+        // P3109 rounds a negative value before it looks at the sign.
+        let vanishes = if self.kernel.projects { magnitude.equals(self.zero) } else { is_zero };
         let lacking = match (target.lacks_negative, !NARROWS && target.lacks_zero) {
-            (true, false) => negative & !is_zero,
+            (true, false) => negative & !vanishes,
             (true, true) => negative | is_zero,
             (false, true) => is_zero,
             (false, false) => self.zero,
@@ -293,8 +256,8 @@ impl<S: Simd, V: Lanes<S>, const NARROWS: bool, const OPTIONS: u8> Converter<S, 
     fn payload(&self, magnitude: V) -> V {
         let General { source, target, .. } = &self.kernel;
         let mask = if source.nan_encoding() == NanEncoding::Ieee { target.payload_mask } else { 0 };
-        let aligned = magnitude << (V::FRACTION_BITS - source.fraction_bits());
-        (aligned.down(V::FRACTION_BITS - target.format.fraction_bits()) & self.of(mask))
-            .max(self.of(target.least_payload))
+        let (from, to) = (source.fraction_bits(), target.format.fraction_bits());
+        (magnitude.up(to.saturating_sub(from)).down(from.saturating_sub(to)) & self.of(mask))
+            .at_least(self.of(target.least_payload))
     }
 }

@@ -1,110 +1,67 @@
-//! The two widths of lane that the general kernel is written over.
+//! What the rounder without branches is written over: the lanes of a vector, or the steps of a program being traced.
 
-use fearless_simd::prelude::*;
-use fearless_simd::{f32x8, f64x4, i32x8, i64x4, u8x32, u32x4};
+use core::ops::{Add, BitAnd, BitOr, BitXor, Not, Sub};
 
-/// A vector of signed lanes.
-pub(super) trait Lanes<S: Simd>:
-    SimdInt<S, Signed = Self, ByteVector = u8x32<S>, Mask: SimdMask<S, Ints = Self>>
+use crate::format::Format;
+
+/// Integers of 32 or 64 bits, which wrap. A condition is all ones or all zeros.
+pub(crate) trait Lanes:
+    Copy
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + BitAnd<Output = Self>
+    + BitOr<Output = Self>
+    + BitXor<Output = Self>
+    + Not<Output = Self>
 {
+    /// What makes lanes.
+    type Maker: Copy;
+
     const BITS: u32;
-    /// The fraction bits of the float of this width.
-    const FRACTION_BITS: u32;
 
     /// The low bits of `value`, in every lane.
-    fn of(simd: S, value: u64) -> Self;
+    fn of(maker: Self::Maker, value: u64) -> Self;
 
-    /// The first words of a slice, one to a lane.
-    fn of_words(simd: S, words: &[u32]) -> Self;
-
-    /// The code of each lane's value as a float, exactly. The values are below 2^`FRACTION_BITS`.
-    fn float_code(self) -> Self;
-
-    /// The exponent field of 1.0 as that float.
-    const FLOAT_BIAS: i32;
-
-    /// The sign bit of each lane, in the low bits of a word.
+    /// The same, for a constant that the compiler must keep in a register and not look into.
     #[inline(always)]
-    fn signs(self) -> u64 {
-        self.simd_lt(Self::of(self.token(), 0)).to_bitmask()
+    fn hidden(maker: Self::Maker, value: u64) -> Self {
+        Self::of(maker, value)
     }
+
+    /// Says what the value is, for a reader of emitted code.
+    #[inline(always)]
+    fn named(self, _name: &'static str) -> Self {
+        self
+    }
+
+    /// How many bits lie under the leading one of a normalised significand, given the most that either format has.
+    fn fraction_bits(needed: u32) -> u32;
+
+    /// The exponent field that a magnitude of `format` would have with no lower limit, and its significand with the
+    /// leading one above `fraction_bits` others. They are anything for zero.
+    fn normalise(self, format: Format, fraction_bits: u32) -> (Self, Self);
+
+    /// The sign bit of each lane, in the low bits of a word. Where that is not known, all are set.
+    fn signs(self) -> u64;
 
     /// The lesser of each two lanes, as unsigned numbers.
-    #[inline(always)]
-    fn least(self, other: Self) -> Self {
-        self.cast_unsigned().min(other.cast_unsigned()).cast_signed()
-    }
+    fn least(self, other: Self) -> Self;
 
-    #[inline(always)]
-    fn equals(self, other: Self) -> Self {
-        self.simd_eq(other).to_vector()
-    }
+    /// The lesser and the greater, as signed numbers.
+    fn at_most(self, other: Self) -> Self;
+    fn at_least(self, other: Self) -> Self;
 
-    #[inline(always)]
-    fn exceeds(self, other: Self) -> Self {
-        self.simd_gt(other).to_vector()
-    }
+    fn equals(self, other: Self) -> Self;
 
-    /// `chosen` in the lanes that are all ones, and `other` in those that are zero.
-    #[inline(always)]
-    fn choose(self, chosen: Self, other: Self) -> Self {
-        (self & chosen) | (!self & other)
-    }
+    /// Whether it is greater, as a signed number.
+    fn exceeds(self, other: Self) -> Self;
 
-    /// Shifts right, filling with zeros.
-    #[inline(always)]
-    fn down(self, count: u32) -> Self {
-        (self.cast_unsigned() >> count).cast_signed()
-    }
+    /// `chosen` where this condition holds, and `other` elsewhere.
+    fn choose(self, chosen: Self, other: Self) -> Self;
 
-    /// Shifts each lane right by its own count, filling with zeros.
-    #[inline(always)]
-    fn down_each(self, counts: Self) -> Self {
-        (self.cast_unsigned() >> counts.cast_unsigned()).cast_signed()
-    }
-}
-
-impl<S: Simd> Lanes<S> for i32x8<S> {
-    const BITS: u32 = 32;
-    const FRACTION_BITS: u32 = f32::MANTISSA_DIGITS - 1;
-    const FLOAT_BIAS: i32 = f32::MAX_EXP - 1;
-
-    #[inline(always)]
-    fn of(simd: S, value: u64) -> Self {
-        Self::splat(simd, value as i32)
-    }
-
-    #[inline(always)]
-    fn of_words(simd: S, words: &[u32]) -> Self {
-        Self::from_slice(simd, bytemuck::cast_slice(&words[..8]))
-    }
-
-    #[inline(always)]
-    fn float_code(self) -> Self {
-        self.to_float::<f32x8<S>>().bitcast()
-    }
-}
-
-impl<S: Simd> Lanes<S> for i64x4<S> {
-    const BITS: u32 = 64;
-    const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
-    const FLOAT_BIAS: i32 = f64::MAX_EXP - 1;
-
-    #[inline(always)]
-    fn of(simd: S, value: u64) -> Self {
-        Self::splat(simd, value as i64)
-    }
-
-    #[inline(always)]
-    fn of_words(simd: S, words: &[u32]) -> Self {
-        let (low, high) = u32x4::from_slice(simd, &words[..4]).widen();
-        low.combine(high).cast_signed()
-    }
-
-    #[inline(always)]
-    fn float_code(self) -> Self {
-        // From 2^52 up, the last place of an `f64` is 1.
-        const ANCHOR: f64 = (1_u64 << 52) as f64;
-        ((self | ANCHOR.to_bits() as i64).bitcast::<f64x4<S>>() - ANCHOR).bitcast()
-    }
+    /// Shifts all lanes by one count, or each by its own, filling with zeros. A count is less than `BITS`.
+    fn up(self, count: u32) -> Self;
+    fn up_each(self, counts: Self) -> Self;
+    fn down(self, count: u32) -> Self;
+    fn down_each(self, counts: Self) -> Self;
 }
