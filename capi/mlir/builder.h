@@ -26,7 +26,7 @@ public:
 
     [[nodiscard]] bool is_vector() const { return static_cast<bool>(shape_); }
 
-    [[nodiscard]] mlir::Type shaped(mlir::Type element) const { return shape_ ? shape_.clone(element) : element; }
+    [[nodiscard]] mlir::Type shaped(mlir::Type element) { return shape_ ? shape_.clone(element) : element; }
 
     mlir::Operation *make(llvm::StringRef name, mlir::TypeRange types, mlir::ValueRange operands,
                           llvm::ArrayRef<mlir::NamedAttribute> attributes = {}, bool has_region = false) {

@@ -87,7 +87,7 @@ static void options(void) {
     REFUSED(ef_context_new(f16, "round=upp", &context), EF_UNKNOWN_NAME, "round: unknown rounding mode");
     REFUSED(ef_context_new(f16, "round=up round=down", &context), EF_MISMATCH, "round is given twice");
     REFUSED(ef_context_new(f16, "round", &context), EF_SYNTAX, "round needs a value");
-    REFUSED(ef_context_new(f16, "round=stochastic", &context), EF_UNSUPPORTED, "only for casts");
+    REFUSED(ef_context_new(f16, "round=stochastic", &context), EF_MISMATCH, "needs seed=");
     REFUSED(ef_context_new(f16, "bits=-1", &context), EF_SYNTAX, "bits: cannot read \"-1\"");
     REFUSED(ef_context_new(f16, "bits=0", &context), EF_LIMIT, "bits must be from 1");
     REFUSED(ef_context_new(format("f6E2M3FN"), "like=torch", &context), EF_UNSUPPORTED, "no cast to f6E2M3FN");
@@ -265,6 +265,52 @@ static void stochastic_casts(void) {
         up += whole[index] - 2;
     }
     EXPECT(memcmp(whole, pieces, COUNT) == 0 && up > 65 && up < 135);
+}
+
+// The calls on one context draw in turn what a cast of all their exact results does.
+static void stochastic_operations(void) {
+    enum { COUNT = 64 };
+    float halves[COUNT];
+    float sums[COUNT];
+    uint8_t wanted[COUNT];
+    uint8_t found[COUNT];
+    for (size_t index = 0; index < COUNT; index++) {
+        halves[index] = 0.625F;
+        sums[index] = 1.25F;
+    }
+    ef_cast *cast = NULL;
+    ef_context *context = NULL;
+    ef_operation add = 0;
+    OK(ef_cast_new(format("f32"), format("f4E2M1FN"), "round=stochastic seed=7", &cast));
+    OK(ef_cast_run(cast, 0, COUNT, sums, sizeof sums, wanted, COUNT, NULL));
+    OK(ef_context_new(format("f4E2M1FN"), "round=stochastic seed=7", &context));
+    OK(ef_operation_find("add", &add));
+    const ef_value operands[2] = {{format("f32"), {0x3F200000, 0}}, {format("f32"), {0x3F200000, 0}}};
+    for (size_t index = 0; index < COUNT / 2; index++) {
+        ef_value sum;
+        OK(ef_apply(context, add, operands, 2, &sum, 1, NULL));
+        found[index] = (uint8_t)sum.bits[0];
+    }
+    const ef_input input = {halves, sizeof halves, format("f32"), NULL, 0, false};
+    const ef_input inputs[2] = {input, input};
+    const ef_output output = {found + COUNT / 2, COUNT / 2, NULL, 0};
+    OK(ef_map(context, add, COUNT / 2, inputs, 2, &output, 1, NULL));
+    EXPECT(memcmp(wanted, found, COUNT) == 0);
+    ef_cast_free(cast);
+    ef_context_free(context);
+}
+
+static void emitted_casts(void) {
+    ef_buffer *made = NULL;
+    OK(ef_emit(format("f32"), format("f16"), "round=stochastic random-bits=13", "c", "narrow", &made));
+    EXPECT(strstr(ef_buffer_data(made), "uint16_t narrow(uint32_t x, uint32_t random)") != NULL);
+    ef_buffer_free(made);
+    REFUSED(ef_emit(format("f128"), format("f16"), NULL, "c", "narrow", &made), EF_LIMIT, "too wide");
+    REFUSED(ef_emit(format("f32"), format("f16"), NULL, "go", "narrow", &made), EF_UNKNOWN_NAME, "unknown language");
+    OK(ef_emit_steps(format("f32"), format("f16"), NULL, &made));
+    const ef_step *last = (const ef_step *)ef_buffer_data(made) + ef_buffer_size(made) / sizeof(ef_step) - 1;
+    EXPECT(strcmp(last->operation, "result") == 0 && last->bits == 32 && last->origins[0] == EF_ORIGIN_STEP);
+    ef_buffer_free(made);
 }
 
 static void maps(void) {
@@ -637,6 +683,8 @@ int main(int argc, char **argv) {
     wide_integers();
     casts();
     stochastic_casts();
+    stochastic_operations();
+    emitted_casts();
     maps();
     scaled();
     sizes();

@@ -72,6 +72,11 @@ def cases(kinds, rng):
     return [[code(it) for it in bits] for _ in range(8192)]
 
 
+def is_scalar(kinds, result):
+    """MLIR has no LLVM type for tf32, so only scalars will do, whose bitcasts `canonicalize` removes."""
+    return "tf32" in (*kinds, result)
+
+
 def lowered_results(operation, rows, shape):
     """Runs the operation on each row, as a scalar or as a vector or tensor of 8, after the pass."""
     name, text, kinds, result, _ = operation
@@ -105,7 +110,9 @@ def lowered_results(operation, rows, shape):
             affine.for %n = 0 to {count} step {8 if shape else 1} {{ {body} }}
             return
         }}"""
-    lowered = mlir_opt(run_pass(program, pipeline="everyfloat-lower{wide}"), *TO_LLVM)
+    lowered = mlir_opt(
+        run_pass(program, pipeline="everyfloat-lower{wide}"), *["--canonicalize"] * is_scalar(kinds, result), *TO_LLVM
+    )
     return [int(line, 16) for line in run("mlir-runner-22", "--entry-point-result=void", text=lowered).split()]
 
 
@@ -133,7 +140,10 @@ def folded_results(operation, rows):
 def check(kind, chosen):
     rng = random.Random(kind)
     for operation in chosen(list(operations(kind)), rng):
-        rows, shape = cases(operation[2], rng), rng.choice(["", "vector", "tensor"])
+        rows, shape = (
+            cases(operation[2], rng),
+            "" if is_scalar(*operation[2:4]) else rng.choice(["", "vector", "tensor"]),
+        )
         wanted, found = folded_results(operation, rows), lowered_results(operation, rows, shape)
         assert any(code is not None for code in wanted), operation
         wrong = [it for it in zip(rows, found, wanted, strict=True) if it[2] not in (it[1], None)]

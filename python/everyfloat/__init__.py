@@ -4,7 +4,7 @@
 `matmul` multiplies matrices exactly, or as a GPU does. `everyfloat.types` has MLIR's builtin types.
 """
 
-from . import _native
+from . import _native, _scaled
 from ._check import Accuracy, Case, Checker, Diagnosis, Group, Report, check, vectors
 from ._compare import compare
 from ._emit import Program, Step, emit, emit_steps
@@ -61,3 +61,5 @@ __all__ = [
 # Pickles and messages then name the public module, and outlive a move of the code.
 for _name in __all__:
     globals()[_name].__module__ = __name__
+
+_scaled.trust_in_pytorch()

@@ -127,21 +127,26 @@ def torch_names() -> types.SimpleNamespace:
     """What the native module keeps of PyTorch, to read a plain tensor without calling `view`."""
     torch = sys.modules["torch"]
     classes = [torch.Tensor, torch.nn.Parameter]
-    watchers = [torch._C._len_torch_dispatch_stack, torch._C._is_tracing]
+    watchers = [torch._C._len_torch_dispatch_stack, jit_watcher()]
     forward_ad, empty_like = torch.autograd.forward_ad, torch.empty_like
     return types.SimpleNamespace(classes=classes, forward_ad=forward_ad, empty_like=empty_like, watchers=watchers)
 
 
-def _is_recording(torch: Any) -> bool:
+def jit_watcher() -> Any:
+    """A function that says whether `torch.jit.trace` is running, in the versions of PyTorch that have that."""
+    return getattr(sys.modules["torch"]._C, "_is_tracing", bool)
+
+
+def _is_recording() -> bool:
     proxies = sys.modules.get("torch.fx.experimental.proxy_tensor")
-    return bool(torch._C._is_tracing() or (proxies and proxies.get_proxy_mode()))
+    return bool(jit_watcher()() or (proxies and proxies.get_proxy_mode()))
 
 
 def view(x: Any, name: str) -> tuple[Any, bool]:
     """The memory of `x` as a NumPy array, a plain tensor or a DLPack capsule, and whether `x` has a gradient."""
     if is_tensor(x):
         torch = sys.modules["torch"]
-        if _is_recording(torch):
+        if _is_recording():
             raise TypeError("a traced graph would keep this one result: only round_to and fake_quantize can be traced")
         if x.device.type != "cpu":
             raise TypeError(f"the tensor is on {x.device}, and everyfloat runs on the CPU: move it with .cpu()")

@@ -123,7 +123,7 @@ def run(words: Words, plan: Plan, x: Any, random: Any) -> Any:
 def _scales(words: Words, blocks: _Blocks, codes: Any) -> Any:
     """The code of each element's scale."""
     module, axis = words.module, -1 if blocks.axis is None else blocks.axis
-    magnitudes = module.moveaxis(codes, axis, -1) & (1 << 8 * codes.dtype.itemsize - 1) - 1
+    magnitudes = codes.swapaxes(axis, -1) & (1 << 8 * codes.dtype.itemsize - 1) - 1
     *others, length = magnitudes.shape
     count = (length + blocks.length - 1) // blocks.length
     if length % blocks.length:
@@ -133,4 +133,4 @@ def _scales(words: Words, blocks: _Blocks, codes: Any) -> Any:
     thresholds = module.asarray(blocks.thresholds, dtype=codes.dtype, **words.place)
     scales = module.searchsorted(thresholds, largest.reshape(-1), side="right").reshape(*others, count, 1)
     spread = module.broadcast_to(scales, (*others, count, blocks.length)).reshape(*others, count * blocks.length)
-    return module.moveaxis(spread[..., :length], -1, axis)
+    return spread[..., :length].swapaxes(axis, -1)

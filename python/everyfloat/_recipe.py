@@ -8,7 +8,7 @@ from typing import Any
 from ._arrays import detached, straight_through
 from ._native import Format, read, round_to, schemes
 from ._scalar import Context
-from ._scaled import dequantize, quantize
+from ._scaled import dequantize, fields_of, quantize
 
 
 def is_scheme(to: object) -> bool:
@@ -52,7 +52,7 @@ def _spell(value: Any) -> Any:
         return {"context": value._base, "options": value._options}
     if hasattr(value, "__index__"):
         return int(value)
-    return {"fields": Format(value).__reduce__()[0].keywords}  # type: ignore[union-attr]
+    return {"fields": fields_of(Format(value))}
 
 
 def _read(entries: dict[str, Any]) -> Any:

@@ -1,6 +1,7 @@
 """Arrays whose narrow elements share scales: MX, NVFP4 and scaled fp8."""
 
 import operator
+import sys
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -50,6 +51,27 @@ class ScaledArray:
         scales = self.scales.T if self.scales.ndim == 2 else self.scales
         axes = tuple(-1 if it == 0 else 0 for it in normalize_axis_tuple(self.axis, 2))
         return replace(self, elements=self.elements.T, scales=scales, axis=axes if len(axes) > 1 else axes[0])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Arrays and plain values alone, so that `torch.load` need trust no other class."""
+        trust_in_pytorch()
+        return vars(self) | {"element": self.element and fields_of(self.element)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        element = state.get("element")
+        vars(self).update(state, element=Format.define(**element) if isinstance(element, dict) else element)
+
+
+def fields_of(format: Format) -> dict[str, Any]:
+    """The arguments with which `Format.define` gives this format."""
+    define: Any = format.__reduce__()[0]
+    return dict(define.keywords)
+
+
+def trust_in_pytorch() -> None:
+    """Lets `torch.load` make a `ScaledArray`, if PyTorch has been imported."""
+    if serialization := sys.modules.get("torch.serialization"):
+        serialization.add_safe_globals([ScaledArray])
 
 
 def quantize(

@@ -6,10 +6,12 @@ from typing import Any
 import torch
 
 from . import _portable
+from ._arrays import jit_watcher
 from ._recipe import is_scheme, on_host, recipe_of, spell, spell_gradient
 from ._words import Words
 
 Tensor = torch.Tensor
+_is_tracing = jit_watcher()
 
 
 def _is_transformed() -> bool:
@@ -22,7 +24,7 @@ def _is_on_host(x: Tensor) -> bool:
 
 def is_plain(x: Tensor) -> bool:
     """Whether it is a tensor on the CPU that nothing traces or transforms."""
-    is_watched = torch._C._len_torch_dispatch_stack() or torch._C._len_torch_function_stack() or torch._C._is_tracing()
+    is_watched = torch._C._len_torch_dispatch_stack() or torch._C._len_torch_function_stack() or _is_tracing()
     return type(x) in (Tensor, torch.nn.Parameter) and _is_on_host(x) and not is_watched and not _is_transformed()
 
 
@@ -105,7 +107,7 @@ class _Function(torch.autograd.Function):
 @torch.compiler.allow_in_graph
 def _apply(x: Tensor, forward: str, backward: str, seed: Tensor | None, amax: Tensor | None) -> Any:
     # A graph that is kept must hold the operator, since that carries the gradient.
-    is_kept = torch.compiler.is_exporting() or torch._C._is_tracing()
+    is_kept = torch.compiler.is_exporting() or _is_tracing()
     is_inline = not is_kept and seed is None and _plan(x, forward, amax) is not None
     if seed is None and not is_inline and recipe_of(forward).draws:
         seed = torch.randint(2**63 - 1, (), device="cpu")
@@ -118,7 +120,12 @@ _spell, _spell_gradient = map(torch.compiler.assume_constant_result, [spell, spe
 def simulate(x: Tensor, to: Any, is_fake: bool, gradient: Any, seed: Any, amax: Any, options: dict[str, Any]) -> Any:
     if not (x.is_floating_point() or x.is_complex()):
         raise TypeError(f"x has dtype {x.dtype}, which cannot hold rounded values")
+    if torch.compiler.is_compiling() and isinstance(seed, int) and 0 <= seed < 2**63:
+        # As an operand, the seed can change from step to step without another compilation.
+        seed = torch.scalar_tensor(seed, dtype=torch.int64, device="cpu")
     seed, number = (seed, None) if isinstance(seed, Tensor) else (None, seed)
     if amax is not None:
-        amax = amax.detach() if isinstance(amax, Tensor) else torch.scalar_tensor(amax, dtype=torch.float64, device="cpu")
+        amax = (
+            amax.detach() if isinstance(amax, Tensor) else torch.scalar_tensor(amax, dtype=torch.float64, device="cpu")
+        )
     return _apply(x, _spell(to, is_fake, number, options), _spell_gradient(gradient), seed, amax)

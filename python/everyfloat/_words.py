@@ -72,5 +72,8 @@ class Words:
         count = self.constant(self.bits)
         for level in reversed(range((largest.bit_length() - 1).bit_length())):
             high = word >> (1 << level)
-            count, word = self.module.where(high != 0, count - (1 << level), count), self.module.where(high != 0, high, word)
+            count, word = (
+                self.module.where(high != 0, count - (1 << level), count),
+                self.module.where(high != 0, high, word),
+            )
         return count - word

@@ -91,7 +91,7 @@ def test_floats_and_contexts_print_and_pickle():
         (lambda: HALF.to_signed(1, bits=2**31), ValueError, "bits must be"),
         (lambda: HALF.parse("1..2"), ValueError, "expected|unexpected"),
         (lambda: Float.from_bits("fp4", 16), ValueError, "does not fit in the 4 bits"),
-        (lambda: Context("f16", round="stochastic"), ValueError, "unknown rounding mode"),
+        (lambda: Context("f16", round="random"), ValueError, "unknown rounding mode"),
         (lambda: ef.Format.define(exponent_bits=40, precision=3), ValueError, "exponent"),
     ],
 )

@@ -7,7 +7,7 @@ use crate::assert_named;
 
 /// Checks a function of the host's doubles to within 3 ulps, after spoiling the last bit of half of its results.
 fn approximate(operation: Operation, function: impl Fn(f64) -> f64) -> Report {
-    let checker = Checker::new(operation, Format::F32, Format::F32).with_ulps(3.0).unwrap().with_count(3000);
+    let checker = Checker::new(operation, Format::F32, Format::F32).with_ulps(3.0).unwrap().with_count(7000);
     checker.check(|codes| {
         let result = function(f32::from_bits(codes[0] as u32).into()) as f32;
         result.to_bits() ^ (codes[0] as u32 >> 3 & u32::from(result.is_normal()))

@@ -90,7 +90,7 @@ def simulate(tmp_path, chosen, build):
             reg [{x}:0] all_{job.name} [0:{len(codes) - 1}]; reg [{x}:0] x_{job.name}; wire [{y}:0] y_{job.name};
             {job.name} unit_{job.name}(x_{job.name}, y_{job.name});
             initial begin
-                $readmemh("{tmp_path}/{job.name}.hex", all_{job.name});
+                #1 $readmemh("{tmp_path}/{job.name}.hex", all_{job.name});
                 for (int n = 0; n < {len(codes)}; n++) begin
                     x_{job.name} = all_{job.name}[n]; #1 $display("{job.name} %x", y_{job.name});
                 end
@@ -207,7 +207,7 @@ def test_c_on_every_f32(target, tmp_path):
 
 def test_a_name_stays_out_of_the_code(tmp_path):
     definition = tmp_path / "mine.toml"
-    definition.write_text('name = "x_y"\nexponent_bits = 3\nprecision = 4\n')
+    definition.write_text('name = "x_y"\nexponent_bits = 3\nprecision = 4\nbias = 3\n')
     assert "x_y" not in run(COMMAND, "emit", "f32", "--to", definition)
     for words, cause in [(["--lang", "rust"], "possible values"), (["--name", "a*/"], "cannot be a name")]:
         done = subprocess.run([COMMAND, "emit", "f32", "--to", "f16", *words], capture_output=True, text=True)
