@@ -19,6 +19,7 @@ BENCHMARKS = {
     "matmul": "benches/matmul.py",
     "scalars": "benches/scalars.py",
     "calls": "benches/calls.py",
+    "stochastic": "benches/stochastic.py",
     "checkpoint": "benches/checkpoint.py",
     "folding": "benches/fold_scaling.py",
     "c": "capi/benches/from_c.py",

@@ -1,9 +1,23 @@
 //! Exact, fast conversion and arithmetic for every float format from 4 to 128 bits.
 //!
-//! A [`Format`] is data. A [`Float`] is a format and its bits. A [`Context`] is a target format
-//! plus how to round into it, and a [`Cast`] applies one to whole arrays on vector kernels.
-//! A [`Quantizer`] does so for [`ScaledFormat`]s, and with the feature `mlir`, `Type` and `Folder`
-//! size MLIR's types and fold its constants.
+//! A [`Format`] is data. A [`Float`] is a format and its bits. A [`Context`] is a target format plus how to round into it.
+//!
+//! | to | use | feature |
+//! | --- | --- | --- |
+//! | convert, compute, parse or print one value, with its flags | [`Context`], [`Float`] | `math` for `exp` and its like |
+//! | replace half, float8 or rustc_apfloat | [`F16`], [`BF16`], [`F8E4M3FN`] and their siblings; `apfloat` | `rustc_apfloat` for the last |
+//! | convert arrays, and pack narrow codes | [`Cast`], [`PackedVec`], [`Strided`] | |
+//! | quantize to MX, NVFP4 or scaled fp8 | [`Quantizer`], [`ScaledFormat`] | |
+//! | write a cast as C, CUDA, MLIR, Triton or SystemVerilog | [`emit`] | |
+//! | apply any operation to arrays | `Map`, `Operation` | `math` |
+//! | multiply matrices, exactly or as a GPU does | `Matmul`, `Unit` | `math` |
+//! | make test vectors, and name the fault in an encoder | `conform` | `math` |
+//! | size MLIR's types, and fold constants | `Type`, `Sizer`, `Folder` | `mlir` |
+//! | cast, quantize and compare checkpoints | `checkpoint` | `files` |
+//!
+//! The default feature builds the command, so a library turns it off and names what it needs. `std` picks vector kernels at
+//! run time, and without it the crate is `no_std`. `parallel` adds threads, and `toml` formats from files. `half`,
+//! `num-traits`, `num-complex`, `bitvec`, `serde`, `proptest` and `arbitrary` each work with that crate.
 //!
 //! ```
 //! use everyfloat::{Cast, Context, Flags, Float, Format, Overflow, Rounded};
@@ -129,6 +143,7 @@ pub use vector::VectorLevel;
 #[doc = include_str!("../docs/casting.md")]
 #[doc = include_str!("../docs/checking.md")]
 #[doc = include_str!("../docs/dot.md")]
+#[doc = include_str!("../docs/emitting.md")]
 #[doc = include_str!("../docs/folding.md")]
 #[doc = include_str!("../docs/formats.md")]
 #[doc = include_str!("../docs/functions.md")]

@@ -15,7 +15,7 @@ def _operators(x: Any, needs_operator: bool) -> Any:
     """The module with the operator of the framework of `x`, unless our kernels can take `x` as it is."""
     torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
     if torch and isinstance(x, torch.Tensor):
-        from . import _torch
+        from . import torch as _torch
 
         return _torch if needs_operator or torch.compiler.is_compiling() or not _torch.is_plain(x) else None
     if jax and isinstance(x, jax.Array):

@@ -25,3 +25,19 @@ def test_a_cluster_rounds_as_one_call_does():
         [sys.executable, ROOT / "examples/dask_cast.py"], check=True, stdout=subprocess.PIPE, timeout=120
     )
     assert b"on 2 workers: 0 differ" in done.stdout
+
+
+def losses(example):
+    done = subprocess.run([sys.executable, ROOT / "examples" / example], check=True, stdout=subprocess.PIPE, timeout=600)
+    return [float(line.split()[-1]) for line in done.stdout.splitlines()]
+
+
+def test_stochastic_updates_go_on_where_rounding_to_nearest_stalls():
+    exact, nearest, stochastic = losses("stochastic_updates.py")
+    assert stochastic < 1.5 * exact < nearest / 10
+
+
+@pytest.mark.torch
+def test_a_compiled_model_trains_as_the_eager_one_does():
+    first, _, eager, first_compiled, _, compiled = losses("train_in_fp8.py")
+    assert first == first_compiled and max(eager, compiled) < first / 100

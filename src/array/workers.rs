@@ -59,6 +59,7 @@ impl<'a> Workers<'a> {
     }
 
     /// The same, with at most `count` threads, but at least one.
+    #[cfg(feature = "files")]
     pub(crate) fn at_most(self, count: usize) -> Self {
         Self { most: self.most.min(count).max(1), ..self }
     }

@@ -76,6 +76,7 @@ impl Format {
 
     /// The quiet NaN with this sign and as much of a left-aligned fraction as fits. Without a NaN,
     /// the largest value.
+    #[inline]
     pub(crate) const fn nan_code(self, negative: bool, payload: u128) -> u128 {
         match self.nan_encoding() {
             NanEncoding::Ieee => {
@@ -89,6 +90,7 @@ impl Format {
     }
 
     /// What lies past the largest value: infinity, else NaN, else the largest value itself.
+    #[inline]
     pub(crate) const fn beyond_code(self, negative: bool) -> u128 {
         if self.has_infinity() {
             self.encode(negative, self.largest_magnitude() + 1)

@@ -120,6 +120,7 @@ impl Format {
     }
 
     /// `==`, for const functions.
+    #[inline]
     pub(crate) const fn equals(self, other: Self) -> bool {
         self.0 == other.0
     }
@@ -250,6 +251,7 @@ impl Format {
     }
 
     /// Whether the sign and exponent are laid out as in `f32`, so that a code is the top of an `f32`.
+    #[inline]
     pub(crate) const fn is_truncated_f32(self) -> bool {
         let single = Self::F32;
         self.fields().properties == single.fields().properties
@@ -259,6 +261,7 @@ impl Format {
     }
 
     /// Whether a code is the exponent field of an `f32` alone: a power of two from 2^-127 to 2^127, or NaN.
+    #[inline]
     pub(crate) const fn is_f32_exponent(self) -> bool {
         let single = Self::F32;
         self.bits() == single.exponent_bits()

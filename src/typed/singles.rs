@@ -26,6 +26,7 @@ pub(super) const fn has_arithmetic(format: Format) -> bool {
     takes(format) && format.precision() <= if format.is_truncated_f32() { 8 } else { 11 }
 }
 
+#[inline(always)]
 const fn power_of_two(exponent: i32) -> f32 {
     f32::from_bits(((BIAS + exponent) as u32) << FRACTION_BITS)
 }

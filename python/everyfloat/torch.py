@@ -1,4 +1,7 @@
-"""`round_to` and `fake_quantize` as an operator of PyTorch. This module is imported with the first tensor."""
+"""`round_to` and `fake_quantize` as an operator of PyTorch. The first tensor imports this module.
+
+Import it yourself to load an exported program, or a saved `ScaledArray`, before that. It has no public names.
+"""
 
 import os
 from typing import Any
@@ -8,7 +11,12 @@ import torch
 from . import _portable
 from ._arrays import jit_watcher
 from ._recipe import is_scheme, on_host, recipe_of, spell, spell_gradient
+from ._scaled import trust_in_pytorch
 from ._words import Words
+
+__all__: list[str] = []
+
+trust_in_pytorch()
 
 Tensor = torch.Tensor
 _is_tracing = jit_watcher()
