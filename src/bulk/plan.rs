@@ -39,11 +39,16 @@ impl Plan {
         }
         let context = if context.has_extended_reals() { context } else { context.with_profile(None) };
         let plan = |quick: Option<Route>, first: Option<Kernel>| {
-            let middle = first.as_ref().map_or(source, |first| first.target);
-            let general = Route { first, last: Kernel::general(middle, context, conventions, random_bits)? };
             let avoids_nans = quick.as_ref().is_some_and(|Route { last, .. }| {
                 !last.follows_conventions() && conventions.changes_nans(last.source, context.format())
             });
+            // Making the general kernel would double the cost of a plan that never needs it.
+            let is_whole = |route: &&Route| route.first.is_none() && !route.last.may_decline(true) && !avoids_nans;
+            let middle = first.as_ref().map_or(source, |first| first.target);
+            let general = match quick.as_ref().filter(is_whole) {
+                Some(route) => route.clone(),
+                None => Route { first, last: Kernel::general(middle, context, conventions, random_bits)? },
+            };
             Some(Self { level, quick, avoids_nans, general })
         };
         let route = |first, source| Some(Route { first, last: Kernel::quick(level, source, context, conventions)? });

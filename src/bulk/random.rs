@@ -15,6 +15,7 @@ pub(crate) fn check_random_bits(bits: u32) -> Result<u32, Error> {
 }
 
 /// One step of SplitMix64.
+#[inline]
 pub(crate) const fn mix(state: u64) -> u64 {
     let state = state.wrapping_add(0x9E37_79B9_7F4A_7C15);
     let state = (state ^ state >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
@@ -42,7 +43,7 @@ pub(super) const fn bits(seed: u64, index: u64) -> u32 {
 }
 
 /// The random bits for consecutive elements, from `index` on.
-pub(super) fn fill(level: Level, seed: u64, index: u64, output: &mut [u32]) {
+pub(crate) fn fill(level: Level, seed: u64, index: u64, output: &mut [u32]) {
     let until_new_key = (1 << 32) - (index & 0xFFFF_FFFF);
     let (before, after) = output.split_at_mut(until_new_key.min(output.len() as u64) as usize);
     for (index, output) in [(index, before), (index.wrapping_add(until_new_key), after)] {

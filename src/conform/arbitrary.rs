@@ -19,14 +19,14 @@ use crate::scalar::{Context, Float, Subnormals};
 pub fn arbitrary_float(bytes: &mut Unstructured<'_>, format: Format) -> Result<Float> {
     Ok(match bytes.arbitrary()? {
         true => Float::from_bits(format, bytes.int_in_range(0..=crate::format::low_bits(format.bits()))?),
-        false => Rng(bytes.arbitrary()?).float(format, format),
+        false => Rng::new(bytes.arbitrary()?).float(format, format),
     })
 }
 
 /// A built-in format, or as often any valid one.
 impl<'a> Arbitrary<'a> for Format {
     fn arbitrary(bytes: &mut Unstructured<'a>) -> Result<Self> {
-        Ok(Rng(bytes.arbitrary()?).format())
+        Ok(Rng::new(bytes.arbitrary()?).format())
     }
 }
 

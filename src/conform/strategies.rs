@@ -25,7 +25,7 @@ pub fn floats(format: Format) -> impl Strategy<Value = Float> {
     // Shrinking moves to the first alternative, and there toward zero.
     prop_oneof![
         1 => select(edges(Field::Float(format), format)).prop_map(move |code| Float::from_code(format, code)),
-        2 => any::<u64>().no_shrink().prop_map(move |seed| Rng(seed).float(format, format)),
+        2 => any::<u64>().no_shrink().prop_map(move |seed| Rng::new(seed).float(format, format)),
     ]
 }
 
@@ -47,7 +47,7 @@ strategies! {
     /// A built-in format, or any valid one.
     Format => prop_oneof![
         1 => select(NamedFormat::catalogue().map(|named| named.format()).collect::<Vec<_>>()),
-        4 => any::<u64>().no_shrink().prop_map(|seed| Rng(seed).format()),
+        4 => any::<u64>().no_shrink().prop_map(|seed| Rng::new(seed).format()),
     ];
     /// A value of an arbitrary format, as [`floats`] makes it.
     Float => any::<Format>().prop_flat_map(floats);

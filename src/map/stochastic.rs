@@ -2,18 +2,19 @@
 
 use alloc::vec::Vec;
 
+use fearless_simd::Level;
 use smallvec::SmallVec;
 
 use super::Map;
 use super::arrays::parts;
 use super::pipeline::State;
-use crate::bulk::Cast;
+use crate::bulk::{Cast, fill_with_random_bits};
 use crate::error::Error;
-use crate::format::{Round, Tininess};
+use crate::format::{Format, Round, Tininess};
 use crate::ops::Operation;
 use crate::packed::{Layout, PackedSlice, PackedSliceMut};
 use crate::scalar::Flags;
-use crate::vector::VectorLevel;
+use crate::vector::{VectorLevel, vectorized};
 
 /// The elements between the steps at a time.
 const STRETCH: usize = 2048;
@@ -24,31 +25,37 @@ pub(super) struct Steps {
     cast: Cast,
     /// Every flag but an overflow by the last increment is the same for any random bits, and truncation raises it.
     flags: Map,
+    /// The exact cast of values that `round_in_place` has rounded, if that serves.
+    store: Option<(Level, Cast)>,
 }
 
-/// What a thread keeps between tiles: a state for each of the two maps, and the exact results.
+/// What a thread keeps between tiles: a state for each of the two maps, the exact results, and their random bits.
 #[derive(Default)]
-pub(super) struct Buffers([State; 2], Vec<u128>);
+pub(super) struct Buffers([State; 2], Vec<u128>, Vec<u32>);
 
 impl Steps {
     pub fn new(map: &Map, level: VectorLevel, seed: u64) -> Result<Self, Error> {
         let stochastic = map.context().stochastic()?;
         let (wide, last) = (stochastic.exact().format(), stochastic.last());
         let truncating = last.with_rounding(Round::TowardZero).with_tininess(Tininess::BeforeRounding);
+        let is_plain = wide == Format::F64 && last.profile().is_none() && last.format().has_negative_zero();
         Ok(Self {
             seed,
             exact: Map::new(map.operation(), map.formats(), stochastic.exact())?.with_level(level),
             cast: Cast::on_level(wide, last, level).with_stochastic(seed),
             flags: Map::new(Operation::Convert, &[wide], truncating)?.with_level(level),
+            store: (level.token().filter(|_| is_plain))
+                .map(|token| (token, Cast::on_level(wide, last.format().into(), level))),
         })
     }
 
     /// `first` is the index of the first element. It must run in the default float state.
     pub fn run(&self, first: u64, inputs: &[PackedSlice], output: &mut PackedSliceMut, buffers: &mut Buffers) -> Flags {
-        let (operation, Buffers([computing, truncating], words)) = (self.exact.operation(), buffers);
+        let (operation, Buffers([computing, truncating], words, random)) = (self.exact.operation(), buffers);
         let (taken, given) = (parts(operation.operands()[0]), parts(operation.results()[0]));
         let (len, packing, mut flags) = (output.len / given, Layout::Native.of(self.cast.source()), Flags::NONE);
         words.resize(words.len().max(given * len.min(STRETCH)), 0);
+        random.resize(words.len(), 0);
         for start in (0..len).step_by(STRETCH) {
             let end = len.min(start + STRETCH);
             let part = |it: &PackedSlice<'_>| if it.len == taken { (0, taken) } else { (taken * start, taken * end) };
@@ -57,13 +64,45 @@ impl Steps {
             let bytes = &mut bytemuck::cast_slice_mut(words)[..packing.span(len)];
             let mut exact = [PackedSliceMut { bytes, packing, len }];
             self.exact.compute_all(&inputs, &mut exact, computing);
-            let (exact, mut output) = (exact[0].as_slice(), output.range(given * start, given * end));
-            self.flags.compute_all(&[exact], &mut [output.range(0, len)], truncating);
+            let ([exact], mut output) = (exact, output.range(given * start, given * end));
             let index = first.wrapping_add(start as u64).wrapping_mul(given as u64);
+            if let Some((level, store)) = &self.store {
+                let (doubles, random) = (bytemuck::cast_slice_mut(exact.bytes), &mut random[..len]);
+                fill_with_random_bits(*level, self.seed, index, random);
+                let target = store.context().format();
+                if let Some(is_inexact) = vectorized!(*level, FUSED => round_in_place(target, doubles, random)) {
+                    flags |= Flags::INEXACT.when(is_inexact);
+                    store.convert_in_default_state(exact.as_slice(), output);
+                    continue;
+                }
+            }
+            let exact = exact.as_slice();
+            self.flags.compute_all(&[exact], &mut [output.range(0, len)], truncating);
             if self.cast.convert_from(index, exact, output, true).overflowed() > 0 {
                 flags |= Flags::OVERFLOW;
             }
         }
         flags | computing.flags | truncating.flags
     }
+}
+
+/// Rounds doubles to the precision of `target`, and says whether any changed. It changes none unless all are zero or within
+/// the target's normal range, where adding the random bits under the last place and cutting there is all that it takes.
+#[inline(always)]
+fn round_in_place(target: Format, doubles: &mut [u64], random: &[u32]) -> Option<bool> {
+    let [least, largest] = [target.smallest_normal(), target.largest()].map(|value| value.to_f64().to_bits());
+    let cut = f64::MANTISSA_DIGITS - target.precision();
+    let (mask, mut outside, mut all) = ((1 << cut) - 1, 0, 0);
+    for &bits in doubles.iter() {
+        let magnitude = bits << 1 >> 1;
+        outside |= if magnitude.wrapping_sub(least) > largest - least { magnitude } else { 0 };
+        all |= bits;
+    }
+    if outside != 0 {
+        return None;
+    }
+    for (bits, &random) in doubles.iter_mut().zip(random) {
+        *bits = bits.wrapping_add(u64::from(random) << (cut - Cast::RANDOM_BITS)) & !mask;
+    }
+    Some(all & mask != 0)
 }

@@ -39,7 +39,7 @@ impl Vectors {
         if let Some(all) = exhaustive_count(signature, count) {
             return Self::first(all, (0..).map(move |index| input_by_index(signature, index)));
         }
-        let mut rng = Rng(seed);
+        let mut rng = Rng::new(seed);
         let mut listed = default_list(signature, &mut rng);
         if hard {
             listed = interleave(&[&hard::hard_cases(signature, seed), &listed]);

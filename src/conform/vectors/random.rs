@@ -1,5 +1,7 @@
 //! Seeded random values that favour the places where arithmetic goes wrong.
 
+use alloc::vec::Vec;
+
 use super::boundaries::specials;
 use crate::conform::signature::{Field, Signature};
 use crate::format::{Format, low_bits};
@@ -8,20 +10,41 @@ use crate::scalar::{Context, Float};
 /// The codes of an operation that has at most four, and then zeros.
 pub(super) type Operands = [u128; 4];
 
+const STEP: u64 = 0x9E37_79B9_7F4A_7C15;
+
 /// A stream of SplitMix64.
-pub(in crate::conform) struct Rng(pub u64);
+pub(in crate::conform) struct Rng {
+    state: u64,
+    /// The special codes of the format that last needed them.
+    specials: Option<(Format, Vec<u128>)>,
+}
 
 impl Rng {
+    pub fn new(seed: u64) -> Self {
+        Self { state: seed, specials: None }
+    }
+
+    fn special(&mut self, format: Format) -> u128 {
+        let known =
+            self.specials.take().filter(|known| known.0 == format).unwrap_or_else(|| (format, specials(format)));
+        let code = self.pick(&known.1);
+        self.specials = Some(known);
+        code
+    }
+
+    #[inline(always)]
     pub fn word(&mut self) -> u64 {
-        let word = crate::bulk::mix(self.0);
-        self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);
+        let word = crate::bulk::mix(self.state);
+        self.state = self.state.wrapping_add(STEP);
         word
     }
 
+    #[inline(always)]
     pub fn bits(&mut self) -> u128 {
         u128::from(self.word()) << 64 | u128::from(self.word())
     }
 
+    #[inline(always)]
     pub fn below(&mut self, end: u32) -> u32 {
         ((u128::from(self.word()) * u128::from(end)) >> 64) as u32
     }
@@ -45,14 +68,11 @@ impl Rng {
     fn pattern(&mut self, width: u32) -> u128 {
         let (tail, other) = (low_bits(self.below(width + 1)), low_bits(self.below(width + 1)));
         let tie = self.bits() & !tail | (tail ^ tail >> 1);
-        let pattern = match self.below(8) {
-            0 => tail ^ other,
-            1 => !(tail ^ other),
-            2 | 3 => tie,
-            4 => tie.wrapping_add(other ^ other >> 1),
-            5 => tie.wrapping_sub(other ^ other >> 1),
-            _ => self.bits(),
-        };
+        // A processor cannot predict the kind, so each is computed. Only the last two draw random bits of their own.
+        let (kind, random, nudge) = (self.below(8) as usize, Self::new(self.state).bits(), other ^ other >> 1);
+        self.state = self.state.wrapping_add(STEP.wrapping_mul(2 * u64::from(kind >= 6)));
+        let near_ties = [tie.wrapping_add(nudge), tie.wrapping_sub(nudge)];
+        let pattern = [tail ^ other, !(tail ^ other), tie, tie, near_ties[0], near_ties[1], random, random][kind];
         pattern & low_bits(width)
     }
 
@@ -60,9 +80,8 @@ impl Rng {
     pub fn in_binade(&mut self, format: Format, exponent: i32) -> Float {
         let field = (exponent + format.bias()).clamp(0, format.top_field());
         let mut fraction = self.pattern(format.fraction_bits());
-        if field == 0 && format.has_zero() {
-            fraction >>= (format.min_exponent() - 1 - exponent).clamp(0, format.fraction_bits() as i32);
-        }
+        let below_normal = (format.min_exponent() - 1 - exponent).clamp(0, format.fraction_bits() as i32);
+        fraction >>= below_normal * i32::from(format.has_zero());
         let magnitude = ((field as u128) << format.fraction_bits() | fraction).min(format.largest_magnitude());
         Float::from_code(format, format.encode(self.below(2) == 1, magnitude))
     }
@@ -70,15 +89,15 @@ impl Rng {
     /// Any code of `format`, but most often a value near 1 or near an end of `target`'s range.
     pub fn float(&mut self, format: Format, target: Format) -> Float {
         let (low, high) = (target.min_exponent() - target.precision() as i32, target.max_exponent());
-        let exponent = match self.below(16) {
-            0 => return Float::from_code(format, self.pick(&specials(format))),
+        // Each range of exponents is its start and its length.
+        let (tiny, all) = ((low - 1, target.precision() + 4), (low, (high - low + 1) as u32));
+        let ranges = [tiny, (high - 1, 3), all, (0, format.precision() + 1), (-5, 11)];
+        let (start, len) = match self.below(16) {
+            0 => return Float::from_code(format, self.special(format)),
             1 | 2 => return Float::from_bits(format, self.bits()),
-            3..=5 => low - 1 + self.below(target.precision() + 4) as i32,
-            6 | 7 => high + self.within(1),
-            8..=11 => low + self.below((high - low + 1) as u32) as i32,
-            12 => self.below(format.precision() + 1) as i32,
-            _ => self.within(5),
+            kind => ranges[[0, 0, 0, 1, 1, 2, 2, 2, 2, 3, 4, 4, 4][kind as usize - 3]],
         };
+        let exponent = start + self.below(len) as i32;
         self.in_binade(format, exponent)
     }
 
@@ -106,10 +125,11 @@ impl Rng {
             let Some(binade) = context.ilogb(partner) else { continue };
             let offset = self.within(format.precision() + 2);
             operands[index] = match self.below(8) {
-                // The two overlap, so their sum may be a tie.
-                0..=2 => self.in_binade(format, binade + offset).to_bits(),
-                // Their product is near the threshold of underflow.
-                3 => self.in_binade(format, signature.target.min_exponent() - binade + offset).to_bits(),
+                // The two overlap, so their sum may be a tie, or their product is near the threshold of underflow.
+                kind @ 0..=3 => {
+                    let centre = [binade, signature.target.min_exponent() - binade][usize::from(kind == 3)];
+                    self.in_binade(format, centre + offset).to_bits()
+                }
                 // They cancel in all but their last two bits.
                 4 => (context.neg(partner).value.to_bits() ^ u128::from(self.below(4))) & low_bits(format.bits()),
                 _ => operands[index],

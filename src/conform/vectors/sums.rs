@@ -27,7 +27,7 @@ const AIMS: &[fn(&mut Sum)] = &[
 
 /// The codes of each case's operands, without end.
 pub(super) fn operands(signature: Signature, seed: u64) -> impl Iterator<Item = Codes> {
-    let mut sum = Sum { signature, rng: Rng(seed), factors: Vec::new(), addend: 0 };
+    let mut sum = Sum { signature, rng: Rng::new(seed), factors: Vec::new(), addend: 0 };
     AIMS.iter().cycle().map(move |aim| {
         (sum.factors, sum.addend) = (vec![[0; 2]; signature.terms], 0);
         aim(&mut sum);

@@ -49,7 +49,7 @@ pub(super) struct HardCases {
 impl HardCases {
     pub fn new(signature: Signature, seed: u64) -> Self {
         let [source_bits, target_bits] = [signature.source, signature.target].map(|it| it.precision().min(WIDEST));
-        Self { signature, source_bits, target_bits, rng: Rng(!seed), cases: Vec::new() }
+        Self { signature, source_bits, target_bits, rng: Rng::new(!seed), cases: Vec::new() }
     }
 
     /// Adds a case. An operand that its format lacks is cut short, which gives a case that is merely less hard.
