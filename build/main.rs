@@ -1,8 +1,9 @@
-//! Turns the data in `formats/` and `profiles/` into Rust constants, and computes the tables of the functions.
+//! Turns the data in `formats/`, `profiles/` and `schemes/` into Rust constants, and computes the tables of the functions.
 
 mod curves;
 mod formats;
 mod profiles;
+mod schemes;
 mod series;
 mod units;
 
@@ -23,6 +24,7 @@ fn main() -> Result<()> {
     let write = |name: &str, source: String| fs::write(Path::new(&folder).join(name), source);
     write("catalogue.rs", formats::catalogue(&formats)?)?;
     write("types.rs", formats::for_each_type(&formats)?)?;
+    write("schemes.rs", schemes::catalogue(&read_folder("schemes", schemes::read)?))?;
     if env::var_os("CARGO_FEATURE_MATH").is_some() {
         write("curves.rs", curves::tables()?)?;
         write("series.rs", series::functions()?)?;

@@ -69,17 +69,15 @@ fn fields(table: &Table, wrapper: &str) -> Result<String> {
 pub fn catalogue(entries: &[Entry]) -> Result<String> {
     // The libraries come first, so that each keeps its place in `Profile::ALL`.
     let (libraries, others): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.is_library);
-    let [mut indices, mut constants, mut all, mut definitions] = [const { String::new() }; 4];
-    for Entry { name, definition, .. } in libraries.into_iter().chain(others) {
-        let (index, constant) = (variant(name), name.to_uppercase().replace(['-', '.'], "_"));
-        write!(indices, "{index},")?;
-        writeln!(constants, "/// The profile `{name}`.\npub const {constant}: Self = Self(Index::{index});")?;
+    let [mut constants, mut all, mut definitions] = [const { String::new() }; 3];
+    for (index, Entry { name, definition, .. }) in libraries.into_iter().chain(others).enumerate() {
+        let constant = name.to_uppercase().replace(['-', '.'], "_");
+        writeln!(constants, "/// The profile `{name}`.\npub const {constant}: Self = Self({index});")?;
         write!(all, "Self::{constant},")?;
         writeln!(definitions, "{definition},")?;
     }
     Ok(format!(
-        "#[derive(Clone, Copy, PartialEq, Eq, Hash)]\nenum Index {{ {indices} }}\n\
-         impl Profile {{\n{constants}\n/// Every profile, by name.\npub const ALL: &'static [Self] = &[{all}];\n}}\n\
+        "impl Profile {{\n{constants}\n/// Every profile, by name.\npub const ALL: &'static [Self] = &[{all}];\n}}\n\
          const DEFINITIONS: &[Definition] = &[{definitions}];\n"
     ))
 }

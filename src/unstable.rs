@@ -8,13 +8,13 @@ pub use crate::message::{counted, grouped, printable};
 pub mod request {
     pub use crate::request::like::{Like, definition_file, is_path};
     pub use crate::request::literal::Literal;
-    pub use crate::request::operand::{OperandReader, exact_float};
+    pub use crate::request::operand::{OperandReader, exact_float, expected};
     pub use crate::request::operation::{
-        OperationOptions, WIDEST_INTEGER, apply_like, apply_stochastic, check_profile, check_unit, integer_bits, map,
-        named,
+        OperationOptions, WIDEST_INTEGER, apply_like, apply_stochastic, check_profile, check_unit, flags_named,
+        integer_bits, map, named,
     };
     pub use crate::request::rounding::{Mode, Rounding};
-    pub use crate::request::scaled::{reshaped, scaled_format};
+    pub use crate::request::scaled::scaled_format;
 }
 
 /// Opening inputs and outputs as the jobs on checkpoints do, and the parts that the fuzzer checks.

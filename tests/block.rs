@@ -23,6 +23,11 @@ fn over(a: &Value, b: &Value) -> Value {
     div(a, b).0
 }
 
+/// An integer in two's complement, as a sign and a magnitude.
+fn signed_magnitude(code: u128) -> u128 {
+    code & 0x80 | u128::from((code as i8).unsigned_abs())
+}
+
 fn saturated(format: Format, value: &Value) -> u128 {
     Settings { overflow: Overflow::Saturate, ..Settings::new(format) }.round(value).code
 }
@@ -64,7 +69,7 @@ fn scale_code(format: ScaledFormat, amax: &Value, tensor_scale: &Value) -> u128 
         }
         _ => return saturated(format.scale(), &over(&ratio, tensor_scale)).max(scale.zero.into()),
     };
-    exponent.map_or(0, |it| (it + 127).max(0) as u128)
+    exponent.map_or(0, |it| (it + 127).clamp(0, 254) as u128)
 }
 
 /// The scale near `first` with the least exact error, or `chosen` where the manual counts its error as a tie with that.
@@ -165,6 +170,7 @@ impl Case {
                     let settings =
                         Settings { overflow: Overflow::Saturate, round: self.round, ..Settings::new(element) };
                     let code = settings.round(&over(value, whole)).code;
+                    let code = if format.has_integers() && code == 0x80 { 0 } else { code };
                     (code, Some(Settings::new(self.plain).round(&times(&Model::of(element).decode(code), whole)).code))
                 }
             })
@@ -191,7 +197,11 @@ impl Case {
         let back =
             back.as_slice().iter().map(|code| Some(code).filter(|&it| !Model::of(plain).decode(it).is_nan())).collect();
         Codes {
-            elements: elements.as_slice().iter().collect(),
+            elements: elements
+                .as_slice()
+                .iter()
+                .map(|code| if format.has_integers() { signed_magnitude(code) } else { code })
+                .collect(),
             scales: scales.as_slice().iter().collect(),
             tensor_scale,
             back,
@@ -391,7 +401,7 @@ fn search_finds_the_scale_that_holds_a_block_exactly() {
 #[test]
 fn sizes_count_the_scales() {
     let sizes: Vec<usize> = ScaledFormat::PRESETS.iter().map(|(_, format)| format.byte_len(130, 40).unwrap()).collect();
-    assert_eq!(sizes, [5460, 5460, 4160, 4160, 2860, 2994, 5204, 5720, 5208]);
+    assert_eq!(sizes, [5460, 5460, 4160, 4160, 2860, 2994, 5204, 5720, 5208, 5460]);
     assert_eq!(ScaledFormat::MXFP4.byte_len(usize::MAX, 2).unwrap_err().kind(), ErrorKind::Limit);
 }
 
@@ -428,4 +438,28 @@ fn mistakes_are_named() {
     for (error, words) in errors {
         assert!(error.to_string().contains(words), "{error}");
     }
+}
+
+#[test]
+fn a_scheme_is_a_file() {
+    for (number, &(name, preset)) in ScaledFormat::PRESETS.iter().enumerate() {
+        let path = format!("{}/schemes/{:02}-{name}.toml", env!("CARGO_MANIFEST_DIR"), number + 1);
+        assert_eq!(ScaledFormat::from_toml(&std::fs::read_to_string(path).unwrap()), Ok(preset));
+    }
+    let text = "element = 'fp4'\nscale = 'e4m3fn'\nblock = 16\nrule = 'nearest'\n";
+    let cases = [("rule", "rool", "`rool`"), ("nearest", "floor", "floor is for MX"), ("16", "0", "at least one")];
+    for (old, new, cause) in
+        cases.into_iter().chain([("16", "'wide'", "line 3"), ("fp4", "f64", "cannot be an element")])
+    {
+        let error = ScaledFormat::from_toml(&text.replace(old, new)).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn the_least_integer_is_read() {
+    let mut back = [0.0_f32; 3];
+    let quantizer = Quantizer::new(Format::F32, ScaledFormat::MXINT8, 1, 3).unwrap();
+    quantizer.dequantize(&[0x80_u8, 0xFF, 0x7F], &[133_u8], &mut back).unwrap();
+    assert_eq!(back, [-128.0, -1.0, 127.0]);
 }

@@ -396,6 +396,17 @@ enum ef_status ef_cast_run(const struct ef_cast *cast,
                            size_t output_size,
                            struct ef_losses *losses);
 
+// As `ef_cast_run`, but each element rounds stochastically, by the low `bits` bits of its number in `random`: away from
+// zero if floor(discarded fraction × 2^`bits`) + that number reaches 2^`bits`. There may be 1 to 32 bits.
+enum ef_status ef_cast_run_random(const struct ef_cast *cast,
+                                  size_t count,
+                                  const void *input,
+                                  size_t input_size,
+                                  const uint32_t *random,
+                                  uint32_t bits,
+                                  void *output,
+                                  size_t output_size);
+
 // Gives the source of a function that casts, in the language `c`, `mlir`, `triton` or `systemverilog`.
 //
 // Options: a context's, but for `bits=`; and `round=stochastic`, with `random-bits=` (24 by default) as a second operand.
@@ -424,9 +435,9 @@ enum ef_status ef_map(const struct ef_context *context,
                       size_t output_count,
                       ef_flags *flags);
 
-// Makes a quantizer between `plain`, which is f32, bf16 or f16, and a scheme such as `mxfp4`, `nvfp4` or `fp8-block`.
+// Makes a quantizer between `plain` and a scheme: `mxfp4`, `nvfp4` and so on, or the path of its file.
 //
-// Options: `scale-rule=`, and `layout=` for the elements, which are otherwise `packed`.
+// Options: `scale-rule=`, `round=`, and `layout=` for the elements, which are otherwise `packed`.
 enum ef_status ef_quantizer_new(ef_format plain,
                                 const char *scheme,
                                 size_t rows,

@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 
 use everyfloat::unstable::request::Rounding;
-use everyfloat::{Cast, Layout, PackedSlice, PackedSliceMut, Packing};
+use everyfloat::{Cast, Layout, PackedSlice, PackedSliceMut, Packing, Workers};
 
 use crate::format::{decode, ef_format};
 use crate::options::{Options, read_options, seed_of};
@@ -122,5 +122,30 @@ pub unsafe extern "C" fn ef_cast_run(
             became_finite: lost.became_finite(),
         };
         unsafe { write_growable(losses, &lost, "losses") }
+    })
+}
+
+/// As `ef_cast_run`, but each element rounds stochastically, by the low `bits` bits of its number in `random`: away from
+/// zero if floor(discarded fraction × 2^`bits`) + that number reaches 2^`bits`. There may be 1 to 32 bits.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn ef_cast_run_random(
+    cast: Option<&ef_cast>,
+    count: usize,
+    input: *const c_void,
+    input_size: usize,
+    random: *const u32,
+    bits: u32,
+    output: *mut c_void,
+    output_size: usize,
+) -> ef_status {
+    guard(|| {
+        let (plan, words) = (required(cast, "cast")?, Layout::Native.of_width(32)?);
+        let input = Region::new(input, input_size, plan.input.byte_len(count)?, "input")?;
+        let random = Region::new(random.cast(), usize::MAX, words.byte_len(count)?, "random")?;
+        let output = Region::new(output, output_size, plan.output.byte_len(count)?, "output")?;
+        let output = PackedSliceMut::new(unsafe { output.write(&[input, random]) }?, plan.output, count)?;
+        let input = PackedSlice::new(unsafe { input.read() }, plan.input, count)?;
+        let random = PackedSlice::new(unsafe { random.read() }, words, count)?;
+        Ok(plan.cast.run_strided_with_random([input.into(), random.into()], bits, output.into(), Workers::SERIAL)?)
     })
 }

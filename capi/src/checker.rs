@@ -8,7 +8,7 @@ use everyfloat::Flags;
 use everyfloat::Message;
 use everyfloat::conform::{Answer, Case, Checker, Report, Scoreboard};
 use everyfloat::unstable::counted;
-use everyfloat::unstable::request::{OperationOptions, named};
+use everyfloat::unstable::request::{OperationOptions, flags_named, named, scaled_format};
 
 use crate::buffer::ef_buffer;
 use crate::format::{decode, decode_optional, ef_format};
@@ -68,20 +68,31 @@ pub unsafe extern "C" fn ef_checker_new(
 ) -> ef_status {
     guard(|| {
         // SAFETY: the caller passes a string, or null.
-        let operation = unsafe { string(operation, "operation") }?.parse()?;
+        let operation = unsafe { string(operation, "operation") }?;
         let (addend, to) =
             (decode_optional(addend, "addend")?.map(named), decode_optional(target, "target")?.map(named));
         let source = named(decode(source, "source")?);
         let intended = |options: &mut Options| -> Result<_> {
             let ((rounding, unit), bits) = (options.scalar_rounding()?, options.number("bits")?);
-            if rounding.stochastic()?.is_some() {
-                return Err(failure(
-                    ef_status::EF_UNSUPPORTED,
-                    "a checker cannot know the bits that round=stochastic draws",
-                ));
+            let (rule, divisor) = (options.word("scale-rule")?, options.real("tensor-divisor")?.unwrap_or(1.0) as f32);
+            let scheme = options.value("scheme", |name| Ok((scaled_format(name, rule)?, divisor)))?;
+            let checker = OperationOptions {
+                addend,
+                to,
+                bits,
+                unit,
+                terms: options.number("terms")?,
+                second: options.word("second")?,
+                scale: options.word("scale")?,
+                block: options.number("block")?,
+                random_bits: options.number("random-bits")?,
+                ..OperationOptions::new(operation, source, scheme)?
             }
-            let terms = options.number("terms")?;
-            let checker = OperationOptions { operation, source, addend, to, bits, terms, unit }.checker(rounding)?;
+            .checker(rounding)?;
+            let checker = options.real("ulps")?.map_or(Ok(checker), |ulps| checker.with_ulps(ulps))?;
+            let checker = options.real("relative")?.map_or(Ok(checker), |bound| checker.with_relative(bound))?;
+            let ignored = options.value("ignore-flags", |names| Ok(flags_named(names)?))?;
+            let checker = checker.with_ignored_flags(ignored.unwrap_or_default());
             let checker = options.number("count")?.map_or(checker, |count| checker.with_count(count));
             let checker = options.number("seed")?.map_or(checker, |seed| checker.with_seed(seed));
             let checker = checker.with_any_nan(options.switch("any-nan")?).with_exact_nan(options.switch("exact-nan")?);

@@ -5,7 +5,7 @@ use std::num::ParseIntError;
 use std::str::FromStr;
 
 use everyfloat::unstable::request::{Like, Rounding, check_unit};
-use everyfloat::{Error, Unit};
+use everyfloat::{Context, Error, Format, Unit};
 
 use crate::pointer::optional_string;
 use crate::status::ef_status::{EF_MISMATCH, EF_SYNTAX, EF_UNKNOWN_NAME};
@@ -65,6 +65,10 @@ impl<'a> Options<'a> {
 
     pub(crate) fn number<T: FromStr<Err = ParseIntError>>(&mut self, name: &'static str) -> Result<Option<T>> {
         self.value(name, number)
+    }
+
+    pub(crate) fn real(&mut self, name: &'static str) -> Result<Option<f64>> {
+        self.value(name, |text| Ok(Context::new(Format::F64).parse(text)?.value.to_f64()))
     }
 
     /// Numbers with commas between them, or none.

@@ -81,9 +81,9 @@ impl Array {
     }
 }
 
-/// Makes a quantizer between `plain`, which is f32, bf16 or f16, and a scheme such as `mxfp4`, `nvfp4` or `fp8-block`.
+/// Makes a quantizer between `plain` and a scheme: `mxfp4`, `nvfp4` and so on, or the path of its file.
 ///
-/// Options: `scale-rule=`, and `layout=` for the elements, which are otherwise `packed`.
+/// Options: `scale-rule=`, `round=`, and `layout=` for the elements, which are otherwise `packed`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ef_quantizer_new(
     plain: ef_format,
@@ -94,13 +94,13 @@ pub unsafe extern "C" fn ef_quantizer_new(
     quantizer: Option<&mut MaybeUninit<Box<ef_quantizer>>>,
 ) -> ef_status {
     guard(|| {
-        let (rule, layout) = unsafe { read_options(options, |it| Ok((it.word("scale-rule")?, it.word("layout")?))) }?;
-        let (plain, format) =
-            (decode(plain, "plain")?, scaled_format(unsafe { string(scheme, "scheme") }?.parse()?, rule)?);
+        let (rule, layout, round) =
+            unsafe { read_options(options, |it| Ok((it.word("scale-rule")?, it.word("layout")?, it.word("round")?))) }?;
+        let (plain, format) = (decode(plain, "plain")?, scaled_format(unsafe { string(scheme, "scheme") }?, rule)?);
         let scale_shape = format.scale_shape(rows, columns);
         required(quantizer, "quantizer")?.write(Box::new(ef_quantizer {
             // It comes first, since it checks that the counts do not overflow.
-            quantizer: Quantizer::new(plain, format, rows, columns)?,
+            quantizer: Quantizer::new(plain, format, rows, columns)?.with_rounding(round.unwrap_or_default()),
             format,
             scale_shape,
             values: Array::new("values", plain, Layout::Native, (rows, columns))?,

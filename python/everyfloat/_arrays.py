@@ -64,6 +64,16 @@ def new_seed(x: object) -> int:
     return int.from_bytes(os.urandom(8))
 
 
+def random_words(random: Any, bits: int, shape: list[int]) -> Array:
+    """A caller's random numbers as words, one for each element."""
+    numbers = np.asarray(random)
+    if numbers.dtype.kind not in "iu":
+        raise TypeError(f"random holds integers, not {numbers.dtype}")
+    if 8 * numbers.itemsize != bits and numbers.size and not 0 <= int(numbers.min()) <= int(numbers.max()) < 2**bits:
+        raise ValueError(f"random has a number that does not fit in {bits} bits")
+    return np.broadcast_to(numbers.astype(np.uint32, copy=False), shape)
+
+
 def _has_gradient(tensor: Any) -> bool:
     torch = sys.modules["torch"]
     backward = tensor.requires_grad and torch.is_grad_enabled()

@@ -25,6 +25,18 @@ class _Rounding(TypedDict, total=False):
     like: str | None
 
 
+class _More(_Rounding, total=False):
+    relative: float | None
+    ignore_flags: str | Flags | None
+    second: FormatLike | None
+    scale: FormatLike | None
+    block: int | None
+    random_bits: int | None
+    scheme: str | None
+    scale_rule: str | None
+    tensor_divisor: float | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Group:
     """Mismatches that look alike, with the simplest of them."""
@@ -58,6 +70,8 @@ class Diagnosis:
     """As in "rounds twice, through f32"."""
     causes: tuple[str, ...]
     """The ways in which it differs, such as "double-rounding". All are needed."""
+    count: int | None = None
+    """For a partial diagnosis, how many mismatches it explains beyond those that the ones before it do."""
 
     def __str__(self) -> str:
         return self.description
@@ -72,6 +86,8 @@ class Report:
     """The mismatches by what they look like, the commonest first."""
     diagnoses: tuple[Diagnosis, ...]
     """The simplest explanations of all that the function did."""
+    partial_diagnoses: tuple[Diagnosis, ...] = ()
+    """Where none of those names a fault: the best explanation of some mismatches, then of the rest, and so on."""
     warnings: tuple[str, ...]
     """Why the answers are no whole test: they are only the start of the vectors, or repeat a few inputs."""
     accuracy: Accuracy | None
@@ -110,6 +126,7 @@ def check(
     exact_nan: bool = False,
     any_nan: bool = False,
     ulps: float | None = None,
+    relative: float | None = None,
     count: int | None = None,
     seed: int = 0,
 ) -> Report:
@@ -120,7 +137,7 @@ def check(
     those of a `Checker`, and say what was intended. The cases are every input of a source of up to 18 bits, and else every
     boundary and some drawn from `seed`. `count` sets their number: `2**32` is every f32.
     """
-    rounding = _Rounding(round=round, overflow=overflow, subnormals=subnormals, tininess=tininess, like=like)
+    rounding = _More(round=round, overflow=overflow, subnormals=subnormals, tininess=tininess, like=like, relative=relative)
     checker = Checker(
         operation, source, target, bits=bits, exact_nan=exact_nan, any_nan=any_nan, ulps=ulps, count=count, **rounding
     )
@@ -157,10 +174,11 @@ def _report(summary: "_native._Summary") -> Report:
         Group(description=it, count=count, operands=tuple(operands), expected=answer(right), actual=answer(got))
         for it, count, operands, right, got in found
     )
-    diagnoses = tuple(Diagnosis(description=it, causes=tuple(causes)) for it, causes in explanations)
+    every = [Diagnosis(description=it, causes=tuple(causes), count=count) for it, causes, count in explanations]
+    whole, partial = (tuple(it for it in every if (it.count is None) == is_whole) for is_whole in (True, False))
     accuracy = Accuracy(largest=errors[0], operands=tuple(errors[1]), histogram=tuple(errors[2])) if errors else None
     return Report(
-        cases=cases, groups=groups, diagnoses=diagnoses, warnings=tuple(warnings), accuracy=accuracy, _text=text
+        cases=cases, groups=groups, diagnoses=whole, partial_diagnoses=partial, warnings=tuple(warnings), accuracy=accuracy, _text=text
     )
 
 
@@ -195,6 +213,11 @@ class Checker:
     those that an instruction set allows; `any_nan` allows all, and `exact_nan` only the expected one. With `ulps`, a
     result may be so many units in the last place from the exact value. `count` says how many vectors the test has.
 
+    `relative` is a bound on the error over the exact value, and `ignore_flags` names flags that are not compared. With
+    `round="stochastic"`, the last operand has `random_bits` random bits. A "dot" may have `second` factors in another
+    format, and a `scale` for each `block` of factors. The operation "quantize" takes a `scheme`, with a `scale_rule` and
+    a `tensor_divisor`: its operands are a block's values, and its results the scale and then the elements.
+
     A code is an `int`, a `Float`, or anything with `__index__`, such as the value of a signal in cocotb.
     """
 
@@ -211,12 +234,16 @@ class Checker:
         any_nan: bool = False,
         ulps: float | None = None,
         count: int | None = None,
-        **rounding: Unpack[_Rounding],
+        **options: Unpack[_More],
     ) -> None:
         usual = Format(source if addend is None else addend)
-        context = Context(usual if target is None else target, **rounding)
+        rounding: dict[str, Any] = dict(options)
+        more = {name: rounding.pop(name, None) for name in _More.__optional_keys__ - _Rounding.__optional_keys__}
+        if isinstance(ignored := more["ignore_flags"], Flags):
+            more["ignore_flags"] = ",".join(str(flag.name) for flag in ignored)
+        context, more["ulps"] = Context(usual if target is None else target, **rounding), ulps
         result, counts, nans = (context, context.format != usual), (bits, terms, count), (exact_nan, any_nan)
-        self._native, self._count = _native.Checker(operation, (source, addend), result, counts, nans, ulps), count
+        self._native, self._count = _native.Checker(operation, (source, addend), result, counts, nans, more), count
         self.last_mismatch: str | None = None
         """The latest wrong answer beside the right one, in words."""
 
@@ -259,11 +286,11 @@ def vectors(
     hard: bool = False,
     count: int | None = None,
     seed: int = 0,
-    **rounding: Unpack[_Rounding],
+    **options: Unpack[_More],
 ) -> Iterator[Case]:
     """The cases of `everyfloat vectors`, with their right answers. The formats and options are those of `Checker`.
 
     `hard` adds cases built by number theory. `count` sets the number of cases, and `seed` draws the random ones.
     """
-    checker = Checker(operation, source, target, addend=addend, bits=bits, terms=terms, **rounding)
+    checker = Checker(operation, source, target, addend=addend, bits=bits, terms=terms, **options)
     return checker.cases(hard=hard, count=count, seed=seed)

@@ -36,6 +36,8 @@ def round_to(
     like: str | None = None,
     seed: Any = None,
     offset: int = 0,
+    random: Any = None,
+    random_bits: int | None = None,
     out: Any = None,
     threads: int | None = None,
     gradient: _Gradient = None,
@@ -54,9 +56,9 @@ def round_to(
         "threads": threads,
     }
     if (operators := _operators(x, gradient is not None or is_tensor(seed))) is None:
-        return _native.round_to(x, to, seed=seed, out=out, **options)
-    if out is not None:
-        raise TypeError("out= needs a plain array on the CPU, which nothing traces, and no gradient=")
+        return _native.round_to(x, to, seed=seed, random=random, random_bits=random_bits, out=out, **options)
+    if out is not None or random is not None:
+        raise TypeError("out= and random= need a plain array on the CPU, which nothing traces, and no gradient=")
     return operators.simulate(x, to, False, gradient, seed, None, options)
 
 

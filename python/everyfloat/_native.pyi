@@ -47,6 +47,8 @@ def cast(
     like: str | None = None,
     seed: int | None = None,
     offset: int = 0,
+    random: Any = None,
+    random_bits: int | None = None,
     out: Any = None,
     threads: int | None = None,
 ) -> Any:
@@ -79,6 +81,8 @@ def round_to(
     like: str | None = None,
     seed: int | None = None,
     offset: int = 0,
+    random: Any = None,
+    random_bits: int | None = None,
     out: Any = None,
     threads: int | None = None,
 ) -> Any:
@@ -291,12 +295,12 @@ def reduce(
 ) -> Rounded[Any]: ...
 def quantize(
     x: object,
-    parts: tuple[str, str | None, FormatLike | None, tuple[int, int] | None],
+    scheme: tuple[str, str | None, Sequence[FormatLike | None], tuple[int, int] | None],
     axes: _Axis,
     rounding: tuple[str | None, int | None],
     values: tuple[FormatLike | None, float | None],
     threads: int | None,
-) -> tuple[str, Any, Any, float | None, Format]: ...
+) -> tuple[tuple[str, Format | None, Format | None, tuple[int, int] | None], Any, Any, float | None, bool]: ...
 def dequantize(x: object, to: FormatLike, threads: int | None) -> Any: ...
 def scaled_bytes(x: object) -> int: ...
 def pack(x: object, source: FormatLike | None, layout: str) -> Any: ...
@@ -310,7 +314,7 @@ _Summary: TypeAlias = tuple[
     str,
     int,
     list[tuple[str, int, list[Float | int], list[Float | int], list[Float | int]]],
-    list[tuple[str, list[str]]],
+    list[tuple[str, list[str], int | None]],
     list[str],
     tuple[float, list[Float | int], list[tuple[float, int]]] | None,
 ]
@@ -329,7 +333,7 @@ class Checker:
         target: tuple[Context, bool],
         counts: tuple[int | None, int | None, int | None],
         nans: tuple[bool, bool],
-        ulps: float | None,
+        more: dict[str, Any],
     ) -> Self: ...
     def cases(self, hard: bool, count: int | None, seed: int) -> Cases: ...
     def expected(self, operands: list[int]) -> _Line: ...

@@ -56,8 +56,8 @@ def plan_of(text: str, dtype: Any) -> Plan | None:
             return None
         return Plan(emit_steps(source, recipe.to, **options), emit_steps(target[0], source, overflow=target[1]))
     axis, length, round = options.pop("axis", None), options.pop("block", _MX_BLOCK), options.pop("round", None)
-    is_plain = isinstance(axis, int | None) and isinstance(length, int) and options.get("scale_rule") != "search"
-    if not (is_plain and recipe.to.lower().startswith("mx") and source.has_infinity and source.bits >= 16):
+    is_plain = isinstance(axis, int | None) and isinstance(length, int) and options.get("scale_rule") not in ("search", "nearest")
+    if not (is_plain and recipe.to.lower().startswith("mxfp") and "scale" not in options and source.has_infinity and source.bits >= 16):
         return None
     # Rounding to odd first changes nothing, if it keeps two bits more than the element, or than the random bits reach.
     is_short = source.bits == 16 or (source.bits == 32 and not recipe.is_stochastic)

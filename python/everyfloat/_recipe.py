@@ -14,7 +14,7 @@ from ._scaled import dequantize, fields_of, quantize
 def is_scheme(to: object) -> bool:
     if not isinstance(to, str):
         return False
-    if to.lower() in schemes():
+    if to.lower() in schemes() or to.endswith(".toml"):
         return True
     try:
         Format(to)
@@ -88,8 +88,8 @@ def recipe_of(text: str) -> Recipe:
 def spell(to: Any, is_fake: bool, seed: int | None, options: dict[str, Any]) -> str:
     """The text of a recipe. What is wrong with it is raised now, and not when a graph first runs."""
     options = {name: value for name, value in options.items() if value is not None and (name, value) != ("offset", 0)}
-    if "source" in options:
-        raise TypeError("source= needs a plain array on the CPU: an operator takes floats, and not codes")
+    if names := sorted(options.keys() & {"source", "random"}):
+        raise TypeError(f"{names[0]}= needs a plain array on the CPU, which nothing traces")
     if is_fake:
         options = fake_options(to, options)
     if is_fake and is_scheme(to):

@@ -140,7 +140,11 @@ class Context(_native.Context):
     asinh: _Unary
     acosh: _Unary
     atanh: _Unary
+    recip: _Unary
     fma: _Ternary
+    fmsub: _Ternary
+    fnmsub: _Ternary
+    fnmadd: _Ternary
     powi: _Of2[_Real, _Integer, Float]
     scalbn: _Of2[_Real, _Integer, Float]
     ilogb: _Of1[_Real, int | None]

@@ -1,6 +1,7 @@
 """Arrays whose narrow elements share scales: MX, NVFP4 and scaled fp8."""
 
 import operator
+import os
 import sys
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -8,7 +9,7 @@ from typing import Any, TypeAlias
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from . import _native
-from ._arrays import FormatLike
+from ._arrays import FormatLike, is_tensor
 from ._native import Format
 
 _Axis: TypeAlias = int | tuple[int, ...]
@@ -32,6 +33,8 @@ class ScaledArray:
     """The rows and columns of a block, if not the scheme's."""
     element: Format | None = None
     """The format of the elements, if not the scheme's."""
+    scale: Format | None = None
+    """The format of the scales, if not the scheme's."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -55,11 +58,10 @@ class ScaledArray:
     def __getstate__(self) -> dict[str, Any]:
         """Arrays and plain values alone, so that `torch.load` need trust no other class."""
         trust_in_pytorch()
-        return vars(self) | {"element": self.element and fields_of(self.element)}
+        return {name: fields_of(it) if isinstance(it, Format) else it for name, it in vars(self).items()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        element = state.get("element")
-        vars(self).update(state, element=Format.define(**element) if isinstance(element, dict) else element)
+        vars(self).update({name: Format.define(**it) if isinstance(it, dict) else it for name, it in state.items()})
 
 
 def fields_of(format: Format) -> dict[str, Any]:
@@ -76,11 +78,12 @@ def trust_in_pytorch() -> None:
 
 def quantize(
     x: Any,
-    scheme: str,
+    scheme: str | os.PathLike[str],
     *,
     axis: _Axis | None = None,
     block: int | tuple[int, int] | None = None,
     element: FormatLike | None = None,
+    scale: FormatLike | None = None,
     scale_rule: str | None = None,
     round: str | None = None,
     seed: int | None = None,
@@ -90,14 +93,15 @@ def quantize(
 ) -> ScaledArray:
     """Puts an array of floats into a scaled format. A block with an infinity or a NaN gets a NaN scale.
 
-    `scheme` is "mxfp8", "mxfp8-e5m2", "mxfp6-e2m3", "mxfp6-e3m2", "mxfp4", "nvfp4", "fp8-tensor", "fp8-channel" or
-    "fp8-block". The options change its parts:
+    `scheme` is "mxfp8", "mxfp8-e5m2", "mxfp6-e2m3", "mxfp6-e3m2", "mxfp4", "mxint8", "nvfp4", "fp8-tensor",
+    "fp8-channel", "fp8-block", or the path of a scheme's file. The options change its parts:
 
     - `axis`: the axis along which blocks run, or a tuple of axes that count as one. The rows of a tile lie along the
       last of the others. The default is the last, unless there are three or more and it is shorter than 8, as in a
       convolution's weight: that needs `axis` or `block`.
     - `block`: the length of a block, or the rows and columns of a tile.
     - `element`: a signed format of up to 16 bits.
+    - `scale`: the format of the scales. Any but "f8E8M0FNU" needs the rule "nearest" or "search".
     - `scale_rule`: for MX, "floor" (the default), "ceil", "rceil" or "even". For MX and NVFP4, "search" takes
       the scale with the least squared error.
     - `round`, `seed`: how elements are rounded, as in `cast`.
@@ -105,16 +109,17 @@ def quantize(
     - `source`: the format of `x`, if its dtype does not say.
     """
     tile = block if block is None or isinstance(block, tuple) else (1, operator.index(block))
-    parts = (scheme, scale_rule, element, tile)
-    name, elements, scales, divisor, own = _native.quantize(x, parts, axis, (round, seed), (source, amax), threads)
+    asked = (os.fspath(scheme), scale_rule, (element, scale), tile)
+    parts, elements, scales, divisor, is_int8 = _native.quantize(x, asked, axis, (round, seed), (source, amax), threads)
     return ScaledArray(
-        scheme=name,
-        elements=elements,
+        scheme=parts[0],
+        elements=elements.view(sys.modules["torch"].int8 if is_tensor(elements) else "int8") if is_int8 else elements,
         scales=scales,
         tensor_divisor=divisor,
         axis=-1 if axis is None else axis,
-        block=tile,
-        element=None if element is None else own,
+        block=tile or parts[3],
+        element=parts[1] if element is None else Format(element),
+        scale=parts[2],
     )
 
 

@@ -1,6 +1,6 @@
 //! `cast` and `round_to`.
 
-use everyfloat::{Cast, Context, Format, Operation, Subnormals};
+use everyfloat::{Cast, Context, Format, Layout, Operation, Subnormals};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
@@ -23,10 +23,10 @@ macro_rules! array_function {
         #[pyo3(
             signature = (
                 x, to, *, source=None, round=None, overflow=None, subnormals=None, like=None, seed=None,
-                offset=Int(0), out=None, threads=None
+                offset=Int(0), random=None, random_bits=None, out=None, threads=None
             ),
             text_signature = "(x, to, *, source=None, round=None, overflow=None, subnormals=None, like=None, \
-                              seed=None, offset=0, out=None, threads=None)"
+                              seed=None, offset=0, random=None, random_bits=None, out=None, threads=None)"
         )]
         #[allow(clippy::too_many_arguments)]
         pub fn $name<'py>(
@@ -39,12 +39,18 @@ macro_rules! array_function {
             like: Option<&str>,
             seed: Option<Int<u64>>,
             offset: Int<u64>,
+            random: Option<&Bound<'py, PyAny>>,
+            random_bits: Option<Int<u32>>,
             out: Option<&Bound<'py, PyAny>>,
             threads: Option<Int<i64>>,
         ) -> PyResult<Bound<'py, PyAny>> {
+            if random.is_some() != random_bits.is_some() || random.is_some() && seed.is_some() {
+                return Err(PyValueError::new_err("random= and random_bits= need each other, and take the place of seed="));
+            }
+            let seed = seed.or(random.map(|_| Int(0)));
             let (context, seed) = Rounding { round, overflow, subnormals, like }.for_arrays(to, seed, Some(x))?;
             let (source, threads) = (source.map(|source| source.0), Threads::new(threads)?);
-            Call { source, context, seed, offset: offset.0, threads, and_back: $and_back }.run(x, out)
+            Call { source, context, seed, offset: offset.0, threads, and_back: $and_back }.run(x, random.zip(random_bits), out)
         }
     };
 }
@@ -65,6 +71,7 @@ array_function! {
     /// - `like`: a library whose results to match, such as "torch". The options above override it.
     /// - `seed`, `offset`: the seed of stochastic rounding, and the index of the first element in a larger array. Without
     ///   a seed, each call draws new bits, from PyTorch's generator for a tensor.
+    /// - `random`, `random_bits`: in place of a seed, an integer for each element, and how many bits those have, up to 32.
     /// - `out`: an array to fill and return, which may be `x` itself.
     /// - `threads`: the most to use; by default, one per core. The result does not depend on it.
     cast, and_back: false
@@ -85,7 +92,12 @@ struct Call {
 }
 
 impl Call {
-    fn run<'py>(&self, x: &Bound<'py, PyAny>, out: Option<&Bound<'py, PyAny>>) -> PyResult<Bound<'py, PyAny>> {
+    fn run<'py>(
+        &self,
+        x: &Bound<'py, PyAny>,
+        random: Option<(&Bound<'py, PyAny>, Int<u32>)>,
+        out: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
         let (py, given) = (x.py(), if out.is_some() { Given::new(x, "x")? } else { Given::keeping_gradient(x, "x")? });
         if let (Given::Array(array), None) = (&given, self.source)
             && let Dtype::Signed(_) = array.dtype()
@@ -138,7 +150,15 @@ impl Call {
         let stochastic = self.seed.map(|seed| Cast::clone(&plain).with_stochastic(seed).with_offset(offset));
         let (cast, from, to) =
             (stochastic.as_ref().unwrap_or(&plain), input.strided()?, output.array.strided_mut(output.packing())?);
-        self.threads.run(py, input.array.len(), |workers| cast.run_strided(&from, to, workers))?;
+        match random {
+            Some((random, Int(bits))) => {
+                let words = arrays(py)?.call_method1("random_words", (random, bits, input.array.shape()))?;
+                let words = Array::of(&words, "random")?;
+                let inputs = [from, words.strided(Layout::Native.of(Format::F32))?];
+                self.threads.run(py, words.len(), |workers| cast.run_strided_with_random(inputs, bits, to, workers))?;
+            }
+            None => self.threads.run(py, input.array.len(), |workers| cast.run_strided(&from, to, workers))?,
+        }
         match out {
             Some(out) => Ok(out.clone()),
             None if library.is_some_and(|it| it.has_gradient) => {

@@ -2,7 +2,7 @@
 
 use everyfloat::Message;
 use everyfloat::conform::{Answer, Case, Checker, Report, Scoreboard};
-use everyfloat::unstable::request::{OperationOptions, Rounding, named};
+use everyfloat::unstable::request::{Mode, OperationOptions, Rounding, flags_named, named};
 use everyfloat::{Error, Flags, Float, Format, Layout};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -10,8 +10,9 @@ use pyo3::prelude::*;
 use crate::array::Array;
 use crate::context::PyContext;
 use crate::dtype::Dtype;
-use crate::error::{Int, Raise, exception, parse, spelling};
+use crate::error::{Int, Raise, exception, spelling};
 use crate::format::{FormatLike, PyFloat};
+use crate::scaled::scaled_format;
 
 struct Failure(PyErr);
 
@@ -35,7 +36,10 @@ type Group = (String, u64, Vec<Value>, Vec<Value>, Vec<Value>);
 type Accuracy = (f64, Vec<Value>, Vec<(f64, u64)>);
 
 /// A report's text, its number of cases, its groups, its diagnoses with their causes, its warnings, and its errors.
-type Summary = (String, u64, Vec<Group>, Vec<(String, Vec<&'static str>)>, Vec<String>, Option<Accuracy>);
+type Summary = (String, u64, Vec<Group>, Vec<Explanation>, Vec<String>, Option<Accuracy>);
+
+/// A diagnosis, its causes, and how many mismatches it explains if it is a partial one.
+type Explanation = (String, Vec<&'static str>, Option<u64>);
 
 /// A case's line, the codes of its operands and results, and its flags.
 type Line = (String, Vec<u128>, Vec<u128>, u8);
@@ -54,8 +58,10 @@ fn summary(checker: Checker, report: &Report) -> Summary {
     let results = |case: Case| values(checker.result_formats(), case.results());
     let groups = (report.groups().iter())
         .map(|it| (it.to_string(), it.count(), operands(it.actual()), results(it.expected()), results(it.actual())));
-    let diagnoses = (report.diagnoses().iter())
-        .map(|it| (Message::from(it).spell(spelling), it.causes().iter().map(|cause| cause.name()).collect()));
+    let partial = report.partial_diagnoses().iter().map(|it| (it.diagnosis(), Some(it.count())));
+    let diagnoses = report.diagnoses().iter().map(|it| (it, None)).chain(partial).map(|(it, count)| {
+        (Message::from(it).spell(spelling), it.causes().iter().map(|cause| cause.name()).collect(), count)
+    });
     let accuracy = report.accuracy().map(|it| (it.largest(), operands(it.worst()), it.histogram()));
     let text = Message::from(report).spell(spelling);
     (text, report.cases(), groups.collect(), diagnoses.collect(), report.warnings(), accuracy)
@@ -84,6 +90,22 @@ impl Cases {
 /// The bits of an integer, the terms of a sum, and the cases.
 type Counts = (Option<Int<u32>>, Option<Int<u32>>, Option<Int<u64>>);
 
+/// The other options of `everyfloat.Checker`, by their names.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct More {
+    ulps: Option<f64>,
+    relative: Option<f64>,
+    ignore_flags: Option<String>,
+    second: Option<FormatLike>,
+    scale: Option<FormatLike>,
+    block: Option<Int<u32>>,
+    random_bits: Option<Int<u32>>,
+    scheme: Option<String>,
+    scale_rule: Option<String>,
+    tensor_divisor: Option<f32>,
+}
+
 /// What `everyfloat.Checker` wraps.
 #[pyclass(name = "Checker", module = "everyfloat._native")]
 pub struct PyChecker {
@@ -101,21 +123,29 @@ impl PyChecker {
         target: (PyRef<'_, PyContext>, bool),
         counts: Counts,
         nans: (bool, bool),
-        ulps: Option<f64>,
+        more: More,
     ) -> PyResult<Self> {
         let ((source, addend), (context, has_target), (bits, terms, count)) = (formats, target, counts);
+        let scheme = more.scheme.map(|name| scaled_format(&name, more.scale_rule.as_deref())).transpose()?;
+        let scheme = scheme.map(|scheme| (scheme, more.tensor_divisor.unwrap_or(1.0)));
         let options = OperationOptions {
-            operation: parse(operation)?,
-            source: named(source.0),
             addend: addend.map(|it| named(it.0)),
             to: has_target.then(|| named(context.0.format())),
             bits: bits.map(|it| it.0),
             terms: terms.map(|it| it.0),
-            unit: context.fixed("a checker")?.1.clone(),
+            unit: context.1.clone(),
+            second: more.second.map(|it| named(it.0)),
+            scale: more.scale.map(|it| named(it.0)),
+            block: more.block.map(|it| it.0),
+            random_bits: more.random_bits.map(|it| it.0),
+            ..OperationOptions::new(operation, named(source.0), scheme).raise()?
         };
         let rounding = if context.1.is_some() { Rounding::default() } else { Rounding::of(context.0) };
+        let rounding = Rounding { round: context.2.then_some(Mode::Stochastic).or(rounding.round), ..rounding };
         let checker = with_options(options.checker(rounding).raise()?, nans, count);
-        let checker = ulps.map_or(Ok(checker), |ulps| checker.with_ulps(ulps)).raise()?;
+        let checker = more.ulps.map_or(Ok(checker), |ulps| checker.with_ulps(ulps)).raise()?;
+        let checker = more.relative.map_or(Ok(checker), |bound| checker.with_relative(bound)).raise()?;
+        let checker = checker.with_ignored_flags(flags_named(&more.ignore_flags.unwrap_or_default()).raise()?);
         Ok(Self { checker, scoreboard: Scoreboard::new(checker).raise()? })
     }
 

@@ -1,7 +1,7 @@
 //! `quantize` and `dequantize`: arrays of any rank as the matrices that a `Quantizer` takes.
 
 use everyfloat::unstable::request;
-use everyfloat::{BlockShape, Float, Format, Layout, Quantizer, ScaledFormat, TensorScale};
+use everyfloat::{BlockShape, Float, Format, Layout, Quantizer, ScaleRule, ScaledFormat, TensorScale};
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use crate::array::Array;
 use crate::axes::Axes;
 use crate::context::Rounding;
-use crate::error::{Int, Raise, parse, word};
+use crate::error::{Int, Raise, word};
 use crate::format::{FormatLike, PyFormat};
 use crate::memory::{Shape, spell};
 use crate::operand::{Floats, Given, Reader};
@@ -20,11 +20,39 @@ const TAKER: &str = "a scaled format";
 type Block = Option<(Int<u32>, Int<u32>)>;
 
 pub fn scaled_format(name: &str, rule: Option<&str>) -> PyResult<ScaledFormat> {
-    request::scaled_format(parse(name)?, word(rule)?).raise()
+    request::scaled_format(name, word(rule)?).raise()
 }
 
-fn reshaped(preset: ScaledFormat, element: Option<FormatLike>, block: Block) -> PyResult<ScaledFormat> {
-    request::reshaped(preset, element.map(|it| it.0), block.map(|(rows, columns)| (rows.0, columns.0))).raise()
+fn reshaped(scheme: ScaledFormat, formats: [Option<FormatLike>; 2], block: Block) -> PyResult<ScaledFormat> {
+    let ([element, scale], tile) =
+        (formats.map(|it| it.map(|it| it.0)), |(Int(rows), Int(columns))| BlockShape::Tile { rows, columns });
+    scheme.with_parts(element, scale, block.map(tile)).raise()
+}
+
+/// A preset's name, and the element, the scale and the block that make a scheme of it.
+type Parts = (&'static str, Option<PyFormat>, Option<PyFormat>, Option<(u32, u32)>);
+
+/// `format` as the preset `name` if there is one, and else as the first whose other parts serve, so that no file is needed.
+fn parts(format: ScaledFormat, name: &str) -> PyResult<Parts> {
+    let tile = |it: ScaledFormat| {
+        if let BlockShape::Tile { rows, columns } = it.block() { Some((rows, columns)) } else { None }
+    };
+    let serves = |it: &ScaledFormat| {
+        (it.has_tensor_scale(), it.has_integers()) == (format.has_tensor_scale(), format.has_integers())
+            && (it.block() == format.block() || tile(format).is_some())
+    };
+    let presets = || ScaledFormat::PRESETS.iter().filter(|it| serves(&it.1));
+    let (name, preset) =
+        presets().find(|it| it.0.eq_ignore_ascii_case(name)).or(presets().next()).ok_or_else(|| {
+            PyValueError::new_err(format!("a ScaledArray cannot hold {format}: give its block as a length"))
+        })?;
+    let own = |part: fn(ScaledFormat) -> Format| (part(format) != part(*preset)).then(|| part(format).into());
+    Ok((
+        name,
+        own(ScaledFormat::element),
+        own(ScaledFormat::scale),
+        tile(format).filter(|_| format.block() != preset.block()),
+    ))
 }
 
 /// How the blocks of a format lie in an array. With their axes last and merged, it is a stack of matrices.
@@ -90,23 +118,23 @@ impl Blocks {
     }
 }
 
-/// The name of the scheme, the elements, the scales, the tensor's divisor and the format of the elements.
-type Quantized<'py> = (String, Bound<'py, PyAny>, Bound<'py, PyAny>, Option<f64>, PyFormat);
+/// The scheme, the elements, the scales, the tensor's divisor, and whether the elements are integers.
+type Quantized<'py> = (Parts, Bound<'py, PyAny>, Bound<'py, PyAny>, Option<f64>, bool);
 
 #[pyfunction]
 pub fn quantize<'py>(
     x: &Bound<'py, PyAny>,
-    parts: (String, Option<String>, Option<FormatLike>, Block),
+    scheme: (String, Option<String>, [Option<FormatLike>; 2], Block),
     axes: Option<Axes>,
     rounding: (Option<String>, Option<Int<u64>>),
     values: (Option<FormatLike>, Option<f64>),
     threads: Option<Int<i64>>,
 ) -> PyResult<Quantized<'py>> {
-    let ((scheme, rule, element, block), (round, seed), (source, amax)) = (parts, rounding, values);
+    let ((scheme, rule, formats, block), (round, seed), (source, amax)) = (scheme, rounding, values);
     let (py, given, threads) = (x.py(), Given::new(x, "x")?, Threads::new(threads)?);
     let values = Reader::of_one(py, source.map(|it| it.0), &given).floats(&given, "x")?.real("x", TAKER)?;
     let (preset, shape) = (scaled_format(&scheme, rule.as_deref())?, values.shape());
-    let format = reshaped(preset, element, block)?;
+    let format = reshaped(preset, formats, block)?;
     if let (None, None, [_, _, .., last @ 1..8]) = (&axes, block, shape)
         && format.block() != BlockShape::Tensor
     {
@@ -162,7 +190,7 @@ pub fn quantize<'py>(
     // The engine converts to and from Python's doubles, since the host may round or flush in its own way.
     let divisor =
         if let Some(TensorScale::Divisor(divisor)) = tensor_scale { Some(Float::from(divisor).to_f64()) } else { None };
-    Ok((preset.to_string(), elements.array.owner, scales.array.owner, divisor, format.element().into()))
+    Ok((parts(format, &scheme)?, elements.array.owner, scales.array.owner, divisor, format.has_integers()))
 }
 
 /// The parts of a `ScaledArray`.
@@ -185,8 +213,11 @@ impl<'py> Scaled<'py> {
         }
         let field = |name| object.getattr(name);
         let preset = scaled_format(field(intern!(py, "scheme"))?.extract()?, None)?;
-        let format =
-            reshaped(preset, field(intern!(py, "element"))?.extract()?, field(intern!(py, "block"))?.extract()?)?;
+        let formats: [Option<FormatLike>; 2] =
+            [field(intern!(py, "element"))?.extract()?, field(intern!(py, "scale"))?.extract()?];
+        // The rule plays no part from here on, and `nearest` suits any scale.
+        let any_scale = if formats[1].is_some() { preset.with_rule(ScaleRule::Nearest).raise()? } else { preset };
+        let format = reshaped(any_scale, formats, field(intern!(py, "block"))?.extract()?)?;
         let elements = Floats::read(&field(intern!(py, "elements"))?, Some(format.element()), "elements")?
             .real("elements", TAKER)?;
         let scales =

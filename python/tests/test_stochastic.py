@@ -91,3 +91,14 @@ def test_each_call_draws_anew_and_the_mode_travels_with_the_context():
         Context("f128", round="stochastic").add(1.0, 2.0)
     with pytest.raises(ValueError, match="no stochastic"):
         ef.matmul(np.eye(2), np.eye(2), to=context)
+
+
+def test_given_random_bits():
+    rng = np.random.default_rng(2)
+    x, bits = rng.normal(size=(300, 70)).astype(np.float32).T, rng.integers(1 << 16, size=(70, 300), dtype=np.uint16)
+    found = ef.cast(x, "bf16", round="stochastic", random=bits, random_bits=16)
+    assert np.array_equal(found.view(np.uint16), x.view(np.uint32) + bits >> 16)
+    with pytest.raises(ValueError, match="does not fit in 8 bits"):
+        ef.cast(x, "bf16", round="stochastic", random=bits, random_bits=8)
+    checker = ef.Checker("convert", "f32", "bf16", round="stochastic", random_bits=16, ignore_flags=Flags.INEXACT)
+    assert checker.add([0x3F804000, 0xC000], 0x3F81, 0) and not checker.add([0x3F804000, 0xBFFF], 0x3F81, 0)

@@ -7,11 +7,11 @@ use super::chunks::Chunks;
 use super::precise::Precise;
 use super::quantizer::{Quantizer, Scratch, Widening};
 use super::rescale::Rescale;
-use crate::array::{Strided, StridedMut, Workers, for_each_group};
+use crate::array::{Strided, StridedMut, Workers, for_each_group, grow};
 use crate::bulk::{Cast, Decode};
 use crate::error::{Error, ErrorKind};
 use crate::format::Format;
-use crate::packed::{PackedSlice, PackedSliceMut, PackedVec};
+use crate::packed::{Layout, PackedSlice, PackedSliceMut, PackedVec};
 use crate::scalar::Context;
 
 enum Route {
@@ -41,20 +41,36 @@ impl Quantizer {
         let (fuses, decode) =
             (self.fuses(self.plain, chunks, elements.packing().stride()), self.widening(format.scale()));
         let rescale = || Rescale::new(format.scale(), self.tensor_scale, false, self.plain);
-        let route = match fuses.then(|| Decode::new(format.element(), Context::new(Format::BF16))).flatten() {
+        // Integers pass through `bf16`, which also holds the value of -128.
+        let element = if format.has_integers() { Format::BF16 } else { format.element() };
+        let route = match (fuses && !format.has_integers())
+            .then(|| Decode::new(format.element(), Context::new(Format::BF16)))
+            .flatten()
+        {
             Some(decode) => Route::Fused(rescale(), decode),
             None if self.has_short_values() => {
-                Route::Rescale(rescale(), self.widening(format.element()), self.cast(Format::F32, self.plain))
+                Route::Rescale(rescale(), self.widening(element), self.cast(Format::F32, self.plain))
             }
             None => Route::Precise(
-                Precise::new(self, format.element(), self.tensor_scale, false),
+                Precise::new(self, element, self.tensor_scale, false),
                 self.cast(Format::F64, self.plain),
             ),
         };
         let repeated = self.repeat_scale(scales, chunks)?;
         let scales = repeated.as_ref().map_or(scales, PackedVec::as_slice);
         let chunk = |scratch: &mut Scratch, index: usize, elements: PackedSlice, mut output: PackedSliceMut| {
-            let Scratch { singles, doubles, blocks, groups, .. } = scratch;
+            let Scratch { singles, doubles, blocks, groups, halves, .. } = scratch;
+            let mut elements = elements;
+            if format.has_integers() {
+                let halves = grow(halves, elements.len)?;
+                let value = |code: u8| ((f32::from(code as i8) / 64.0).to_bits() >> 16) as u16;
+                halves.iter_mut().zip(elements.bytes).for_each(|(half, &code)| *half = value(code));
+                elements = PackedSlice {
+                    bytes: bytemuck::cast_slice(halves),
+                    packing: Layout::Native.of(element),
+                    ..elements
+                };
+            }
             decode.run(scales.range(index * chunks.scales, scales.len.min((index + 1) * chunks.scales)), blocks)?;
             match &route {
                 Route::Fused(rescale, decode) => {

@@ -5,7 +5,7 @@ use core::fmt;
 use core::str::FromStr;
 
 use crate::error::{Error, ErrorKind};
-use crate::format::{Format, Overflow};
+use crate::format::{Format, NanEncoding, Overflow};
 use crate::keyword::{find, keyword_enum};
 use crate::packed::Layout;
 use crate::scalar::{Context, Float};
@@ -86,6 +86,7 @@ pub struct ScaledFormat {
     block: BlockShape,
     rule: ScaleRule,
     tensor_scale: bool,
+    has_integers: bool,
 }
 
 /// Elements lie within 2^±this, so that scaling one by a moderate factor stays within `f32`.
@@ -94,61 +95,19 @@ const ELEMENT_BINADES: i32 = 40;
 /// The longest block that the rule `search` takes. The error of its estimates grows with the length.
 const SEARCH_COLUMNS: u32 = 1024;
 
+/// The values of MXINT8's elements, n / 64 for n from -127 to 127, with a sign and a magnitude.
+pub(super) const INTEGERS: Format = Format::builder(1, 7).bias(1).infinity(false).nan(NanEncoding::None).build();
+
+include!(concat!(env!("OUT_DIR"), "/schemes.rs"));
+
 impl ScaledFormat {
-    /// `mxfp8`: 32 elements of `f8E4M3FN` share a scale of `f8E8M0FNU`.
-    pub const MXFP8: Self = Self::mx(Format::F8E4M3FN);
-    /// `mxfp8-e5m2`: MX with elements of `f8E5M2`.
-    pub const MXFP8_E5M2: Self = Self::mx(Format::F8E5M2);
-    /// `mxfp6-e2m3`: MX with elements of `f6E2M3FN`.
-    pub const MXFP6_E2M3: Self = Self::mx(Format::F6E2M3FN);
-    /// `mxfp6-e3m2`: MX with elements of `f6E3M2FN`.
-    pub const MXFP6_E3M2: Self = Self::mx(Format::F6E3M2FN);
-    /// `mxfp4`: MX with elements of `f4E2M1FN`.
-    pub const MXFP4: Self = Self::mx(Format::F4E2M1FN);
-    /// `nvfp4`: 16 elements of `f4E2M1FN` share a scale of `f8E4M3FN`, and the tensor has one of `f32`.
-    pub const NVFP4: Self = Self {
-        element: Format::F4E2M1FN,
-        scale: Format::F8E4M3FN,
-        block: BlockShape::Tile { rows: 1, columns: 16 },
-        rule: ScaleRule::Nearest,
-        tensor_scale: true,
-    };
-    /// `fp8-tensor`: `f8E4M3FN` with one scale of `f32`.
-    pub const FP8_TENSOR: Self = Self::fp8(BlockShape::Tensor);
-    /// `fp8-channel`: `f8E4M3FN` with a scale of `f32` for each row.
-    pub const FP8_CHANNEL: Self = Self::fp8(BlockShape::Row);
-    /// `fp8-block`: `f8E4M3FN` with a scale of `f32` for each 128 × 128 elements.
-    pub const FP8_BLOCK: Self = Self::fp8(BlockShape::Tile { rows: 128, columns: 128 });
-
-    /// The presets, with their names.
-    pub const PRESETS: &'static [(&'static str, Self)] = &[
-        ("mxfp8", Self::MXFP8),
-        ("mxfp8-e5m2", Self::MXFP8_E5M2),
-        ("mxfp6-e2m3", Self::MXFP6_E2M3),
-        ("mxfp6-e3m2", Self::MXFP6_E3M2),
-        ("mxfp4", Self::MXFP4),
-        ("nvfp4", Self::NVFP4),
-        ("fp8-tensor", Self::FP8_TENSOR),
-        ("fp8-channel", Self::FP8_CHANNEL),
-        ("fp8-block", Self::FP8_BLOCK),
-    ];
-
-    const fn mx(element: Format) -> Self {
-        let block = BlockShape::Tile { rows: 1, columns: 32 };
-        Self { element, scale: Format::F8E8M0FNU, block, rule: ScaleRule::Floor, tensor_scale: false }
-    }
-
-    const fn fp8(block: BlockShape) -> Self {
-        Self { element: Format::F8E4M3FN, scale: Format::F32, block, rule: ScaleRule::Nearest, tensor_scale: false }
-    }
-
     /// A format without a tensor scale.
     ///
-    /// An element has up to 16 bits and 12 of precision, a sign and a zero, and its largest value is at least 2. A scale
+    /// An element has up to 16 bits and 12 of precision, a sign and a zero, and its largest value is at least 1. A scale
     /// is `f32`, or has 8 or 16 bits, a NaN and only values of `f32`. The rules that give a power of two need `f8E8M0FNU`.
     /// The rule `search` needs scales of 8 bits, and blocks of up to 1,024 elements within a row.
     pub fn new(element: Format, scale: Format, block: BlockShape, rule: ScaleRule) -> Result<Self, Error> {
-        Self { element, scale, block, rule, tensor_scale: false }.checked()
+        Self { element, scale, block, rule, tensor_scale: false, has_integers: false }.checked()
     }
 
     /// The same with another rule, if that suits the scale's format.
@@ -162,16 +121,34 @@ impl ScaledFormat {
         Self { tensor_scale: true, ..self }.checked()
     }
 
+    /// The same with other parts, where those are given.
+    pub fn with_parts(
+        self,
+        element: Option<Format>,
+        scale: Option<Format>,
+        block: Option<BlockShape>,
+    ) -> Result<Self, Error> {
+        let (scale, block, has_integers) =
+            (scale.unwrap_or(self.scale), block.unwrap_or(self.block), self.has_integers && element.is_none());
+        Self { element: element.unwrap_or(self.element), scale, block, has_integers, ..self }.checked()
+    }
+
+    /// Whether an element is stored as an integer n of 8 bits in two's complement, which stands for n / 64, as in MXINT8.
+    /// [`element`](Self::element) then has the same values, apart from -2, which is read but never written.
+    pub const fn has_integers(self) -> bool {
+        self.has_integers
+    }
+
     fn checked(self) -> Result<Self, Error> {
-        let Self { element, scale, block, rule, tensor_scale } = self;
+        let Self { element, scale, block, rule, tensor_scale, .. } = self;
         let in_range =
-            element.min_exponent() > -ELEMENT_BINADES && (1..ELEMENT_BINADES).contains(&element.max_exponent());
+            element.min_exponent() > -ELEMENT_BINADES && (0..ELEMENT_BINADES).contains(&element.max_exponent());
         let is_narrow = element.bits() <= 16 && element.precision() <= 12 && !element.has_explicit_leading_bit();
         let gives_powers = !matches!(rule, ScaleRule::Nearest | ScaleRule::Search);
         let message = if !(is_narrow || element.bits() <= 8) || !element.is_signed() || !element.has_zero() || !in_range
         {
             format!(
-                "{element} cannot be an element: it needs at most 16 bits and 12 of precision, a sign, a zero, and exponents from within ±40 up to at least 1"
+                "{element} cannot be an element: it needs at most 16 bits and 12 of precision, a sign, a zero, and exponents from within ±40 up to at least 0"
             )
         } else if !(matches!(scale.bits(), 8 | 16) || scale == Format::F32)
             || !scale.has_nan()
@@ -293,6 +270,7 @@ impl fmt::Display for ScaledFormat {
             BlockShape::Tile { rows, columns } => format!("{rows}x{columns} block"),
         };
         let tensor_scale = if self.tensor_scale { " and a tensor scale" } else { "" };
-        formatter.pad(&format!("{} with one {} scale per {block}{tensor_scale}", self.element, self.scale))
+        let element = if self.has_integers { "int8".into() } else { format!("{}", self.element) };
+        formatter.pad(&format!("{element} with one {} scale per {block}{tensor_scale}", self.scale))
     }
 }

@@ -2,6 +2,8 @@
 
 mod chunks;
 mod dequantize;
+#[cfg(feature = "toml")]
+mod file;
 mod format;
 mod fused;
 mod precise;

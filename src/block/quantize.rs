@@ -98,7 +98,7 @@ impl Quantizer {
                      given: PackedSlice,
                      elements: PackedSliceMut,
                      mut scales: PackedSliceMut| {
-            let Scratch { singles, doubles, blocks, groups, lanes } = scratch;
+            let Scratch { singles, doubles, blocks, groups, lanes, .. } = scratch;
             let values = match &widen {
                 Some(widen) => as_codes(widen.run(given, singles)?, Format::F32),
                 None => given,
@@ -136,8 +136,16 @@ impl Quantizer {
         for_each_group(arrays, (chunks.elements, extras), workers, |scratch, tile, scales| {
             let (values, elements) = (tile.inputs[0], tile.outputs[0].range(0, tile.inputs[0].len));
             let pieces = elements.chunks(chunks.elements).zip(scales.chunks(chunks.scales));
-            pieces.zip((0..).step_by(chunks.elements)).try_for_each(|((elements, scales), start)| {
-                chunk(scratch, tile.first + start, values.range(start, start + elements.len), elements, scales)
+            pieces.zip((0..).step_by(chunks.elements)).try_for_each(|((mut elements, scales), start)| {
+                let len = elements.len;
+                chunk(scratch, tile.first + start, values.range(start, start + len), elements.range(0, len), scales)?;
+                if format.has_integers() {
+                    elements
+                        .bytes
+                        .iter_mut()
+                        .for_each(|code| *code = if *code > 0x7F { 0x80_u8.wrapping_sub(*code) } else { *code });
+                }
+                Ok(())
             })
         })?;
         Ok(Quantized { amax: f32::from_bits(most.into_inner()), tensor_scale })

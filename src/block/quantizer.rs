@@ -261,6 +261,7 @@ impl Quantized {
 pub(super) struct Scratch {
     pub singles: Vec<f32>,
     pub doubles: Vec<f64>,
+    pub halves: Vec<u16>,
     /// For each block, first its largest magnitude and then its scale.
     pub blocks: Vec<f32>,
     pub groups: Groups,

@@ -165,7 +165,9 @@ impl Chooser {
 #[inline(always)]
 fn exponents(amaxes: &[f32], addend: u32, emax: u32, codes: &mut [u8]) {
     for (amax, code) in amaxes.iter().zip(codes) {
-        let exponent = (amax.to_bits().wrapping_add(addend) >> FRACTION_BITS).saturating_sub(emax);
+        // The one subnormal binade that a scale can reach has its leading bit one place lower.
+        let addend = if amax.to_bits() > FRACTION { addend } else { addend >> 1 };
+        let exponent = (amax.to_bits().wrapping_add(addend) >> FRACTION_BITS).saturating_sub(emax).min(254);
         *code = if amax.to_bits() < INFINITY { exponent as u8 } else { u8::MAX };
     }
 }

@@ -11,7 +11,7 @@ use super::{Input, Losses, Output};
 use crate::array::{Strided, StridedMut, Tile, Tiling, Workers, for_each_tile};
 use crate::error::{Error, ErrorKind};
 use crate::format::Format;
-use crate::packed::{PackedSlice, PackedSliceMut};
+use crate::packed::{Layout, PackedSlice, PackedSliceMut};
 use crate::scalar::{Context, RANDOM_BITS};
 use crate::vector::VectorLevel;
 
@@ -40,6 +40,7 @@ pub struct Cast {
     pub(super) source: Format,
     pub(super) context: Context,
     pub(super) seed: Option<u64>,
+    pub(super) random_bits: u32,
     offset: u64,
     pub(super) level: VectorLevel,
     /// `None` where elements go one at a time.
@@ -52,17 +53,23 @@ pub struct Cast {
 
 /// Where a stretch of elements stands in the caller's array, and what is asked of it.
 #[derive(Clone, Copy)]
-pub(super) struct Pass {
+pub(super) struct Pass<'a> {
     /// The index of the first element, for its random bits.
     pub index: u64,
     pub counting: bool,
     /// The bytes in the whole output.
     pub total: usize,
+    /// The caller's random number for each element, unless the seed gives those.
+    pub random: &'a [[u8; 4]],
 }
 
-impl Pass {
+impl Pass<'_> {
     pub fn skip(self, elements: usize) -> Self {
-        Self { index: self.index.wrapping_add(elements as u64), ..self }
+        Self {
+            index: self.index.wrapping_add(elements as u64),
+            random: self.random.get(elements..).unwrap_or_default(),
+            ..self
+        }
     }
 }
 
@@ -74,14 +81,25 @@ impl Cast {
 
     /// As `new` and then `with_level`, but it picks the kernels once.
     pub(crate) fn on_level(source: Format, context: Context, level: VectorLevel) -> Self {
-        Self { source, context, seed: None, offset: 0, level, plan: None, wide: None, store: None }.planned()
+        Self {
+            source,
+            context,
+            seed: None,
+            random_bits: RANDOM_BITS,
+            offset: 0,
+            level,
+            plan: None,
+            wide: None,
+            store: None,
+        }
+        .planned()
     }
 
     fn planned(self) -> Self {
         let plan = self
             .level
             .token()
-            .and_then(|level| Plan::new(level, self.source, self.context, self.seed.map_or(0, |_| RANDOM_BITS)));
+            .and_then(|level| Plan::new(level, self.source, self.context, self.seed.map_or(0, |_| self.random_bits)));
         let kernel = self.level.token().filter(|_| plan.is_none() && self.seed.is_none());
         let wide = kernel.and_then(|level| WideKernel::new(level, self.source, self.context));
         Self { plan, wide, ..self }
@@ -177,7 +195,7 @@ impl Cast {
         output: PackedSliceMut,
         counting: bool,
     ) -> Losses {
-        let pass = Pass { index: offset, counting, total: output.bytes.len() };
+        let pass = Pass { index: offset, counting, total: output.bytes.len(), random: &[] };
         self.convert_and_store(input, output, pass)
     }
 
@@ -212,7 +230,43 @@ impl Cast {
         check_width(input.packing(), self.source)?;
         check_width(output.as_view().packing(), self.stored())?;
         self.check_support()?;
-        self.convert_tiles(input, output, workers, false).map(drop)
+        self.convert_tiles(core::slice::from_ref(input), output, workers, false).map(drop)
+    }
+
+    /// As [`run`](Self::run), but it rounds as [`Context::convert_stochastic`] does, by the low `bits` bits of a number
+    /// of the caller's for each element. There may be 1 to 32.
+    pub fn run_with_random(
+        &self,
+        input: &(impl Input + ?Sized),
+        (random, bits): (&[u32], u32),
+        output: &mut (impl Output + ?Sized),
+    ) -> Result<(), Error> {
+        let ((input, output), packing) = (self.views(input, output)?, Layout::Native.of(Format::F32));
+        if random.len() != input.len {
+            let message =
+                format!("the input has {} elements, but there are {} random numbers", input.len, random.len());
+            return Err(Error::new(ErrorKind::Mismatch, message));
+        }
+        let random = PackedSlice::new(bytemuck::cast_slice(random), packing, random.len())?;
+        self.run_strided_with_random([input.into(), random.into()], bits, output.into(), Workers::SERIAL)
+    }
+
+    /// The same for arrays of any layout: the input, and then the random numbers, which are 32 bits wide.
+    pub fn run_strided_with_random(
+        &self,
+        inputs: [Strided; 2],
+        bits: u32,
+        output: StridedMut,
+        workers: Workers,
+    ) -> Result<(), Error> {
+        let widths = [(inputs[0].packing(), self.source), (inputs[1].packing(), Format::F32)];
+        widths
+            .into_iter()
+            .chain([(output.as_view().packing(), self.stored())])
+            .try_for_each(|it| check_width(it.0, it.1))?;
+        let cast = Self { seed: Some(0), random_bits: super::check_random_bits(bits)?, ..self.clone() }.planned();
+        cast.check_support()?;
+        cast.convert_tiles(&inputs, output, workers, false).map(drop)
     }
 
     /// As [`run`](Self::run), on the threads of rayon's current pool.
@@ -223,7 +277,7 @@ impl Cast {
         output: &mut (impl Output + ?Sized),
     ) -> Result<(), Error> {
         let (input, output) = self.views(input, output)?;
-        self.convert_tiles(&input.into(), output.into(), Workers::PARALLEL, false).map(drop)
+        self.convert_tiles(&[input.into()], output.into(), Workers::PARALLEL, false).map(drop)
     }
 
     /// As [`run_counting`](Self::run_counting), on the threads of rayon's current pool.
@@ -234,12 +288,12 @@ impl Cast {
         output: &mut (impl Output + ?Sized),
     ) -> Result<Losses, Error> {
         let (input, output) = self.views(input, output)?;
-        self.convert_tiles(&input.into(), output.into(), Workers::PARALLEL, true)
+        self.convert_tiles(&[input.into()], output.into(), Workers::PARALLEL, true)
     }
 
     fn convert_tiles(
         &self,
-        input: &Strided,
+        inputs: &[Strided],
         output: StridedMut,
         workers: Workers,
         counting: bool,
@@ -248,11 +302,12 @@ impl Cast {
         let task = if self.level() == VectorLevel::Scalar { 1 << 14 } else { 1 << 18 };
         let tiling = Tiling { in_c_order: self.seed.is_some(), ..Tiling::new(task) };
         let convert = |losses: &mut Losses, Tile { first, inputs, outputs, is_direct }: Tile| {
-            let pass = Pass { index: self.offset, counting, total: if is_direct { total } else { 0 } };
-            *losses += self.convert_and_store(inputs[0], outputs[0].range(0, inputs[0].len), pass.skip(first));
+            let pass = Pass { index: self.offset, counting, total: if is_direct { total } else { 0 }, random: &[] };
+            let pass = Pass { random: inputs.get(1).map_or(&[], |it| it.bytes.as_chunks().0), ..pass.skip(first) };
+            *losses += self.convert_and_store(inputs[0], outputs[0].range(0, inputs[0].len), pass);
             Ok(())
         };
-        for_each_tile((core::slice::from_ref(input), &mut [output]), tiling, workers, convert, |own| losses += own)?;
+        for_each_tile((inputs, &mut [output]), tiling, workers, convert, |own| losses += own)?;
         Ok(losses)
     }
 }

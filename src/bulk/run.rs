@@ -7,7 +7,7 @@ use super::plan::{Plan, Route};
 use super::{Cast, Losses, random};
 use crate::format::Format;
 use crate::packed::{BLOCK, Layout, PackedSlice, PackedSliceMut, Packing, Writer, read, repack};
-use crate::scalar::{Float, RANDOM_BITS};
+use crate::scalar::Float;
 use crate::vector::{Stores, in_default_state};
 
 /// Elements that pass through the stages at a time. Their buffers stay in the first-level cache.
@@ -61,7 +61,7 @@ impl Cast {
                 return;
             }
         }
-        self.convert(input, output, Pass { index: 0, counting: false, total: 0 });
+        self.convert(input, output, Pass { index: 0, counting: false, total: 0, random: &[] });
     }
 
     #[inline(never)]
@@ -165,7 +165,9 @@ impl Cast {
             let value = Float::from_code(self.source, read(input.packing, input.bytes, position));
             let result = match self.seed {
                 Some(seed) => {
-                    self.context.convert_stochastic(value, random::bits(seed, pass.skip(position).index), RANDOM_BITS)
+                    let drawn = || random::bits(seed, pass.skip(position).index);
+                    let random = pass.random.get(position).copied().map_or_else(drawn, u32::from_le_bytes);
+                    self.context.convert_stochastic(value, random, self.random_bits)
                 }
                 None => self.context.convert(value),
             };
@@ -212,7 +214,13 @@ impl Cast {
             let input = input.range(start, end);
             let random = self.seed.filter(|_| plan.general.last.is_stochastic()).map_or(&[][..], |seed| {
                 let random = &mut bytemuck::cast_slice_mut(&mut tile::<BYTES>(&mut random).0)[..input.len];
-                random::fill(plan.level, seed, pass.skip(start).index, random);
+                match pass.skip(start) {
+                    Pass { random: [], index, .. } => random::fill(plan.level, seed, index, random),
+                    Pass { random: given, .. } => {
+                        let mask = u32::MAX >> (32 - self.random_bits);
+                        random.iter_mut().zip(given).for_each(|(bits, &word)| *bits = u32::from_le_bytes(word) & mask);
+                    }
+                }
                 random
             });
             let mut run = |Route { first, last }: &Route, avoids_nans: bool| {

@@ -132,7 +132,7 @@ impl Case {
     pub(super) fn describe_operands(&self) -> String {
         const MOST_TERMS: usize = 32;
         let (signature, operands) = (self.signature, &self.operands);
-        let Some(each) = signature.operation.operands_per_term() else {
+        let Some(each) = signature.operation.operands_per_term().filter(|_| signature.scales.is_none()) else {
             return describe(signature.operands(), operands);
         };
         let one = |index: usize| describe([Field::Float(signature.format(index))], &operands[index..=index]);

@@ -7,11 +7,12 @@ use alloc::vec::Vec;
 use super::signature::{Codes, Field, Signature};
 use super::vectors::Vectors;
 use super::{Answer, Case};
+use crate::bulk::check_random_bits;
 use crate::dot::Adder;
 use crate::error::{Error, ErrorKind};
 use crate::format::{AllowedNans, Format, Rule, Unit, low_bits};
 use crate::keyword::keyword_enum;
-use crate::ops::Operation;
+use crate::ops::{Operation, ScalarKind};
 use crate::scalar::{Context, Flags};
 
 /// The most terms in a case, which is held whole.
@@ -51,6 +52,9 @@ pub struct Checker {
     pub(super) any_nan: bool,
     /// The bound on the error, as the bits of an `f64`.
     pub(super) ulps: Option<u64>,
+    /// The same for a bound that is relative to the exact value. With one, `ulps` is not `None`.
+    pub(super) relative: Option<u64>,
+    pub(super) ignored_flags: Flags,
     pub(super) seed: u64,
     pub(super) count: Option<u64>,
     /// Whether the cases include the hard ones, if that was said.
@@ -69,12 +73,25 @@ impl Checker {
         let context = target.into();
         let target = context.format();
         Self {
-            signature: Signature { operation, source, addend: source, target, integer_bits: 64, terms: 1 },
+            signature: Signature {
+                operation,
+                source,
+                addend: source,
+                target,
+                integer_bits: 64,
+                terms: 1,
+                second: source,
+                scales: None,
+                random_bits: 0,
+                block: None,
+            },
             context,
             rule: None,
             nans: context.arithmetic().allowed_nans,
             any_nan: false,
             ulps: None,
+            relative: None,
+            ignored_flags: Flags::NONE,
             seed: 0,
             count: None,
             hard: None,
@@ -104,7 +121,7 @@ impl Checker {
     /// If the operation is another, or if a [unit](Self::with_unit) has fixed that format.
     pub fn with_addend(self, addend: Format) -> Result<Self, Error> {
         let Signature { operation, target, .. } = self.signature;
-        if operation != Operation::Fma && !self.signature.is_sum() {
+        if !operation.is_fused() && !self.signature.is_sum() {
             return Err(unsupported(format!("only fma, dot and sum take an addend's format, not {operation}")));
         } else if self.rule.is_some() && addend != target {
             return Err(unsupported(format!(
@@ -130,6 +147,63 @@ impl Checker {
         Ok(Self { signature: Signature { terms, ..self.signature }, has_terms: true, ..self })
     }
 
+    /// Sets the format of the second factors of `dot`. The default is the source.
+    ///
+    /// # Errors
+    ///
+    /// If the operation is another, or already has a unit.
+    pub fn with_second(self, second: Format) -> Result<Self, Error> {
+        self.only_for_dot("a second format")
+            .map(|()| Self { signature: Signature { second, ..self.signature }, ..self })
+    }
+
+    /// Gives each `block` factors of `dot` a scale in this format, by which they are multiplied exactly. A case has the first
+    /// factors, the second ones, the scales of the first, those of the second, and the addend.
+    ///
+    /// # Errors
+    ///
+    /// As `with_second`, or if the block is empty, or `f64` does not hold the formats of the factors and the scales.
+    pub fn with_scales(self, scale: Format, block: usize) -> Result<Self, Error> {
+        self.only_for_dot("scales")?;
+        if block == 0 || ![scale, self.signature.source, self.signature.second].iter().all(|&it| Format::F64.holds(it))
+        {
+            return Err(unsupported("scales need a block of 1 or more, and formats that f64 holds".into()));
+        }
+        Ok(Self { signature: Signature { scales: Some((scale, block)), ..self.signature }, has_terms: true, ..self })
+    }
+
+    fn only_for_dot(&self, what: &str) -> Result<(), Error> {
+        let suits = self.signature.operation == Operation::Dot && self.rule.is_none();
+        suits
+            .then_some(())
+            .ok_or_else(|| unsupported(format!("only a dot that is not yet a matrix unit's takes {what}")))
+    }
+
+    /// Expects stochastic rounding, as in [`Context::convert_stochastic`], by one more operand with so many random bits.
+    ///
+    /// # Errors
+    ///
+    /// Unless there are 1 to 32, and the operation rounds one float that [`Context::stochastic`] takes, and is no sum.
+    pub fn with_random_bits(self, bits: u32) -> Result<Self, Error> {
+        let signature @ Signature { operation, source, target, .. } = self.signature;
+        let formats = [source; 3];
+        let is_real = operation.operands().iter().all(|&kind| kind != ScalarKind::Complex);
+        if !(signature.gives_one_float() && is_real && operation.rounds(&formats, target)) || signature.is_sum() {
+            return Err(unsupported(format!(
+                "random bits are checked in operations that round one float, not in {}",
+                signature.name()
+            )));
+        } else if operation != Operation::Convert {
+            self.context.stochastic()?;
+        }
+        Ok(Self { signature: Signature { random_bits: check_random_bits(bits)?, ..signature }, ..self })
+    }
+
+    /// Leaves these flags out of every comparison, for a design that does not raise them as IEEE 754 says.
+    pub fn with_ignored_flags(self, ignored_flags: Flags) -> Self {
+        Self { ignored_flags, ..self }
+    }
+
     /// Expects the dot products of a matrix unit, to the bits of its NaNs.
     ///
     /// # Errors
@@ -148,14 +222,16 @@ impl Checker {
     /// # Ok::<(), everyfloat::Error>(())
     /// ```
     pub fn with_unit(self, unit: &Unit) -> Result<Self, Error> {
-        let Signature { operation, source, addend, target, .. } = self.signature;
+        let Signature { operation, source, second, addend, target, scales, .. } = self.signature;
         if operation != Operation::Dot {
             return Err(unit.has_only_dot());
+        } else if scales.is_some() {
+            return Err(unsupported(format!("{unit} takes no scales")));
         } else if self.context != Context::new(target) {
             return Err(unsupported(format!("{unit} rounds as its file says, so give a format and not a context")));
         }
         unit.check_addend(addend, target)?;
-        Ok(Self { rule: Some(unit.rule([source; 2], target)?), nans: AllowedNans::Exact, ..self })
+        Ok(Self { rule: Some(unit.rule([source, second], target)?), nans: AllowedNans::Exact, ..self })
     }
 
     /// Sets whether a NaN must have the expected sign and payload. By default any quiet NaN matches any NaN, except
@@ -243,7 +319,7 @@ impl Checker {
         if codes.len() == widths().len() && widths().zip(codes).all(|(bits, &code)| code <= low_bits(bits)) {
             return Ok(());
         }
-        let operation = self.signature.operation;
+        let operation = self.signature.name();
         let message = match widths().len() {
             ..=8 => format!("{operation} takes codes of {:?} bits, not {codes:X?}", Vec::from_iter(widths())),
             count => format!("{operation} takes {count} codes that fit their formats, not these {}", codes.len()),
@@ -253,6 +329,7 @@ impl Checker {
 
     pub(super) fn vectors(&self, hard_by_default: bool) -> Vectors {
         match self.has_terms {
+            _ if self.signature.block.is_some() => Vectors::of_blocks(self.signature, self.seed, self.count),
             true => Vectors::of_sums(self.signature, self.seed, self.count),
             false => Vectors::new(self.signature, self.seed, self.count, self.hard.unwrap_or(hard_by_default)),
         }

@@ -47,6 +47,15 @@ impl Checker {
         }
     }
 
+    /// Also accepts a finite result whose error is at most `bound` times the exact value. The rest is as in
+    /// [`with_ulps`](Self::with_ulps), and with both bounds either suffices.
+    pub fn with_relative(self, bound: f64) -> Result<Self, Error> {
+        if bound.is_nan() || bound.is_sign_negative() {
+            return Err(Error::new(ErrorKind::Limit, format!("a relative bound must be 0 or more, not {bound}")));
+        }
+        Ok(Self { relative: Some(bound.to_bits()), ..self.with_ulps(self.ulps.map_or(0.0, f64::from_bits))? })
+    }
+
     /// Whether the answer of `case` passes for `expected`.
     pub(super) fn accepts(&self, case: &Case, expected: &Answer) -> bool {
         (self.has_same_results(case, expected) || self.is_within_bound(case, expected))
@@ -67,7 +76,7 @@ impl Checker {
         if actual == wanted {
             return true;
         }
-        let mut optional = Flags::INVALID.when(self.invalid_is_optional(&case.operands));
+        let mut optional = self.ignored_flags | Flags::INVALID.when(self.invalid_is_optional(&case.operands));
         if self.ulps.is_some() {
             // An approximation may pass the largest value where the exact one does not, and be clamped to it.
             let target = self.signature.target;
@@ -80,8 +89,7 @@ impl Checker {
     /// IEEE 754 (7.2) leaves it to the implementation whether 0 × infinity + a quiet NaN raises invalid.
     fn invalid_is_optional(&self, operands: &[u128]) -> bool {
         let signature = self.signature;
-        if signature.operation != Operation::Fma || !signature.target.has_nan() || self.context.has_arithmetic_profile()
-        {
+        if !signature.operation.is_fused() || !signature.target.has_nan() || self.context.has_arithmetic_profile() {
             return false;
         }
         let [x, y, z] = [0, 1, 2].map(|index| signature.float(operands, index));
@@ -92,7 +100,12 @@ impl Checker {
 
     /// The first result that differs, as its field, the expected code and the actual one.
     pub(super) fn first_difference(&self, case: &Case, expected: &Answer) -> Option<(Field, u128, u128)> {
-        let pairs = self.signature.results().zip(expected.codes.iter().zip(case.results()));
+        let mut matter = 0..usize::MAX;
+        if let Some(block) = self.signature.block {
+            matter = block.codes_that_matter(self.signature.floats(&case.operands), case.results());
+        }
+        let pairs =
+            self.signature.results().zip(expected.codes.iter().zip(case.results())).take(matter.end).skip(matter.start);
         pairs.map(|(field, (&expected, &actual))| (field, expected, actual)).find(|&(field, expected, actual)| {
             let nan = |code| field.float(code).filter(|value| value.is_nan());
             expected != actual && !nan(expected).zip(nan(actual)).is_some_and(|nans| self.allows_nan(case, nans))
@@ -117,12 +130,19 @@ impl Checker {
 
     pub(super) fn is_within_bound(&self, case: &Case, expected: &Answer) -> bool {
         // Floats that are not negative have the order of their bits.
-        self.error_in_ulps(case, expected).is_some_and(|error| Some(error.to_bits()) <= self.ulps)
+        self.errors(case, expected).is_some_and(|[in_ulps, relative]| {
+            Some(in_ulps.to_bits()) <= self.ulps || Some(relative.to_bits()) <= self.relative
+        })
     }
 
     /// The error, rounded up, if there is a bound. There is none unless the answer, the expected result and the exact
     /// value are all numbers. Nor is there one where the result should overflow, or where it is rightly flushed.
     pub(super) fn error_in_ulps(&self, case: &Case, expected: &Answer) -> Option<f64> {
+        self.errors(case, expected).map(|[in_ulps, _]| in_ulps)
+    }
+
+    /// That error, and the one relative to the exact value if there is a bound on that.
+    fn errors(&self, case: &Case, expected: &Answer) -> Option<[f64; 2]> {
         let (signature, target, actual) = (self.signature, self.signature.target, &case.answer);
         if self.ulps.is_none() || actual.codes.len() != 1 || actual.has_stray_bits {
             return None;
@@ -144,6 +164,9 @@ impl Checker {
         let binade = up.ilogb(exact).unwrap_or(i32::MIN).max(target.min_exponent());
         let distance =
             if result.total_cmp(exact).is_gt() { up.sub(result, exact) } else { up.sub(exact, result) }.value;
-        Some(up.with_format(Format::F64).scalbn(distance, target.precision() as i32 - 1 - binade).value.to_f64().abs())
+        let double = up.with_format(Format::F64);
+        let relative =
+            self.relative.map_or(f64::INFINITY, |_| double.div(distance, up.abs(exact).value).value.to_f64());
+        Some([double.scalbn(distance, target.precision() as i32 - 1 - binade).value.to_f64().abs(), relative.abs()])
     }
 }

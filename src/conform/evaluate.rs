@@ -8,21 +8,56 @@ use super::case::Answer;
 use super::signature::{Field, Signature, sign_extend};
 use crate::format::{Format, Round, low_bits};
 use crate::ops::{Operation, ResultCodes, apply_to_codes};
-use crate::scalar::{Context, Rounded, Subnormals};
+use crate::scalar::{Context, Flags, Float, Rounded, Subnormals};
 
 impl Signature {
     /// The result under `context`, whose format need not be the target.
     pub fn evaluate(self, context: Context, operands: &[u128]) -> Answer {
-        if self.terms > 1 {
-            return self.operation.reduce(context, &Vec::from_iter(self.floats(operands))).into();
+        if let Some(block) = self.block {
+            return block.quantize(self.source, context.rounding(), operands);
+        } else if self.terms > 1 || self.scales.is_some() {
+            let Rounded { value: terms, flags } = self.terms_of(context, operands);
+            return self.operation.reduce(context, &terms).raise(flags).into();
         }
         let Rounded { value: ResultCodes(codes, count), flags } = self.evaluate_short(context, operands);
         Answer { codes: SmallVec::from_buf_and_len(codes, count), flags: Some(flags), ..Answer::default() }
     }
 
-    /// The same, unless it is a sum of several terms.
+    /// The operands of a sum, with each factor times its scale, which is exact.
+    pub fn terms_of(self, context: Context, operands: &[u128]) -> Rounded<Vec<Float>> {
+        let (mut floats, mut flags) = (Vec::from_iter(self.floats(operands)), Flags::NONE);
+        if let Some((_, len)) = self.scales {
+            let scales = Vec::from_iter(floats.drain(2 * self.terms..floats.len() - 1));
+            let exact = Context::new(Format::F128)
+                .with_subnormals(Subnormals::flushing(context.subnormals().flushes_inputs(), false));
+            for (factors, scales) in floats.chunks_mut(self.terms).zip(scales.chunks(self.scale_count())) {
+                for (index, factor) in factors.iter_mut().enumerate() {
+                    let product = exact.mul(*factor, scales[index / len]);
+                    (*factor, flags) = (product.value, flags | product.flags);
+                }
+            }
+        }
+        Rounded { value: floats, flags }
+    }
+
+    /// The result for these random bits, in place of those among the operands.
+    pub fn evaluate_drawn(self, context: Context, operands: &[u128], random: u32, bits: u32) -> Rounded {
+        if self.operation == Operation::Convert {
+            return context.convert_stochastic(self.float(operands, 0), random, bits);
+        }
+        let stochastic = context.stochastic().expect("the target has been checked");
+        let exact = self.rounded_into(context, stochastic.exact().format(), Round::Odd, operands);
+        stochastic.round(exact, random, bits)
+    }
+
+    /// As `evaluate`, unless it is a block or a sum of several terms.
     #[inline(always)]
     pub fn evaluate_short(self, context: Context, operands: &[u128]) -> Rounded<ResultCodes> {
+        if self.random_bits > 0 {
+            let Rounded { value, flags } =
+                self.evaluate_drawn(context, operands, operands[operands.len() - 1] as u32, self.random_bits);
+            return Rounded { value: ResultCodes([value.to_bits(), 0], 1), flags };
+        }
         let integer = || match (self.operands().last(), operands[self.operands().len() - 1]) {
             (Some(Field::Integer { bits, signed: true }), code) => sign_extend(code, bits) as u128,
             (_, code) => code,
@@ -39,7 +74,9 @@ impl Signature {
     pub fn rounded_into(self, context: Context, format: Format, mode: Round, operands: &[u128]) -> Rounded {
         let context = if self.operation == Operation::Convert { context.for_source(self.source).0 } else { context };
         let flush = Subnormals::flushing(context.subnormals().flushes_inputs(), false);
-        let answer = self.evaluate(Context::new(format).with_rounding(mode).with_subnormals(flush), operands);
+        let answer = self
+            .without_random_bits()
+            .evaluate(Context::new(format).with_rounding(mode).with_subnormals(flush), operands);
         Rounded { value: answer.float(format), flags: answer.flags.unwrap_or_default() }
     }
 

@@ -4,6 +4,7 @@ use std::io::BufRead;
 
 use super::case::NO_RESULT;
 use super::signature::Field;
+use super::vectors::Vectors;
 use super::{Answer, Case, Checker, Padding, Report, Scoreboard, words};
 use crate::error::{Error, ErrorKind};
 use crate::message::quoted;
@@ -51,16 +52,31 @@ impl Checker {
     /// # Ok::<(), everyfloat::Error>(())
     /// ```
     pub fn check_lines(&self, input: impl BufRead) -> Result<Report, Error> {
-        let columns = self.signature.operands().len() + self.signature.results().len();
+        let mut board = Scoreboard::new(*self)?;
+        let skipped_lines = self.read_lines(input, &mut board, None)?;
+        Ok(Report { skipped_lines, ..board.report()? })
+    }
+
+    /// Adds each line to `board`, and counts those that are no cases. With `asked`, the lines must answer those operands in
+    /// their order, and either all repeat them or none does.
+    pub(super) fn read_lines(
+        &self,
+        input: impl BufRead,
+        board: &mut Scoreboard,
+        mut asked: Option<Vectors>,
+    ) -> Result<u64, Error> {
+        let (arity, results) = (self.signature.operands().len(), self.signature.results().len());
+        let columns = arity + results;
         let mut lines = Lines::new(input, LONGEST_LINE.max(LONGEST_CODE * columns)).with_comments();
-        let (mut board, mut is_first, mut skipped_lines) = (Scoreboard::new(*self)?, true, 0);
-        let mut number = 0;
+        let (mut is_first, mut skipped_lines, mut number, mut repeats_operands) = (true, 0, 0, None);
         loop {
-            lines.take_lines(|text| {
-                let (bytes, count) = board.add_plain_lines(text);
-                (number, is_first) = (number + count, is_first && count == 0);
-                bytes
-            });
+            if asked.is_none() {
+                lines.take_lines(|text| {
+                    let (bytes, count) = board.add_plain_lines(text);
+                    (number, is_first) = (number + count, is_first && count == 0);
+                    bytes
+                });
+            }
             number += 1;
             let at_line = |error: Error| Error::new(error.kind(), format!("line {number}: {error}"));
             let Some(line) = lines.read().map_err(at_line)? else { break };
@@ -69,11 +85,43 @@ impl Checker {
                 continue;
             }
             let words = fields(line, columns).map_err(at_line)?;
-            if !(words.is_empty() || std::mem::take(&mut is_first) && is_header(&words)) {
-                board.add_case(self.read_case(&words).map_err(|cause| at_line(Error::new(ErrorKind::Syntax, cause)))?);
+            if words.is_empty() || std::mem::take(&mut is_first) && is_header(&words) {
+                continue;
             }
+            let case = match asked.as_mut().map(|asked| asked.operands.next()) {
+                None => self.read_case(&words),
+                Some(None) => Err("there are more answers than cases".into()),
+                Some(Some(operands)) => {
+                    let whole = self.read_case(&words).and_then(|case| match case.operands == operands {
+                        true => Ok(case),
+                        false => Err(format!(
+                            "its operands are not those that were sent, {}",
+                            self.right_case(operands.clone()).inputs_only()
+                        )),
+                    });
+                    let may_be_answer = (results..=results + 1).contains(&words.len());
+                    match *repeats_operands
+                        .get_or_insert(whole.is_ok() && !self.ends_with_flags(&words) || !may_be_answer)
+                    {
+                        true => whole,
+                        false if may_be_answer => {
+                            self.read_answer(&words).map(|answer| Case { signature: self.signature, operands, answer })
+                        }
+                        false => Err(format!(
+                            "an answer has {results} fields and then optional flags, but this line has {}",
+                            words.len()
+                        )),
+                    }
+                }
+            };
+            board.add_case(case.map_err(|cause| at_line(Error::new(ErrorKind::Syntax, cause)))?);
         }
-        Ok(Report { skipped_lines, ..board.report()? })
+        Ok(skipped_lines)
+    }
+
+    /// Whether the last word has the two digits of flags, and not those of a result.
+    fn ends_with_flags(&self, words: &[&str]) -> bool {
+        words.last().is_some_and(|word| word.len() == 2) && self.signature.results().all(|field| field.digits() > 2)
     }
 
     /// Whether a line starts with known operands, and either has nothing but codes or has those in all their digits.
@@ -89,7 +137,7 @@ impl Checker {
     }
 
     fn read_case(&self, words: &[&str]) -> Result<Case, String> {
-        let (signature, operation) = (self.signature, self.signature.operation);
+        let (signature, operation) = (self.signature, self.signature.name());
         let (arity, results) = (signature.operands().len(), signature.results().len());
         if words.len() != arity + results && words.len() != arity + results + 1 {
             let (wanted, found) = (arity + results, words.len());

@@ -18,6 +18,7 @@
 mod accuracy;
 #[cfg(feature = "arbitrary")]
 mod arbitrary;
+mod blocks;
 mod case;
 pub(crate) mod checker;
 mod compare;
@@ -27,6 +28,8 @@ mod evaluate;
 #[cfg(feature = "std")]
 mod lines;
 mod plain;
+#[cfg(feature = "std")]
+mod program;
 mod report;
 mod scoreboard;
 mod signature;
@@ -43,7 +46,7 @@ pub use self::arbitrary::arbitrary_float;
 pub use accuracy::Accuracy;
 pub use case::{Answer, Case};
 pub use checker::{Checker, Padding};
-pub use diagnose::{Cause, Diagnosis};
+pub use diagnose::{Cause, Diagnosis, Partial};
 pub use report::{Group, Report};
 pub use scoreboard::Scoreboard;
 #[cfg(feature = "proptest")]

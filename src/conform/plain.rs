@@ -26,7 +26,10 @@ impl Checker {
                 if answer.codes.is_empty() {
                     text.extend([super::case::NO_RESULT, " "].concat().bytes());
                 }
-                push_hex(&mut text, answer.flags.unwrap_or_default().bits().into(), 2, b'\n');
+                match answer.flags {
+                    Some(flags) => push_hex(&mut text, flags.bits().into(), 2, b'\n'),
+                    None => text.last_mut().into_iter().for_each(|end| *end = b'\n'),
+                }
             }
             if text.len() >= CHUNK {
                 write(&text)?;
@@ -48,7 +51,11 @@ impl super::Scoreboard {
         let checker @ Checker { signature, context, .. } = self.checker;
         let (arity, count) = (signature.operands().len(), signature.operands().len() + signature.results().len());
         let fields = || signature.operands().chain(signature.results());
-        if signature.is_sum() || checker.padding.is_some() || fields().any(|it| it.bits() > 64) {
+        if signature.is_sum()
+            || signature.block.is_some()
+            || checker.padding.is_some()
+            || fields().any(|it| it.bits() > 64)
+        {
             return (0, 0);
         }
         // Each code's digits, and the bits that it must not have.

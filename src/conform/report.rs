@@ -7,9 +7,10 @@ use core::fmt::{self, Display};
 
 use super::case::precise;
 use super::coverage::Shortfall;
-use super::signature::Field;
+use super::diagnose::Findings;
+use super::signature::{Block, Field};
 use super::symptom::Symptom;
-use super::{Accuracy, Case, Checker, Diagnosis};
+use super::{Accuracy, Case, Checker, Diagnosis, Partial};
 use crate::message::{Mention, Message, counted, grouped, printable};
 use crate::ops::ScalarKind;
 use crate::scalar::Float;
@@ -22,7 +23,9 @@ pub struct Report {
     pub(super) cases: u64,
     pub(super) with_flags: u64,
     pub(super) groups: Vec<Group>,
-    pub(super) diagnoses: Vec<Diagnosis>,
+    pub(super) findings: Findings,
+    /// What went wrong with the program that gave the answers.
+    pub(super) failure: Option<String>,
     pub(super) diagnosed: u64,
     pub(super) accuracy: Option<Accuracy>,
     pub(super) shortfall: Option<Shortfall>,
@@ -33,7 +36,7 @@ pub struct Report {
 impl Report {
     /// Whether there were cases, all were right, and there is no [warning](Self::warnings).
     pub fn passed(&self) -> bool {
-        self.cases > 0 && self.groups.is_empty() && self.shortfall.is_none()
+        self.cases > 0 && self.groups.is_empty() && self.shortfall.is_none() && self.failure.is_none()
     }
 
     /// How many cases were checked.
@@ -59,7 +62,17 @@ impl Report {
     /// The simplest explanations that give the actual answer, right or wrong, for each of the
     /// [diagnosed cases](Self::diagnosed_cases). If there are several, those cases do not tell them apart.
     pub fn diagnoses(&self) -> &[Diagnosis] {
-        &self.diagnoses
+        &self.findings.whole
+    }
+
+    /// Where no diagnosis names a fault: the best explanation of some of the mismatches, then of those that remain, and so on.
+    pub fn partial_diagnoses(&self) -> &[Partial] {
+        &self.findings.partial
+    }
+
+    /// How many diagnosed mismatches those leave, and the simplest of them, if they leave any.
+    pub fn unexplained(&self) -> Option<(u64, Case)> {
+        self.findings.left.clone()
     }
 
     /// How many cases the diagnoses were tested on, or 0 if there was no mismatch.
@@ -76,9 +89,9 @@ impl Report {
     }
 
     /// Why the answers are no whole test, even if all are right: they are only the start of the vectors, or repeat a few
-    /// inputs over and over. A report with a warning does not pass.
+    /// inputs over and over, or their program failed. A report with a warning does not pass.
     pub fn warnings(&self) -> Vec<String> {
-        self.shortfall.iter().map(|shortfall| shortfall.describe(self.cases)).collect()
+        self.shortfall.iter().map(|shortfall| shortfall.describe(self.cases)).chain(self.failure.clone()).collect()
     }
 
     /// How many lines were skipped because they were no cases.
@@ -146,9 +159,21 @@ impl From<&Report> for Message {
                 text = text + " (" + Mention::Value("count", report.cases.to_string()) + ")";
             }
         }
+        text = report.failure.iter().fold(text, |text, failure| text + "\n\nwarning: " + failure.as_str());
         let paragraphs = report.accuracy.iter().map(Accuracy::to_string).chain(report.groups.iter().map(paragraph));
         text = paragraphs.chain(report.heading_of_diagnoses()).fold(text, |text, next| text + "\n\n" + next);
-        text = report.diagnoses.iter().fold(text, |text, diagnosis| text + "\n  it " + diagnosis);
+        text = report.diagnoses().iter().fold(text, |text, diagnosis| text + "\n  it " + diagnosis);
+        let Findings { partial, left, .. } = &report.findings;
+        let all = partial.iter().map(Partial::count).chain(left.iter().map(|it| it.0)).sum::<u64>();
+        let share = |count: u64| format!("{} of {} mismatches ({}%)", grouped(count), grouped(all), 100 * count / all);
+        for (index, part) in partial.iter().enumerate() {
+            let start = if index == 0 { "\n\nThis explains" } else { "\nOf the rest, this explains" };
+            text = text + format!("{start} {}:\n  it ", share(part.count())) + part.diagnosis();
+        }
+        if let Some((count, actual)) = left {
+            let expected = report.checker.right_case(actual.operands.clone());
+            text = text + format!("\nThat leaves {}:{}", share(*count), example(&expected, actual));
+        }
         match report.skipped_lines {
             0 => text,
             lines => text + format!("\n\nSkipped {} without a case.", counted(lines, "line")),
@@ -159,10 +184,12 @@ impl From<&Report> for Message {
 fn paragraph(group @ Group { expected, actual, .. }: &Group) -> String {
     let range = group.magnitudes.filter(|(least, greatest)| least != greatest);
     let range = range.map(|it| format!("\n  inputs    of magnitude {} to {}", precise(it.0), precise(it.1)));
+    format!("{}: {group}{}{}", counted(group.count, "case"), range.unwrap_or_default(), example(expected, actual))
+}
+
+fn example(expected: &Case, actual: &Case) -> String {
     format!(
-        "{}: {group}{}\n  simplest  {}\n  expected  {}\n  got       {}",
-        counted(group.count, "case"),
-        range.unwrap_or_default(),
+        "\n  simplest  {}\n  expected  {}\n  got       {}",
         actual.describe_operands(),
         expected.describe_answer(actual.flags().is_some()),
         actual.describe_answer(true)
@@ -175,6 +202,9 @@ impl Report {
         let signature = self.checker.signature;
         let usual_names = || [signature.source, signature.addend, signature.target].map(|format| format.to_string());
         let [source, addend, target] = self.format_names.clone().unwrap_or_else(usual_names);
+        if let Some(Block { scheme, .. }) = signature.block {
+            return format!("quantize {source} to {scheme} by the rule {}", scheme.rule());
+        }
         let name = |field: Option<Field>, format: String| match field {
             Some(Field::Integer { bits, signed }) => format!("{}{bits}", if signed { 'i' } else { 'u' }),
             _ => format,
@@ -184,8 +214,16 @@ impl Report {
         let names_result = (from != to || is_mixed) && signature.operation.results() != [ScalarKind::Boolean];
         let mut text = format!("{} {from}", signature.operation);
         text.extend(signature.is_sum().then(|| format!(" of {}", counted(signature.terms as u64, "term"))));
+        text.extend(
+            (signature.second != signature.source).then(|| format!(" with second factors in {}", signature.second)),
+        );
+        text.extend(signature.scales.map(|(format, len)| format!(" with a scale of {format} for each {len}")));
         text.extend(is_mixed.then(|| format!(" with addend {addend}")));
         text.extend(names_result.then(|| format!(" to {to}")));
+        text.extend(
+            (signature.random_bits > 0)
+                .then(|| format!(" by {}", counted(u64::from(signature.random_bits), "random bit"))),
+        );
         text
     }
 
@@ -194,15 +232,25 @@ impl Report {
         let mut text = match (self.checker.validate_profile(), self.mismatches()) {
             (Err(error), _) => return format!("failed, as {error}"),
             _ if self.cases == 0 => return "failed, as there are no cases to check".into(),
-            (_, 0) if self.shortfall.is_some() => format!("failed, as the test is incomplete after {cases}"),
+            (_, 0) if self.shortfall.is_some() || self.failure.is_some() => {
+                format!("failed, as the test is incomplete after {cases}")
+            }
             (_, 0) => format!("no mismatches in {cases}"),
             (_, 1) => format!("1 mismatch in {cases}"),
             (_, count) => format!("{} mismatches in {cases}", grouped(count)),
         };
-        if let Some(bound) = self.checker.ulps.map(f64::from_bits) {
+        text.extend(
+            self.checker.relative.map(|bound| format!(", allowing a relative error of {:e}", f64::from_bits(bound))),
+        );
+        if let Some(bound) =
+            self.checker.ulps.filter(|&it| it > 0 || self.checker.relative.is_none()).map(f64::from_bits)
+        {
             text += &format!(", allowing {bound} {}", if bound == 1.0 { "ulp" } else { "ulps" });
         }
+        let ignored = self.checker.ignored_flags;
+        text.extend((!ignored.is_empty() && self.with_flags > 0).then(|| format!(", ignoring {ignored}")));
         match self.with_flags {
+            0 if self.checker.signature.block.is_some() => text,
             0 => text + ", without flags",
             count if count == self.cases => text + ", with flags",
             count => format!("{text}, {} with flags", grouped(count)),
@@ -219,10 +267,11 @@ impl Report {
         };
         let tried = match self.checker.signature {
             it if it.suits_search_for_blocks() => "option, unit, block size or number of kept bits",
+            it if it.block.is_some() => "rule, mode or known fault",
             it if it.is_sum() => "option, unit or simple loop",
             _ => "mode, policy, profile or known fault",
         };
-        self.groups.first().map(|_| match self.diagnoses.len() {
+        self.groups.first().map(|_| match self.diagnoses().len() {
             0 => format!("No other {tried} explains {scope}."),
             1 => format!("This explains {scope}:"),
             _ => format!("Each of these explains {scope}:"),

@@ -8,7 +8,7 @@ use core::cmp::Reverse;
 use core::fmt;
 
 use super::coverage::{DistinctInputs, LONG_RUN, Shortfall};
-use super::diagnose::diagnose;
+use super::diagnose::{Findings, diagnose, late_answers};
 use super::signature::{Codes, rank, with_rank};
 use super::symptom::{Symptom, complexity};
 use super::{Accuracy, Answer, Case, Checker, Group, Report};
@@ -282,7 +282,7 @@ impl Scoreboard {
     }
 
     /// The report, without asking whether the cases make a whole test.
-    fn summary(&self) -> Report {
+    pub(super) fn summary(&self) -> Report {
         let checker = self.checker;
         let group = |(&symptom, Mismatches { count, simplest: (_, actual), extremes }): (&Symptom, &Mismatches)| {
             let ranks = extremes.as_ref().map(|[least, greatest]| (least.0, greatest.0));
@@ -300,12 +300,21 @@ impl Scoreboard {
             with_flags: self.with_flags,
             groups,
             diagnosed: evidence.len() as u64,
-            diagnoses: diagnose(&checker, evidence),
+            findings: self.late_answers().unwrap_or_else(|| diagnose(&checker, evidence)),
+            failure: None,
             accuracy: self.accuracy.clone(),
             shortfall: None,
             skipped_lines: 0,
             format_names: None,
         }
+    }
+
+    /// Only the kept cases are known to be in their order.
+    fn late_answers(&self) -> Option<Findings> {
+        let case = |(operands, answer): (&[u128], &Answer)| self.checker.case(Codes::from(operands), answer.clone());
+        let is_mostly_wrong = self.by_symptom.values().map(|it| it.count).sum::<u64>() > self.cases / 16;
+        is_mostly_wrong
+            .then(|| late_answers(&self.checker, &Vec::from_iter(self.kept().zip(&self.kept_answers).map(case))))?
     }
 
     /// Every case if all were kept. Otherwise the kept ones, the samples, and each group's example and extremes.

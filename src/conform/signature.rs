@@ -3,6 +3,7 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
+use crate::block::ScaledFormat;
 use crate::format::{Format, NanEncoding, Rule};
 use crate::math::ComplexFloat;
 use crate::ops::{Operation, Scalar, ScalarKind};
@@ -50,20 +51,59 @@ pub(super) struct Signature {
     pub integer_bits: u32,
     /// The terms of a `dot` or a `sum`, beside the addend. There is at least one.
     pub terms: usize,
+    /// The format of the second factors of a `dot`. For other operations it is the source.
+    pub second: Format,
+    /// If the factors of a `dot` have scales: their format, and how many factors share one.
+    pub scales: Option<(Format, usize)>,
+    /// The width of the last operand if that holds random bits, and otherwise zero.
+    pub random_bits: u32,
+    /// What quantizes the operands, which are then one block, in place of the operation.
+    pub block: Option<Block>,
+}
+
+/// A scheme whose blocks lie within a row, and the bits of the `f32` that is its tensor's divisor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Block {
+    pub scheme: ScaledFormat,
+    pub len: usize,
+    pub divisor: u32,
 }
 
 impl Signature {
+    /// That of the operation, as a user spells it.
+    pub fn name(self) -> &'static str {
+        self.block.map_or(self.operation.name(), |_| "quantize")
+    }
+
     /// What each code of the operands stands for. Everything that reads, writes or draws a case follows this.
     pub fn operands(self) -> impl ExactSizeIterator<Item = Field> + Clone {
         let kinds = self.operation.operands();
-        let count = code_count(kinds) + (self.terms - 1) * self.operation.operands_per_term().unwrap_or(0);
-        (0..count).map(move |index| self.field(kinds, index, self.format(index)))
+        let more = (self.terms - 1) * self.operation.operands_per_term().unwrap_or(0) + 2 * self.scale_count();
+        let count = self.block.map_or(code_count(kinds) + more, |block| block.len);
+        (0..count + usize::from(self.random_bits > 0)).map(move |index| match index == count {
+            true => Field::Integer { bits: self.random_bits, signed: false },
+            false => self.field(kinds, index, self.format(index)),
+        })
     }
 
-    /// What each code of the results stands for.
+    /// How many scales the first factors of a `dot` have, and so the second ones too.
+    pub fn scale_count(self) -> usize {
+        self.scales.map_or(0, |(_, len)| self.terms.div_ceil(len))
+    }
+
+    /// The same operation, rounded by a context's mode.
+    pub fn without_random_bits(self) -> Self {
+        Self { random_bits: 0, ..self }
+    }
+
+    /// What each code of the results stands for. A block has its scale, and then its elements.
     pub fn results(self) -> impl ExactSizeIterator<Item = Field> + Clone {
         let kinds = self.operation.results();
-        (0..code_count(kinds)).map(move |index| self.field(kinds, index, self.target))
+        (0..self.block.map_or(code_count(kinds), |block| block.len + 1)).map(move |index| match self.block {
+            Some(Block { scheme, .. }) if index == 0 => Field::Float(scheme.scale()),
+            Some(Block { scheme, .. }) if scheme.has_integers() => Field::Integer { bits: 8, signed: true },
+            _ => self.field(kinds, index, self.target),
+        })
     }
 
     /// Complex numbers and the terms of a sum have more codes than kinds, but all of those codes are floats.
@@ -80,8 +120,16 @@ impl Signature {
 
     /// The format of the float operand with this index.
     pub fn format(self, index: usize) -> Format {
-        let addend_index = self.operation.operands_per_term().map_or(2, |each| each * self.terms);
-        if index == addend_index { self.addend } else { self.source }
+        match (self.operation, self.scales) {
+            (Operation::Dot, _) if index < 2 * self.terms => {
+                [self.source, self.second][usize::from(index >= self.terms)]
+            }
+            (Operation::Dot, Some((scale, _))) if index < 2 * (self.terms + self.scale_count()) => scale,
+            (Operation::Dot, _) => self.addend,
+            (Operation::Sum, _) if index == self.terms => self.addend,
+            (Operation::Sum, _) => self.source,
+            _ => [self.source, self.addend][usize::from(index == 2)],
+        }
     }
 
     pub fn float(self, operands: &[u128], index: usize) -> Float {
@@ -105,17 +153,18 @@ impl Signature {
 
     /// Whether a matrix unit could have these formats, and trying each block and number of kept bits takes seconds.
     pub fn suits_search_for_blocks(self) -> bool {
-        let has_formats = Format::F64.holds(self.source) && Format::F64.holds(self.target);
+        let has_formats =
+            [self.source, self.second, self.target].iter().all(|&it| Format::F64.holds(it)) && self.scales.is_none();
         let has_accumulator = self.addend == self.target && self.target.nan_encoding() == NanEncoding::Ieee;
         self.operation == Operation::Dot && has_formats && has_accumulator && self.terms <= 2 * Rule::LONGEST_BLOCK
     }
 
     pub fn takes_one_float(self) -> bool {
-        self.operation.operands() == [ScalarKind::Float]
+        self.operation.operands() == [ScalarKind::Float] && self.block.is_none()
     }
 
     pub fn gives_one_float(self) -> bool {
-        self.operation.results() == [ScalarKind::Float]
+        self.operation.results() == [ScalarKind::Float] && self.block.is_none()
     }
 
     /// Whether its result is an exact value that has been rounded, and so has an error to measure.
@@ -139,6 +188,11 @@ impl Signature {
         let scalar = |kind: &ScalarKind| {
             let (field, code) = codes.next()?;
             Some(match kind {
+                // Random bits, and the elements of a block of integers, come where the operation has floats.
+                ScalarKind::Float | ScalarKind::Complex if field.format().is_none() => Scalar::I64(match field {
+                    Field::Integer { bits, signed: true } => sign_extend(code, bits) as i64,
+                    _ => code as i64,
+                }),
                 ScalarKind::Float => field.float(code)?.into(),
                 ScalarKind::Complex => {
                     ComplexFloat { re: field.float(code)?, im: field.float(codes.next()?.1)? }.into()
@@ -155,9 +209,9 @@ impl Signature {
 
     /// The same operation, with `to` wherever it has `from`.
     pub fn replace(self, from: Format, to: Format) -> Self {
-        let [source, addend, target] =
-            [self.source, self.addend, self.target].map(|it| if it == from { to } else { it });
-        Self { source, addend, target, ..self }
+        let [source, second, addend, target] =
+            [self.source, self.second, self.addend, self.target].map(|it| if it == from { to } else { it });
+        Self { source, second, addend, target, ..self }
     }
 }
 

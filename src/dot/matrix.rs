@@ -61,6 +61,9 @@ impl<'a> Matrix<'a> {
         let (matrix, scales) = (Self::new(format.element(), elements, rows, columns)?, scales.view(format.scale())?);
         check_len("scales", format.scale_shape(rows, columns).into(), scales.len)?;
         let message = match tensor_scale {
+            _ if format.has_integers() => {
+                format!("a matrix of {format} must be dequantized first, which is exact in f64")
+            }
             None if format.has_tensor_scale() => format!("{format} needs its tensor scale"),
             Some(_) if !format.has_tensor_scale() => format!("{format} has no tensor scale"),
             Some(TensorScale::Multiplier(scale) | TensorScale::Divisor(scale))

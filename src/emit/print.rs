@@ -51,7 +51,12 @@ impl Program {
         let (context, source) = (self.context(), self.source());
         let round =
             self.random_bits().map_or(context.rounding().to_string(), |bits| format!("stochastic by {bits} bits"));
-        let like = context.profile().map_or(String::new(), |profile| format!(", like {profile}"));
+        let like = context.profile().map_or(String::new(), |profile| {
+            format!(
+                ", like {}",
+                profile.name().replace(|it: char| !it.is_ascii_alphanumeric() && !"-_. ".contains(it), "?")
+            )
+        });
         let (target, overflow, subnormals) = (context.format(), context.overflow(), context.subnormals());
         format!(
             "{mark} Casts a code of {source} to a code of {target}. Emitted by everyfloat.\n\

@@ -5,13 +5,17 @@ use super::Tininess;
 
 /// The fields are the keys of the table `arithmetic` in `profiles/`.
 #[derive(Clone, Copy)]
+#[cfg_attr(feature = "toml", derive(serde::Deserialize), serde(deny_unknown_fields, default = "Arithmetic::standard"))]
 pub(crate) struct Arithmetic {
+    #[cfg_attr(feature = "toml", serde(deserialize_with = "super::file::word"))]
     pub tininess: Tininess,
     /// Whether the NaN that an invalid operation makes has its sign set.
     pub negative_default_nan: bool,
     pub propagation: Propagation,
     /// Whether the addend of an `fma` comes before its factors, in the choice among NaNs.
     pub addend_first: bool,
+    /// Whether `fmsub` and its siblings change the sign of a NaN, as they do that of a number.
+    pub negates_nans: bool,
     pub invalid_product: InvalidProduct,
     pub invalid_integer: InvalidInteger,
     /// Whether flushing a result raises inexact beside underflow.
@@ -24,6 +28,7 @@ pub(crate) struct Arithmetic {
 
 /// The result for NaN operands. It is always quiet.
 #[derive(Clone, Copy)]
+#[cfg_attr(feature = "toml", derive(serde::Deserialize), serde(rename_all = "kebab-case"))]
 pub(crate) enum Propagation {
     First,
     /// The first signalling one, else the first.
@@ -33,6 +38,7 @@ pub(crate) enum Propagation {
 
 /// The result of 0 × infinity + a quiet NaN.
 #[derive(Clone, Copy)]
+#[cfg_attr(feature = "toml", derive(serde::Deserialize), serde(rename_all = "kebab-case"))]
 pub(crate) enum InvalidProduct {
     AddendAndInvalid,
     Addend,
@@ -41,6 +47,7 @@ pub(crate) enum InvalidProduct {
 
 /// The integer for NaN, or for a value that is out of range.
 #[derive(Clone, Copy)]
+#[cfg_attr(feature = "toml", derive(serde::Deserialize), serde(rename_all = "kebab-case"))]
 pub(crate) enum InvalidInteger {
     /// The nearest, and 0 for NaN.
     Saturate,
@@ -52,6 +59,7 @@ pub(crate) enum InvalidInteger {
 
 /// The NaNs that pass a check in place of the expected one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "toml", derive(serde::Deserialize), serde(rename_all = "kebab-case"))]
 pub(crate) enum AllowedNans {
     Any,
     Exact,
@@ -60,12 +68,18 @@ pub(crate) enum AllowedNans {
 }
 
 impl Arithmetic {
+    #[cfg(feature = "toml")]
+    fn standard() -> Self {
+        Self::STANDARD
+    }
+
     /// Our own rules.
     pub const STANDARD: Self = Self {
         tininess: Tininess::AfterRounding,
         negative_default_nan: false,
         propagation: Propagation::First,
         addend_first: false,
+        negates_nans: false,
         invalid_product: InvalidProduct::AddendAndInvalid,
         invalid_integer: InvalidInteger::Saturate,
         flush_is_inexact: true,

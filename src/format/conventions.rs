@@ -12,9 +12,13 @@ pub(crate) struct Conventions {
     /// Whether the cast ignores a request to flush its input, or its result.
     pub keeps_subnormal_inputs: bool,
     pub keeps_subnormal_results: bool,
+    /// Whether an infinite operand, or a NaN of any kind, raises no flag.
+    pub quiet_infinities: bool,
+    pub quiet_nans: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "toml", derive(serde::Deserialize), serde(rename_all = "kebab-case"))]
 pub(crate) enum NanSign {
     Kept,
     Positive,
@@ -23,17 +27,20 @@ pub(crate) enum NanSign {
 
 /// The fraction of a NaN, in a target whose NaNs have one.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "toml", derive(serde::Deserialize), serde(rename_all = "kebab-case"))]
 pub(crate) enum NanFraction {
     /// The leading bits of the source's, with the top one set.
     Quieted,
     /// The leading bits of the source's, or 1 if those are zero. A signalling NaN stays one.
     Kept,
     /// The leading bits of this.
+    #[cfg_attr(feature = "toml", serde(untagged))]
     Fixed(u32),
 }
 
 /// What a NaN becomes in a target without one.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "toml", derive(serde::Deserialize), serde(rename_all = "kebab-case"))]
 pub(crate) enum MissingNan {
     Largest,
     /// Zero, with the sign that the NaN does not have.
@@ -42,6 +49,7 @@ pub(crate) enum MissingNan {
 
 /// What zero and negative values become in a target that lacks them.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "toml", derive(serde::Deserialize), serde(rename_all = "kebab-case"))]
 pub(crate) enum Unsigned {
     /// NaN, or under a saturating policy the smallest code.
     Invalid,
@@ -60,6 +68,8 @@ impl Conventions {
         unsigned: Unsigned::Invalid,
         keeps_subnormal_inputs: false,
         keeps_subnormal_results: false,
+        quiet_infinities: false,
+        quiet_nans: false,
     };
 
     /// The code in `target` for a NaN with this sign and this left-aligned fraction.

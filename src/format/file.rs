@@ -4,9 +4,10 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt::Display;
+use core::str::FromStr;
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
 
 use super::{Format, NamedFormat, Parity};
 use crate::error::{Error, ErrorKind};
@@ -30,7 +31,7 @@ struct FormatFile {
 }
 
 /// The contents of a file, or what is wrong with it and on which line.
-pub(super) fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+pub(crate) fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     toml::from_str(text).map_err(|error| {
         // A missing key has the empty span at the start.
         let Some(span) = error.span().filter(|span| span.end > 0) else { return error.message().into() };
@@ -39,6 +40,16 @@ pub(super) fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T, String> {
         format!("line {}, {line}: {}", number + 1, error.message())
     })
 }
+
+/// Reads a value by its name.
+pub(crate) fn word<'a, D: Deserializer<'a>, T: FromStr<Err = Error>>(text: D) -> Result<T, D::Error> {
+    String::deserialize(text)?.parse().map_err(serde::de::Error::custom)
+}
+
+/// A value that a file gives by its name.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(bound = "T: FromStr<Err = Error>")]
+pub(crate) struct Word<T>(#[serde(deserialize_with = "word")] pub T);
 
 impl NamedFormat {
     /// Reads the text of a format file. An unknown key is an error.

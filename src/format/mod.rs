@@ -6,11 +6,13 @@ mod catalogue;
 mod codes;
 mod conventions;
 #[cfg(feature = "toml")]
-mod file;
+pub(crate) mod file;
 mod modes;
 mod names;
 mod p3109;
 mod profile;
+#[cfg(all(feature = "toml", feature = "std"))]
+mod profile_file;
 #[cfg(feature = "math")]
 mod unit;
 #[cfg(all(feature = "math", feature = "toml"))]

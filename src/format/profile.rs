@@ -27,23 +27,23 @@ use crate::keyword::find;
 /// # Ok::<(), everyfloat::Error>(())
 /// ```
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Profile(Index);
+pub struct Profile(pub(super) u8);
 
-struct Definition {
-    name: &'static str,
-    alias: Option<&'static str>,
+pub(super) struct Definition {
+    pub name: &'static str,
+    pub alias: Option<&'static str>,
     /// A library has none.
-    arithmetic: Option<Arithmetic>,
-    casts: &'static [Casts],
-    rules: &'static [Rule],
+    pub arithmetic: Option<Arithmetic>,
+    pub casts: &'static [Casts],
+    pub rules: &'static [Rule],
 }
 
 /// The library casts between any two formats of `among`, and both ways between one of those and one of `and`.
-struct Casts {
-    among: &'static [Format],
+pub(super) struct Casts {
+    pub among: &'static [Format],
     /// Whether every format of P3109 counts as one of `among`.
-    p3109: bool,
-    and: &'static [Format],
+    pub p3109: bool,
+    pub and: &'static [Format],
 }
 
 impl Casts {
@@ -52,18 +52,20 @@ impl Casts {
 
 /// Settings for the casts from any of `from` into any of `to`, where an empty list is every format.
 /// A later rule overrides an earlier one, key by key.
-struct Rule {
-    from: &'static [Format],
-    to: &'static [Format],
+pub(super) struct Rule {
+    pub from: &'static [Format],
+    pub to: &'static [Format],
     /// This and `overflow` are options of a `Context`, so they cannot depend on the source.
-    rounding: Option<Round>,
-    overflow: Option<Overflow>,
-    nan_sign: Option<NanSign>,
-    nan_fraction: Option<NanFraction>,
-    missing_nan: Option<MissingNan>,
-    unsigned: Option<Unsigned>,
-    keeps_subnormal_inputs: Option<bool>,
-    keeps_subnormal_results: Option<bool>,
+    pub rounding: Option<Round>,
+    pub overflow: Option<Overflow>,
+    pub nan_sign: Option<NanSign>,
+    pub nan_fraction: Option<NanFraction>,
+    pub missing_nan: Option<MissingNan>,
+    pub unsigned: Option<Unsigned>,
+    pub keeps_subnormal_inputs: Option<bool>,
+    pub keeps_subnormal_results: Option<bool>,
+    pub quiet_infinities: Option<bool>,
+    pub quiet_nans: Option<bool>,
 }
 
 impl Rule {
@@ -78,6 +80,8 @@ impl Rule {
         unsigned: None,
         keeps_subnormal_inputs: None,
         keeps_subnormal_results: None,
+        quiet_infinities: None,
+        quiet_nans: None,
     };
 }
 
@@ -98,12 +102,21 @@ const fn or<T: Copy>(setting: Option<T>, otherwise: T) -> T {
 }
 
 impl Profile {
-    /// The position in `ALL`.
+    /// The position in `ALL`, which those from files follow.
     pub(crate) const fn index(self) -> usize {
         self.0 as usize
     }
 
+    pub(crate) const fn with_index(index: u8) -> Self {
+        Self(index)
+    }
+
+    #[inline]
     const fn definition(self) -> &'static Definition {
+        #[cfg(all(feature = "toml", feature = "std"))]
+        if let Some(place) = self.index().checked_sub(DEFINITIONS.len()) {
+            return super::profile_file::definition(place);
+        }
         &DEFINITIONS[self.index()]
     }
 
@@ -128,11 +141,13 @@ impl Profile {
 
     /// Whether the library converts from `source` to `target`.
     pub fn has_cast(self, source: Format, target: Format) -> bool {
-        self.definition().casts.iter().any(|Casts { among, p3109, and }| {
-            let is_among = |format| among.contains(&format) || *p3109 && Parameters::of(format).is_some();
-            let has = |format| and.contains(&format) || is_among(format);
-            has(source) && has(target) && (source == target || is_among(source) || is_among(target))
-        })
+        // A file that lists no casts has them all.
+        self.definition().casts.is_empty()
+            || self.definition().casts.iter().any(|Casts { among, p3109, and }| {
+                let is_among = |format| among.contains(&format) || *p3109 && Parameters::of(format).is_some();
+                let has = |format| and.contains(&format) || is_among(format);
+                has(source) && has(target) && (source == target || is_among(source) || is_among(target))
+            })
     }
 
     /// An error that lists what the library has, if it lacks this cast.
@@ -169,6 +184,8 @@ impl Profile {
                     unsigned: or(rule.unsigned, conventions.unsigned),
                     keeps_subnormal_inputs: or(rule.keeps_subnormal_inputs, conventions.keeps_subnormal_inputs),
                     keeps_subnormal_results: or(rule.keeps_subnormal_results, conventions.keeps_subnormal_results),
+                    quiet_infinities: or(rule.quiet_infinities, conventions.quiet_infinities),
+                    quiet_nans: or(rule.quiet_nans, conventions.quiet_nans),
                 };
             }
             rules = rest;

@@ -113,7 +113,9 @@ pub(super) fn plain<S: Stored<Lane = T>, T: Lane>(operation: Operation, constant
         Mul => plain!(|_, a, b, _| a * b),
         Div => plain!(|_, a, b, _| a / b),
         Sqrt => plain!(|_, a, _, _| a.root()),
-        Fma if S::LANES == 1 => plain!(|_, a, b, c| a.fused(b, c)),
+        Recip => plain!(|_, a, _, _| T::of(1.0) / a),
+        Fma | Fnmsub if S::LANES == 1 => plain!(|[negates, _], a, b, c| a.flipped(negates).fused(b, c)),
+        Fmsub | Fnmadd if S::LANES == 1 => plain!(|[negates, _], a, b, c| a.flipped(negates).fused(b, -c)),
         Convert | Neg | Abs | Copysign if S::LANES == 1 => plain!(|[negates, clears], a, b, _| {
             a.signed_like(T::with_bits(b.bits() & !T::word(clears))).flipped(negates)
         }),
@@ -181,7 +183,19 @@ pub(super) fn kernels<T: Lane>(operation: Operation, constants: Constants) -> Op
             Nature::Product,
             noting!(|_, a, _, _| (a.root(), note_for(a.root(), -excess::<T, FUSED>(a.root(), a.root(), a)))),
         ),
-        Fma => (Nature::Fma, noting!(|k, a, b, c| fma::<T, FUSED>([a, b, c], k.switches[1]))),
+        Recip => (
+            Nature::Product,
+            noting!(|_, a, _, _| {
+                let (one, quotient) = (T::of(1.0), T::of(1.0) / a);
+                (quotient, note_for(quotient, excess::<T, FUSED>(quotient, a, one) * one.signed_like(-a)))
+            }),
+        ),
+        Fma | Fmsub | Fnmsub | Fnmadd => (
+            Nature::Fma,
+            noting!(|Constants { switches: [negates, down], answers: [subtracts, ..], .. }, a, b, c| {
+                fma::<T, FUSED>([a.flipped(negates), b, c.flipped(subtracts)], down)
+            }),
+        ),
         Rint => (Nature::Integral, None),
         Fmod => (Nature::Noted, noting!(|_, a, b, _| remainder::<T, FUSED, false>(a.wide(), b.wide()))),
         Remainder => (Nature::Noted, noting!(|_, a, b, _| remainder::<T, FUSED, true>(a.wide(), b.wide()))),
@@ -208,14 +222,18 @@ pub(super) fn kernels<T: Lane>(operation: Operation, constants: Constants) -> Op
         _ if plain.is_some() => (Nature::Exact, None),
         _ => return None,
     };
-    let first = is_one_of(&[Sub, Neg, Maximum, Maxnum, Maxnum2008, MaxSelect, NextDown])
+    let first = is_one_of(&[Sub, Neg, Fnmsub, Fnmadd, Maximum, Maxnum, Maxnum2008, MaxSelect, NextDown])
         || is_one_of(&[Ceil, Rint]) && mode == Mode::Up;
-    let second = is_one_of(&[Abs, Nextafter]) || is_one_of(&[Add, Sub, Fma]) && mode == Mode::Down;
+    let second = is_one_of(&[Abs, Nextafter]) || (is_one_of(&[Add, Sub]) || operation.is_fused()) && mode == Mode::Down;
     Some(Kernels {
         nature,
         plain,
         noting,
-        constants: Constants { switches: [first, second].map(switch), ..constants },
+        constants: Constants {
+            switches: [first, second].map(switch),
+            answers: [switch(is_one_of(&[Fmsub, Fnmadd])); 4],
+            ..constants
+        },
         has_own_nans: is_one_of(&[Neg, Abs, Copysign, MinSelect, MaxSelect]),
         ignores_nans: is_one_of(&[Minnum, Maxnum, Minnum2008, Maxnum2008]),
     })

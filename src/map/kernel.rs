@@ -128,7 +128,7 @@ pub(super) struct Constants {
     pub spare_bits: u32,
     /// The width of the integers.
     pub width: u32,
-    /// For a decision, its answers.
+    /// For a decision, its answers, and for a fused operation whether it subtracts.
     pub answers: [u64; 4],
     pub ordinary: Range,
 }

@@ -53,6 +53,7 @@ impl Pipeline {
         // A change of sign within a format flushes nothing, and P3109 has no negative zero to take a sign from.
         let changes_sign = signs::is_on_codes(operation, &[formats, &[Format::F64]].concat(), context.format());
         if changes_sign && context.subnormals() != Subnormals::Keep
+            || context.arithmetic().negates_nans && operation.is_fused() && operation != Operation::Fma
             || context.has_extended_reals()
                 && matches!(
                     operation,

@@ -118,6 +118,11 @@ impl fmt::Display for Operation {
 }
 
 impl Operation {
+    /// Whether it is `fma`, or one of its siblings that change a sign first.
+    pub(crate) fn is_fused(self) -> bool {
+        matches!(self.function(), Function::Ternary(_))
+    }
+
     /// Whether it rounds an exact number into `target`, which it can then do stochastically. `formats` are those of its
     /// float operands. Steps to a neighbour, `rint`, `frexp`, and what only picks or signs a code of `target` do not.
     pub fn rounds(self, formats: &[Format], target: Format) -> bool {

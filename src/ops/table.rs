@@ -199,6 +199,10 @@ operations! {
     Rint "rint" Unary(Context::rint): "x rounded to an integer in the context's mode, inexact if that differs";
     Dot "dot" Dot(Context::dot): "the sum of the products of two vectors' elements, plus an addend";
     Sum "sum" Sum(Context::sum): "the sum of some terms and an addend";
+    Fmsub "fmsub" Ternary(Context::fmsub): "x × y - z, with no rounding of the product";
+    Fnmsub "fnmsub" Ternary(Context::fnmsub): "-(x × y) + z, with no rounding of the product";
+    Fnmadd "fnmadd" Ternary(Context::fnmadd): "-(x × y) - z, with no rounding of the product";
+    Recip "recip" Unary(Context::recip): "1 / x";
 }
 
 fn from_integer<const SIGNED: bool>(context: Context, words: &[u64]) -> Rounded {

@@ -41,19 +41,42 @@ impl Like {
     }
 }
 
-/// Reads a name, or the unit's file at a path.
+/// The keys that tell a unit's file from a profile's.
+#[cfg(feature = "toml")]
+#[derive(Default, serde::Deserialize)]
+#[serde(default)]
+struct UnitKeys {
+    nan: Option<serde::de::IgnoredAny>,
+    inputs: Option<serde::de::IgnoredAny>,
+    rules: Vec<UnitKeys>,
+}
+
+/// Reads a name, or the file of a unit or of a profile at a path.
 impl FromStr for Like {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
         #[cfg(feature = "toml")]
-        if let Some(file) = definition_file(text) {
-            let unreadable = |error| Error::new(crate::error::ErrorKind::Io, format!("cannot read {text}: {error}"));
-            return Unit::from_toml(&file.map_err(unreadable)?).map(Self::Unit);
+        if let Some(file) = read_definition(text)? {
+            // A file that is no TOML at all gets the same error from either reader.
+            let keys: UnitKeys = crate::format::file::from_toml(&file).unwrap_or_default();
+            let is_unit = keys.nan.is_some() || keys.rules.iter().any(|rule| rule.inputs.is_some());
+            return if is_unit {
+                Unit::from_toml(&file).map(Self::Unit)
+            } else {
+                Profile::from_toml(&file).map(Self::Profile)
+            };
         }
         let name = find("profile", text, &Vec::from_iter(Self::names()), |name| name)?;
         name.parse().map(Self::Profile).or_else(|_| name.parse().map(Self::Unit))
     }
+}
+
+/// As `definition_file`, with an error that names the path.
+#[cfg(feature = "toml")]
+pub(super) fn read_definition(argument: &str) -> Result<Option<String>> {
+    let unreadable = |error| Error::new(crate::error::ErrorKind::Io, format!("cannot read {argument}: {error}"));
+    definition_file(argument).transpose().map_err(unreadable)
 }
 
 /// The text of a TOML file, if `argument` is a path and not a name.

@@ -7,8 +7,11 @@ use dashu_int::{IBig, UBig};
 
 use super::literal::{Literal, is_hex};
 use super::operation::OperationOptions;
+use super::rounding::Rounding;
+use crate::conform::Checker;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Format;
+use crate::format::{NamedFormat, low_bits};
 use crate::math::ComplexFloat;
 use crate::message::{Mention, Message, counted, quoted};
 use crate::ops::{Function, Scalar, ScalarKind, apply_to_codes};
@@ -22,19 +25,45 @@ const LONGEST_OPERAND: usize = 1_000_000;
 /// The most bytes in a line, beside those for the terms of a sum. It has room for four of the longest operands.
 const LONGEST_LINE: usize = 5 * LONGEST_OPERAND;
 
+/// The right answer for operands that a reader has read [for this checker](OperandReader::beyond_the_table).
+pub fn expected(checker: &Checker, operands: &[Scalar]) -> Result<Rounded<Vec<Scalar>>> {
+    let code = |(operand, bits): (&Scalar, u32)| match operand {
+        Scalar::Float(value) => value.to_bits(),
+        Scalar::Unsigned(words) => {
+            words.iter().take(2).rev().fold(0, |high, &word| high << 64 | u128::from(word)) & low_bits(bits)
+        }
+        _ => unreachable!("the reader gives floats and words"),
+    };
+    let case = checker.expected(&Vec::from_iter(operands.iter().zip(checker.operand_bits()).map(code)))?;
+    Ok(Rounded { value: case.result_values(), flags: case.flags().unwrap_or_default() })
+}
+
 /// Reads the operands of one case after another. It refuses one that it could misread, or that its format cannot hold.
 #[derive(Debug)]
 pub struct OperandReader<'a> {
     options: &'a OperationOptions,
     operands: Vec<Scalar>,
-    addend_index: usize,
+    /// The format of the float that is being read.
+    format: &'a NamedFormat,
+    /// The checker whose cases the operands are, if the table of operations does not have their kinds.
+    checker: Option<Checker>,
     answers_in_hex: bool,
 }
 
 impl<'a> OperandReader<'a> {
     /// With `answers_in_hex`, a decimal that has the digits of a bit pattern is an error.
     pub fn new(options: &'a OperationOptions, answers_in_hex: bool) -> Self {
-        Self { options, operands: Vec::new(), addend_index: 0, answers_in_hex }
+        Self { options, operands: Vec::new(), format: &options.source, checker: None, answers_in_hex }
+    }
+
+    /// The checker that knows the operands and the answers, if the options add random bits, a scheme, a second format or
+    /// scales. The operands that are then read go to [`expected`].
+    pub fn beyond_the_table(&mut self, rounding: Rounding) -> Result<Option<Checker>> {
+        let OperationOptions { scheme, second, scale, random_bits, .. } = self.options;
+        let is_beyond =
+            rounding.random_bits(*random_bits)?.is_some() || scheme.is_some() || second.is_some() || scale.is_some();
+        self.checker = is_beyond.then(|| self.options.checker(rounding)).transpose()?;
+        Ok(self.checker)
     }
 
     /// The lines of `input`, with a limit on their length that suits the operation.
@@ -64,7 +93,7 @@ impl<'a> OperandReader<'a> {
             Some(())
         };
         let mut floats = [source.largest(); 3];
-        while is_plain && self.answers_in_hex && read(&mut floats).is_some() {
+        while is_plain && self.checker.is_none() && self.answers_in_hex && read(&mut floats).is_some() {
             let Rounded { value, flags } = apply_to_codes(operation, context, |index| floats[index], || 0, 0);
             push_hex(answers, value.0[0], target.bits().div_ceil(4) as usize, b' ');
             push_hex(answers, flags.bits().into(), 2, b'\n');
@@ -105,8 +134,20 @@ impl<'a> OperandReader<'a> {
         self.operands.clear();
         let kinds = operation.operands();
         let count = if operation.operands_per_term().is_some() { wanted } else { kinds.len() };
-        self.addend_index = if operation.operands_per_term().is_some() { count - 1 } else { 2 };
-        for kind in kinds.iter().cycle().take(count) {
+        if let Some(checker) = self.checker {
+            let OperationOptions { source, second, scale, addend, .. } = self.options;
+            for (index, (format, bits)) in checker.operand_formats().zip(checker.operand_bits()).enumerate() {
+                let mut named = [second, scale, addend].into_iter().flatten();
+                self.format = named.find(|it| Some(it.format()) == format).unwrap_or(source);
+                let is_signed = kinds.get(index).is_some_and(|&kind| kind != ScalarKind::Unsigned);
+                let integer = |this: &Self, word| this.integer(word, bits, is_signed).map(Scalar::Unsigned);
+                self.operands.push(if format.is_some() { self.float(next())?.into() } else { integer(self, next())? });
+            }
+            return Ok(&self.operands);
+        }
+        let addend_index = if operation.operands_per_term().is_some() { count - 1 } else { 2 };
+        for (index, kind) in kinds.iter().cycle().take(count).enumerate() {
+            self.format = self.options.formats()[usize::from(index == addend_index)];
             let operand = match kind {
                 ScalarKind::Float => Scalar::Float(self.float(next())?),
                 ScalarKind::Complex => {
@@ -125,15 +166,16 @@ impl<'a> OperandReader<'a> {
 
     /// Without the option `terms`, a sum has as many as the words that were `given` make.
     fn word_count(&self, given: usize) -> usize {
-        if let Some(each) = self.options.operation.operands_per_term() {
+        if let Some(checker) = self.checker {
+            return checker.operand_bits().len();
+        } else if let Some(each) = self.options.operation.operands_per_term() {
             return self.options.terms.map_or((given + each).saturating_sub(2) / each, |it| it as usize) * each + 1;
         }
         self.options.operation.operands().iter().map(|&kind| 1 + usize::from(kind == ScalarKind::Complex)).sum()
     }
 
     fn float(&self, text: &str) -> Result<Float> {
-        let [source, addend, _] = self.options.formats();
-        let format = if self.operands.len() == self.addend_index { addend } else { source };
+        let format = self.format;
         let Rounded { value, flags } = Literal(text).read(Context::new(format.format()))?;
         self.check_unambiguous(text, value.format().bits(), |code| code == value.to_bits())?;
         if flags.intersects(Flags::OVERFLOW | Flags::INVALID) {

@@ -1,10 +1,11 @@
 //! An operation on a user's formats: which options suit it, and what they default to.
 
 use super::rounding::Rounding;
+use crate::block::ScaledFormat;
 use crate::bulk::Cast;
 use crate::conform::checker::{Checker, MOST_TERMS};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::{Format, NamedFormat, Unit};
+use crate::format::{Format, NamedFormat, Round, Unit};
 use crate::map::Map;
 use crate::math::ComplexFloat;
 use crate::message::{Mention, Message};
@@ -34,9 +35,36 @@ pub struct OperationOptions {
     pub terms: Option<u32>,
     /// The matrix unit that computes `dot`, if it is not exact.
     pub unit: Option<Unit>,
+    /// The format of the second factors of `dot`, if not the source.
+    pub second: Option<NamedFormat>,
+    /// The format of the scales of `dot`'s factors, and how many factors share one.
+    pub scale: Option<NamedFormat>,
+    /// See `scale`.
+    pub block: Option<u32>,
+    /// How many random bits stochastic rounding takes, if not 24.
+    pub random_bits: Option<u32>,
+    /// For `quantize`, the scheme and its tensor's divisor.
+    pub scheme: Option<(ScaledFormat, f32)>,
 }
 
 impl OperationOptions {
+    /// The operation with this name, and no options. `quantize` is the one that has a scheme.
+    pub fn new(name: &str, source: NamedFormat, scheme: Option<(ScaledFormat, f32)>) -> Result<Self> {
+        let operation = match (name.eq_ignore_ascii_case("quantize"), scheme) {
+            (true, Some(_)) => Operation::Convert,
+            (true, None) => {
+                return Err(Error::new(
+                    ErrorKind::Mismatch,
+                    Message::from("quantize needs ") + Mention::Option("scheme"),
+                ));
+            }
+            (false, Some(_)) => return Err(does_not_apply("scheme", name.parse()?, ", only to quantize")),
+            (false, None) => name.parse()?,
+        };
+        let (addend, to, bits, terms, unit, second, scale, block, random_bits) = Default::default();
+        Ok(Self { operation, source, addend, to, bits, terms, unit, second, scale, block, random_bits, scheme })
+    }
+
     /// The width of the integer in a conversion to or from one.
     pub fn integer_bits(&self) -> u32 {
         self.bits.unwrap_or(USUAL_INTEGER)
@@ -53,11 +81,21 @@ impl OperationOptions {
         let operation = self.operation;
         let mut kinds = operation.operands().iter().chain(operation.results());
         let has_terms = operation.operands_per_term().is_some();
-        if self.addend.is_some() && operation != Operation::Fma && !has_terms {
+        if self.addend.is_some() && !operation.is_fused() && !has_terms {
             return Err(does_not_apply("addend", operation, ", only to fma, dot and sum"));
         }
         if self.terms.is_some() && !has_terms {
             return Err(does_not_apply("terms", operation, ", only to dot and sum"));
+        }
+        if let Some(option) =
+            [("second", self.second.is_some()), ("scale", self.scale.is_some())].iter().find(|it| it.1)
+            && operation != Operation::Dot
+        {
+            return Err(does_not_apply(option.0, operation, ", only to dot"));
+        }
+        if self.scale.is_some() != self.block.is_some() {
+            let message = Mention::Option("scale") + " and " + Mention::Option("block") + " need each other";
+            return Err(Error::new(ErrorKind::Mismatch, message));
         }
         if let Some(terms) = self.terms.filter(|&terms| terms as usize > MOST_TERMS) {
             return Err(Error::new(ErrorKind::Limit, format!("a case has at most {MOST_TERMS} terms, not {terms}")));
@@ -73,7 +111,9 @@ impl OperationOptions {
                 ),
                 _ => error,
             };
-            unit.check_addend(addend, target).and_then(|()| unit.rule([source; 2], target)).map_err(hint)?;
+            unit.check_addend(addend, target)
+                .and_then(|()| unit.rule([source, self.second.as_ref().map_or(source, NamedFormat::format)], target))
+                .map_err(hint)?;
         }
         if self.bits.is_some() && !kinds.any(|kind| matches!(kind, ScalarKind::Signed | ScalarKind::Unsigned)) {
             return Err(does_not_apply("bits", operation, ", which converts no integer"));
@@ -88,7 +128,24 @@ impl OperationOptions {
 
     /// The checker of answers that were meant to be rounded so.
     pub fn checker(&self, rounding: Rounding) -> Result<Checker> {
-        let checker = Checker::new(self.operation, self.source.format(), self.context(rounding)?);
+        let (context, random_bits) = (self.context(rounding)?, rounding.random_bits(self.random_bits)?);
+        if let Some((scheme, divisor)) = self.scheme {
+            if self.to.is_some()
+                || random_bits.is_some()
+                || context.with_rounding(Round::NearestEven) != context.format().into()
+            {
+                let message =
+                    Message::from("quantize takes its formats from the scheme, and of rounding only a fixed mode in ");
+                return Err(Error::new(ErrorKind::Mismatch, message + Mention::Option("round")));
+            }
+            return Checker::of_quantizer(self.source.format(), scheme, context.rounding(), divisor);
+        }
+        let checker = Checker::new(self.operation, self.source.format(), context);
+        let checker = self.second.as_ref().map_or(Ok(checker), |second| checker.with_second(second.format()))?;
+        let scales = self.scale.as_ref().zip(self.block);
+        let checker =
+            scales.map_or(Ok(checker), |(scale, block)| checker.with_scales(scale.format(), block as usize))?;
+        let checker = random_bits.map_or(Ok(checker), |bits| checker.with_random_bits(bits))?;
         let checker = checker.with_integer_bits(self.integer_bits())?;
         let checker = self.addend.as_ref().map_or(Ok(checker), |addend| checker.with_addend(addend.format()))?;
         let checker = self.unit.as_ref().map_or(Ok(checker), |unit| checker.with_unit(unit))?;
@@ -159,6 +216,14 @@ pub fn apply_stochastic(
         _ => unreachable!("{operation} rounds a number"),
     };
     Ok(Rounded { value: vec![result], flags })
+}
+
+/// The flags whose names are in a list with commas.
+pub fn flags_named(names: &str) -> Result<Flags> {
+    let all = [("inexact", Flags::INEXACT), ("underflow", Flags::UNDERFLOW), ("overflow", Flags::OVERFLOW)];
+    let all = [&all[..], &[("divide-by-zero", Flags::DIVIDE_BY_ZERO), ("invalid", Flags::INVALID)]].concat();
+    let one = |name: &str| crate::keyword::find("flag", &name.trim().replace(['_', ' '], "-"), &all, |it| it.0);
+    names.split_terminator(',').try_fold(Flags::NONE, |flags, name| Ok(flags | one(name)?.1))
 }
 
 fn check_operation(operation: Operation, unit: &Unit) -> Result<()> {

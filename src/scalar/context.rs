@@ -146,7 +146,7 @@ impl Context {
     pub const fn profile(self) -> Option<Profile> {
         match self.choice(PROFILE) {
             0 => None,
-            place => Some(Profile::ALL[place as usize - 1]),
+            place => Some(Profile::with_index(place as u8 - 1)),
         }
     }
 

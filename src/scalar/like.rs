@@ -74,7 +74,13 @@ impl Context {
             return self.pack_by(operand, random);
         }
         let (context, conventions) = self.for_source(value.format());
-        context.pack_under(conventions, context.operand(value), random)
+        let rounded = context.pack_under(conventions, context.operand(value), random);
+        let is_quiet = match operand.kind {
+            Kind::Infinite => conventions.quiet_infinities,
+            Kind::Nan { .. } => conventions.quiet_nans,
+            _ => false,
+        };
+        if is_quiet { Rounded { flags: Flags::NONE, ..rounded } } else { rounded }
     }
 
     /// As `pack_by`, with other conventions than ours.

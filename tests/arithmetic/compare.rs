@@ -7,7 +7,8 @@ use everyfloat::{Float, Function, Operation, Operation as Op};
 use crate::reference::arithmetic::{holds, ilogb, scalbn, signals, total_order};
 use crate::reference::{INVALID, Model, Outcome, Settings};
 
-pub const UNARY: [Op; 12] = [
+pub const UNARY: [Op; 13] = [
+    Op::Recip,
     Op::Convert,
     Op::Sqrt,
     Op::Rsqrt,

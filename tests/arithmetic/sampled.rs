@@ -12,7 +12,9 @@ use crate::reference::{Model, Settings, while_flushing_subnormals};
 /// One case of each operation.
 fn compare_each(formats: [Format; 3], settings: &Settings, source: &mut Operands) {
     let triple @ [a, b, _] = source.triple(formats);
-    compare(Operation::Fma, &triple, settings);
+    for fused in [Operation::Fma, Operation::Fmsub, Operation::Fnmsub, Operation::Fnmadd] {
+        compare(fused, &triple, settings);
+    }
     ROUNDING.iter().chain(&CHOOSING).for_each(|&operation| compare(operation, &[a, b], settings));
     compare_orders(a, b, settings);
     // The reference searches for neighbours, which is slow.

@@ -1,6 +1,6 @@
 //! Stochastic rounding is the documented function of the seed, the index and the value.
 
-use everyfloat::{Cast, Context, Format};
+use everyfloat::{Cast, Context, Format, PackedVec, VectorLevel};
 use proptest::prelude::*;
 
 use crate::harness::{Job, ONE_THREAD, TYPICAL_PAIRS, built_in_pairs};
@@ -165,4 +165,23 @@ fn draws_are_independent_across_elements_and_seeds() {
         let agreements = first.iter().zip(tosses(seed, offset)).filter(|&(&a, b)| a == b).count();
         assert_likely(agreements, trials, 0.5, &format!("seed {seed}, offset {offset}"));
     }
+}
+
+#[test]
+fn given_bits_of_any_width_equal_the_reference() {
+    check(100, (Job::any(64), any::<u64>(), 1..=32_u32), |(job, seed, bits)| {
+        let mut random = Random::new(seed);
+        let codes = job.dense_codes(random.pick(&[5, 100, 3000]), &mut random);
+        let numbers = Vec::from_iter(codes.iter().map(|_| random.bits(32) as u32));
+        let round = |(&code, &number): (&u128, &u32)| {
+            job.to.round_with_bits(&job.to.operand(job.from, code), number & u32::MAX >> (32 - bits), bits).code
+        };
+        let wanted = Vec::from_iter(codes.iter().zip(&numbers).map(round));
+        let input = PackedVec::from_codes(job.layouts[0].of(job.from), &codes).unwrap();
+        for level in VectorLevel::available() {
+            let mut output = PackedVec::zeroed(job.layouts[1].of(job.to.format), codes.len()).unwrap();
+            job.cast().with_level(level).run_with_random(&input, (&numbers, bits), &mut output).unwrap();
+            assert!(output.as_slice().iter().eq(wanted.iter().copied()), "{level:?}");
+        }
+    });
 }

@@ -23,6 +23,7 @@ mod manual;
 mod npy;
 mod output;
 mod preserve;
+mod programs;
 mod quantize;
 mod raw;
 mod sandbox;

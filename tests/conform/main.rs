@@ -4,6 +4,8 @@
 #[path = "../reference/mod.rs"]
 mod reference;
 
+mod accelerators;
+mod benches;
 mod coverage;
 mod encoders;
 mod generators;

@@ -68,12 +68,11 @@ impl Scaled {
 
 #[test]
 fn every_scheme_matches_the_reference() {
+    let schemes = Vec::from_iter(ScaledFormat::PRESETS.iter().copied().filter(|it| !it.1.has_integers()));
     let random = &mut Random::new(1);
-    for (&(_, format), round) in
-        ScaledFormat::PRESETS.iter().flat_map(|it| (0..2 * KINDS).map(move |round| (it, round)))
-    {
+    for (&(_, format), round) in schemes.iter().flat_map(|it| (0..2 * KINDS).map(move |round| (it, round))) {
         let ([m, k, n], kind) = ([3, random.pick(&[16, 70, 130]), 4], round % KINDS);
-        let other = if round < KINDS { format } else { random.pick(ScaledFormat::PRESETS).1 };
+        let other = if round < KINDS { format } else { random.pick(&schemes).1 };
         let (a, b) = (Scaled::new(format, [m, k], kind, random), Scaled::new(other, [n, k], kind, random));
         let c = Table::new(Format::BF16, [m, n], kind, 0, random);
         let settings =

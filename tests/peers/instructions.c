@@ -59,6 +59,10 @@ static uint64_t control(Settings it) {
     ROW("div " f, "div" s XY)                                                                                          \
     ROW("sqrt " f, "sqrt" s XX)                                                                                        \
     ROW("fma " f, "vfmadd132" s " %%xmm1, %%xmm2, %%xmm0")                                                             \
+    ROW("fmsub " f, "vfmsub132" s " %%xmm1, %%xmm2, %%xmm0")                                                           \
+    ROW("fnmsub " f, "vfnmadd132" s " %%xmm1, %%xmm2, %%xmm0")                                                         \
+    ROW("fnmadd " f, "vfnmsub132" s " %%xmm1, %%xmm2, %%xmm0")                                                         \
+    ROW("recip " f, "mov $1, %[out]; cvtsi2" s " %[out], %%xmm1; div" s " %%xmm0, %%xmm1; movaps %%xmm1, %%xmm0")      \
     ROW("min_select " f, "min" s XY)                                                                                   \
     ROW("max_select " f, "max" s XY)                                                                                   \
     ROW("rint " f, "round" s " $4," XX)                                                                                \
@@ -106,6 +110,10 @@ static uint64_t control(Settings it) {
     ROW("div " f, "fdiv" XY(r))                                                                                        \
     ROW("sqrt " f, "fsqrt" XX(r))                                                                                      \
     ROW("fma " f, "fmadd" XY(r) ", " r "2")                                                                            \
+    ROW("fmsub " f, "fnmsub" XY(r) ", " r "2")                                                                         \
+    ROW("fnmsub " f, "fmsub" XY(r) ", " r "2")                                                                         \
+    ROW("fnmadd " f, "fnmadd" XY(r) ", " r "2")                                                                        \
+    ROW("recip " f, "fmov " r "1, #1.0; fdiv " r "0, " r "1, " r "0")                                                  \
     ROW("neg " f, "fneg" XX(r))                                                                                        \
     ROW("minimum " f, "fmin" XY(r))                                                                                    \
     ROW("maximum " f, "fmax" XY(r))                                                                                    \
@@ -153,6 +161,10 @@ static uint64_t control(Settings it) { return it.rounding << 5U; }
     ROW("div " f, "fdiv." s XY)                                                                                        \
     ROW("sqrt " f, "fsqrt." s XX)                                                                                      \
     ROW("fma " f, "fmadd." s XY ", f2")                                                                                \
+    ROW("fmsub " f, "fmsub." s XY ", f2")                                                                              \
+    ROW("fnmsub " f, "fnmsub." s XY ", f2")                                                                            \
+    ROW("fnmadd " f, "fnmadd." s XY ", f2")                                                                            \
+    ROW("recip " f, "li %[out], 1; fcvt." s ".w f1, %[out]; fdiv." s " f0, f1, f0")                                    \
     ROW("copysign " f, "fsgnj." s XY)                                                                                  \
     ROW("minnum " f, "fmin." s XY)                                                                                     \
     ROW("maxnum " f, "fmax." s XY)                                                                                     \

@@ -20,6 +20,7 @@ impl Settings {
     /// An operation from floats to a float.
     pub fn operate(&self, name: &str, operands: &[Float]) -> Outcome {
         let value = |index: usize| self.value(operands[index]);
+        let opposite = |index: usize| value(index).with_sign(value(index).is_negative() == value(index).is_nan());
         let a = &value(0);
         self.finish(&match name {
             "neg" => return self.set_sign(operands[0], !a.is_negative()),
@@ -35,6 +36,10 @@ impl Settings {
             "mul" => exact::mul(a, &value(1)),
             "div" => exact::div(a, &value(1)),
             "fma" => exact::fma(a, &value(1), &value(2), self.round),
+            "fmsub" => exact::fma(a, &value(1), &opposite(2), self.round),
+            "fnmsub" => exact::fma(&opposite(0), &value(1), &value(2), self.round),
+            "fnmadd" => exact::fma(&opposite(0), &value(1), &opposite(2), self.round),
+            "recip" => exact::div(&Value::dyadic(1, 0), a),
             "sqrt" => exact::sqrt(a),
             "rsqrt" => exact::rsqrt(a),
             "remainder" => exact::remainder(a, &value(1), true),

@@ -1,14 +1,17 @@
 //! `everyfloat check`: someone else's answers, their mismatches, and what explains those.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
 
 use clap::Args;
-use everyfloat::NamedFormat;
-use everyfloat::conform::{Accuracy, Case, Diagnosis, Group, Padding, Report};
+use everyfloat::conform::{Accuracy, Case, Diagnosis, Group, Padding, Partial, Report};
 use everyfloat::unstable::files::OutputFile;
-use everyfloat::unstable::request::OperationOptions;
+use everyfloat::unstable::request::{OperationOptions, flags_named};
+use everyfloat::{Flags, NamedFormat};
 use serde_json::{Value, json};
 
 use crate::failure::{Failure, Result};
@@ -22,7 +25,11 @@ Each line has the operands, the results and optionally the flags in hex, as `eve
 The rounding options say what was intended. The exit status is 1 if any answer is wrong, if the answers
 are only the start of the vectors and --count does not say so, or if they repeat a few inputs over and over.
 
+A program after -- gets the operands of each vector as a line, and must print a line with the answer.
+
 Examples:
+  everyfloat check sqrt f32 --hard --like my-core.toml --ignore-flags inexact -- ./unit
+  everyfloat check quantize bf16 --scheme mxfp4 -- ./quantizer
   everyfloat check convert f32 --to f8E4M3FN --saturate answers.txt
   everyfloat vectors mul bf16 --subnormals flush | everyfloat check mul bf16
   everyfloat check tanh f32 answers.txt --ulps 1.5 --plot error.svg
@@ -40,11 +47,23 @@ pub struct Arguments {
     #[arg(value_name = "FILE")]
     file: Option<PathBuf>,
 
+    /// A program to run on the vectors, with its arguments; no shell reads them
+    #[arg(value_name = "PROGRAM", last = true, conflicts_with = "file")]
+    program: Vec<OsString>,
+
+    /// How many seconds the program may go without printing
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, requires = "program", value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: u32,
+
+    /// Give the program the hard cases too, as in `vectors`
+    #[arg(long)]
+    hard: bool,
+
     /// How many cases there must be [default: any number, unless they are only the start of the vectors]
     #[arg(long, value_name = "N")]
     count: Option<u64>,
 
-    /// The seed that `vectors` was given, to tell whether the answers stop early
+    /// The seed of the vectors, for a program or to tell whether the answers stop early
     #[arg(long, value_name = "N", default_value_t)]
     seed: u64,
 
@@ -59,6 +78,14 @@ pub struct Arguments {
     /// Accept a result within X units in the last place of the exact value, and report the errors
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     ulps: Option<f64>,
+
+    /// Accept a result whose error is at most X times the exact value, and report the errors
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    relative: Option<f64>,
+
+    /// Leave these flags out of the comparison: inexact, underflow, overflow, divide-by-zero or invalid, with commas
+    #[arg(long, value_name = "FLAGS", value_parser = flags_named)]
+    ignore_flags: Vec<Flags>,
 
     /// Draw the error against the first operand
     #[arg(long, value_name = "FILE.svg", requires = "ulps")]
@@ -84,13 +111,16 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result {
-    let options = arguments.operation.options(&arguments.rounding);
+    let options = arguments.operation.options(&arguments.rounding)?;
     let checker = options.checker(arguments.rounding.rounding())?.with_seed(arguments.seed);
     let checker = checker.with_exact_nan(arguments.exact_nan).with_any_nan(arguments.any_nan);
     let checker = arguments.count.map_or(checker, |count| checker.with_count(count));
     let checker =
         arguments.words.map_or(checker, |words| checker.with_words(words)).with_skip_other(arguments.skip_other);
     let checker = arguments.ulps.map_or(Ok(checker), |ulps| checker.with_ulps(ulps))?;
+    let checker = arguments.relative.map_or(Ok(checker), |bound| checker.with_relative(bound))?;
+    let checker = checker.with_ignored_flags(arguments.ignore_flags.iter().fold(Flags::NONE, |all, &it| all | it));
+    let checker = if arguments.hard { checker.with_hard(true) } else { checker };
     let path = arguments.file.as_deref().filter(|path| path.as_os_str() != "-");
     let name = path.map_or("standard input".into(), |path| path.display().to_string());
     let hint = path.and_then(hint).unwrap_or_default();
@@ -99,11 +129,16 @@ pub fn run(arguments: &Arguments) -> Result {
         None => Box::new(io::stdin().lock()),
     };
     let picture = arguments.plot.as_deref().map(|plot| create_plot(plot, path, arguments.force)).transpose()?;
-    let report = checker
-        .check_lines(BufReader::with_capacity(1 << 16, input))
-        .map_err(|error| format!("{name}: {error}{hint}"))?;
+    let report = match &arguments.program[..] {
+        [] => checker
+            .check_lines(BufReader::with_capacity(1 << 16, input))
+            .map_err(|error| format!("{name}: {error}{hint}"))?,
+        [program, words @ ..] => {
+            checker.check_program(Command::new(program).args(words), Duration::from_secs(arguments.timeout.into()))?
+        }
+    };
     let report = report.with_format_names(options.formats().map(NamedFormat::name));
-    if let Some(count) = arguments.count.filter(|&count| count != report.cases()) {
+    if let Some(count) = arguments.count.filter(|&count| count != report.cases() && arguments.program.is_empty()) {
         return Err(format!("{name} has {}, but --count is {count}", terminal::counted(report.cases(), "case")).into());
     }
     let mut text = report.to_string();
@@ -153,6 +188,11 @@ fn to_json(report: &Report, options: &OperationOptions) -> Value {
         let causes: Value = diagnosis.causes().iter().map(|cause| cause.name()).collect();
         json!({ "description": diagnosis.to_string(), "causes": causes })
     };
+    let partial = |partial: &Partial| {
+        let mut entry = diagnosis(partial.diagnosis());
+        entry["count"] = partial.count().into();
+        entry
+    };
     let accuracy = |accuracy: &Accuracy| {
         let bin = |(bound, count): (f64, u64)| json!({ "up_to": bound, "count": count });
         json!({
@@ -163,7 +203,7 @@ fn to_json(report: &Report, options: &OperationOptions) -> Value {
         })
     };
     json!({
-        "operation": options.operation.name(),
+        "operation": options.scheme.map_or(options.operation.name(), |_| "quantize"),
         "passed": report.passed(),
         "cases": report.cases(),
         "cases_with_flags": report.cases_with_flags(),
@@ -171,6 +211,8 @@ fn to_json(report: &Report, options: &OperationOptions) -> Value {
         "groups": report.groups().iter().map(group).collect::<Value>(),
         "diagnosed_cases": report.diagnosed_cases(),
         "diagnoses": report.diagnoses().iter().map(diagnosis).collect::<Value>(),
+        "partial_diagnoses": report.partial_diagnoses().iter().map(partial).collect::<Value>(),
+        "unexplained": report.unexplained().map(|(count, case)| json!({ "count": count, "actual": answer(case) })),
         "warnings": report.warnings(),
         "accuracy": report.accuracy().map(accuracy),
         "skipped_lines": report.skipped_lines(),

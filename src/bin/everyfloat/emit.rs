@@ -7,7 +7,7 @@ use everyfloat::NamedFormat;
 use everyfloat::emit::Language;
 
 use crate::failure::Result;
-use crate::options::{self, GivenRounding, one_of};
+use crate::options::{self, ScalarRounding, one_of};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,11 +37,11 @@ pub struct Arguments {
     name: String,
 
     #[command(flatten)]
-    rounding: GivenRounding,
+    rounding: ScalarRounding,
 }
 
 pub fn run(arguments: &Arguments) -> Result {
-    let (rounding, random_bits) = arguments.rounding.resolve()?;
+    let (rounding, random_bits) = (arguments.rounding.without_unit()?, arguments.rounding.random_bits);
     let program = rounding.program(arguments.format.format(), rounding.context(arguments.to.format())?, random_bits)?;
     Ok(std::io::stdout().write_all(program.print(arguments.lang, &arguments.name)?.as_bytes())?)
 }

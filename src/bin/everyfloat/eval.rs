@@ -64,11 +64,14 @@ pub fn run(arguments: &Arguments) -> Result {
 }
 
 fn evaluate(arguments: &Arguments, out: &mut impl Write) -> Result {
-    let options = arguments.operation.options(&arguments.rounding);
+    let options = arguments.operation.options(&arguments.rounding)?;
     let (context, bits) = (options.context(arguments.rounding.rounding())?, options.integer_bits());
     let mut reader = OperandReader::new(&options, arguments.hex);
-    let apply =
-        |operands: &[Scalar]| request::apply_like(options.unit.as_ref(), options.operation, context, operands, bits);
+    let checker = reader.beyond_the_table(arguments.rounding.rounding())?;
+    let apply = |operands: &[Scalar]| match &checker {
+        Some(checker) => request::expected(checker, operands),
+        None => request::apply_like(options.unit.as_ref(), options.operation, context, operands, bits),
+    };
     if !arguments.operands.is_empty() {
         let words = Vec::from_iter(arguments.operands.iter().map(|text| text.trim()));
         return Ok(print(out, arguments, apply(reader.read(&words)?)?, bits)?);

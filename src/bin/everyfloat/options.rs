@@ -5,8 +5,8 @@ use std::ffi::OsStr;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, Args, Command};
 use everyfloat::checkpoint::Selection;
-use everyfloat::unstable::request::{Like, Mode, OperationOptions, Rounding, definition_file, is_path};
-use everyfloat::{Context, Format, Layout, NamedFormat, Operation, Overflow, Round, Subnormals, Tininess};
+use everyfloat::unstable::request::{Like, Mode, OperationOptions, Rounding, definition_file, is_path, scaled_format};
+use everyfloat::{Context, Format, Layout, NamedFormat, Overflow, ScaleRule, Subnormals, Tininess};
 
 use crate::failure::Result;
 use crate::progress::clean_up_on_signals;
@@ -84,42 +84,17 @@ impl ArrayRounding {
     }
 }
 
-/// How to round where any random bits are an operand.
-#[derive(Args)]
-#[command(next_help_heading = "Rounding")]
-pub struct GivenRounding {
-    /// Rounding mode [default: nearest-even]
-    #[arg(long, value_name = "MODE", value_parser = one_of(Mode::all(), Mode::name))]
-    round: Option<Mode>,
-
-    /// How many random bits `--round stochastic` takes, as its last operand [default: 24]
-    #[arg(long, value_name = "N")]
-    random_bits: Option<u32>,
-
-    #[command(flatten)]
-    policies: Policies,
-
-    /// Whether `--subnormals` finds a result tiny after rounding or before [default: after-rounding]
-    #[arg(long, value_name = "RULE")]
-    #[arg(value_parser = one_of(Tininess::ALL.iter().copied(), Tininess::name))]
-    tininess: Option<Tininess>,
-}
-
-impl GivenRounding {
-    /// The options, and the number of random bits if one was given.
-    pub fn resolve(&self) -> Result<(Rounding, Option<u32>)> {
-        self.policies.refuse_unit()?;
-        Ok((Rounding { round: self.round, tininess: self.tininess, ..self.policies.rounding() }, self.random_bits))
-    }
-}
-
 /// How to round single values.
 #[derive(Args)]
 #[command(next_help_heading = "Rounding")]
 pub struct ScalarRounding {
     /// Rounding mode [default: nearest-even]
-    #[arg(long, value_name = "MODE", value_parser = one_of(Round::ALL.iter().copied(), Round::name))]
-    round: Option<Round>,
+    #[arg(long, value_name = "MODE", value_parser = one_of(Mode::all(), Mode::name))]
+    round: Option<Mode>,
+
+    /// How many random bits `--round stochastic` takes, as one more operand [default: 24]
+    #[arg(long, value_name = "N")]
+    pub random_bits: Option<u32>,
 
     #[command(flatten)]
     policies: Policies,
@@ -138,14 +113,14 @@ impl ScalarRounding {
 
     /// It leaves out a matrix unit, which `OperationArguments::options` takes.
     pub fn rounding(&self) -> Rounding {
-        Rounding { round: self.round.map(Mode::Fixed), tininess: self.tininess, ..self.policies.rounding() }
+        Rounding { round: self.round, tininess: self.tininess, ..self.policies.rounding() }
     }
 }
 
 /// What happens at the ends of a format's range.
 #[derive(Args)]
 struct Policies {
-    /// Give the bits of this library or instruction set, which the other options override; for dot, of this matrix
+    /// Give the bits of this library, instruction set or profile file, which the other options override; for dot, of this matrix
     /// unit or unit file
     #[arg(long, value_name = "PROFILE", value_parser = LikeParser)]
     like: Option<Like>,
@@ -184,9 +159,9 @@ impl Policies {
 /// An operation and its formats, with integers of up to `WIDEST` bits.
 #[derive(Args)]
 pub struct OperationArguments<const WIDEST: u32 = 128> {
-    /// The operation; `everyfloat eval --help` lists them
+    /// The operation; `everyfloat eval --help` lists them, and `vectors` and `check` also take quantize
     #[arg(value_name = "OP")]
-    operation: Operation,
+    operation: String,
 
     /// The format of the operands: a name, an alias or a TOML file
     #[arg(value_name = "F", value_parser = format)]
@@ -207,13 +182,49 @@ pub struct OperationArguments<const WIDEST: u32 = 128> {
     /// How many terms dot or sum has; the operands of dot are K first factors, K second ones and the addend
     #[arg(long, value_name = "K")]
     terms: Option<u32>,
+
+    /// The format of the second factors of dot [default: F]
+    #[arg(long, value_name = "F", value_parser = format)]
+    second: Option<NamedFormat>,
+
+    /// The format of the scales of dot's factors; those of the first and then of the second come before the addend
+    #[arg(long, value_name = "F", value_parser = format)]
+    scale: Option<NamedFormat>,
+
+    /// How many factors of dot share a scale
+    #[arg(long, value_name = "N")]
+    block: Option<u32>,
+
+    /// The scaled format of quantize: a name or a TOML file
+    #[arg(long, value_name = "S")]
+    scheme: Option<String>,
+
+    /// How quantize chooses a scale [default: the scheme's]
+    #[arg(long, value_name = "RULE", requires = "scheme")]
+    #[arg(value_parser = one_of(ScaleRule::ALL.iter().copied(), ScaleRule::name))]
+    scale_rule: Option<ScaleRule>,
+
+    /// What every value of quantize is multiplied by first, in a scheme with a scale for the tensor [default: 1]
+    #[arg(long, value_name = "X", requires = "scheme")]
+    tensor_divisor: Option<f32>,
 }
 
 impl<const WIDEST: u32> OperationArguments<WIDEST> {
-    pub fn options(&self, rounding: &ScalarRounding) -> OperationOptions {
-        let (source, addend, to) = (self.format.clone(), self.addend.clone(), self.to.clone());
-        let (_, unit) = Like::split(rounding.policies.like.clone());
-        OperationOptions { operation: self.operation, source, addend, to, bits: self.bits, terms: self.terms, unit }
+    pub fn options(&self, rounding: &ScalarRounding) -> Result<OperationOptions> {
+        let scheme = self.scheme.as_deref().map(|name| scaled_format(name, self.scale_rule)).transpose()?;
+        let scheme = scheme.map(|scheme| (scheme, self.tensor_divisor.unwrap_or(1.0)));
+        Ok(OperationOptions {
+            addend: self.addend.clone(),
+            to: self.to.clone(),
+            bits: self.bits,
+            terms: self.terms,
+            unit: Like::split(rounding.policies.like.clone()).1,
+            second: self.second.clone(),
+            scale: self.scale.clone(),
+            block: self.block,
+            random_bits: rounding.random_bits,
+            ..OperationOptions::new(&self.operation, self.format.clone(), scheme)?
+        })
     }
 }
 

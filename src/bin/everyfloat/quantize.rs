@@ -8,6 +8,7 @@ use clap::Args;
 use everyfloat::checkpoint::{
     self, Activations, Dialect, Loader, QuantizeOptions, ScaledReport, WeightOutcome, WeightReport,
 };
+use everyfloat::unstable::request::scaled_format;
 use everyfloat::{ScaleRule, ScaledFormat};
 use indicatif::DecimalBytes;
 
@@ -40,7 +41,7 @@ pub struct Arguments {
     output: PathBuf,
 
     /// mxfp8, mxfp6-e2m3, mxfp4, nvfp4, fp8-tensor, fp8-channel or fp8-block
-    #[arg(long, value_name = "S")]
+    #[arg(long, value_name = "S", value_parser = |name: &str| scaled_format(name, None))]
     scheme: ScaledFormat,
 
     /// How a scale is chosen: floor, ceil, rceil or even, which give powers of two; nearest; or search, for the

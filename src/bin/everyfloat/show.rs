@@ -58,6 +58,9 @@ pub fn run(arguments: &Arguments) -> Result {
         exact = Fraction::new(literal.0);
     }
     let rounding = arguments.rounding.without_unit()?;
+    if rounding.random_bits(arguments.rounding.random_bits)?.is_some() {
+        return Err(String::from("show cannot round stochastically: give eval convert the random bits").into());
+    }
     let reading = |format: NamedFormat| {
         let rounded = literal.read(rounding.context(format.format())?)?;
         let deviation = exact.as_ref().and_then(|exact| exact.deviation(rounded.value));

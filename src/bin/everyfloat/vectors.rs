@@ -14,7 +14,8 @@ Examples:
   everyfloat vectors add f16 --count 1000 --round down
   everyfloat vectors to_signed bf16 --bits 8
   everyfloat vectors dot f8E4M3FN --terms 32 --addend f32 --like ada-mma --count 100
-  everyfloat vectors sqrt f32 --hard --inputs-only | ./unit | everyfloat check sqrt f32 --like riscv";
+  everyfloat vectors quantize bf16 --scheme mxfp4 --count 100
+  everyfloat vectors convert f32 --to bf16 --round stochastic --random-bits 16";
 
 /// Print test cases for an operation: boundaries, ties, special values and seeded random ones
 #[derive(Args)]
@@ -47,7 +48,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result {
     let checker = arguments
         .operation
-        .options(&arguments.rounding)
+        .options(&arguments.rounding)?
         .checker(arguments.rounding.rounding())?
         .with_seed(arguments.seed)
         .with_hard(arguments.hard);

@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::change::{ALL_FLAGS, Change, Results, Zeros};
+use super::change::{ALL_FLAGS, Change, Results, Zeros, each_flag};
 use super::defect::Defect;
 use super::evidence::{Evidence, MOST_DIAGNOSES};
 use super::theory::Theory;
@@ -29,6 +29,7 @@ pub(super) fn all(intended: &Theory, evidence: &mut Evidence) -> Vec<Change> {
     changes.extend(faults_of_results(signature));
     changes.extend(faults_of_flags());
     changes.extend(from_answers);
+    changes.extend(flag_order(intended, evidence));
     changes
 }
 
@@ -117,6 +118,24 @@ fn first_roundings(Signature { operation, source, target, .. }: Signature) -> Ve
     changes.extend(usual.clone().chain(cut).map(in_mode(Some(Round::TowardZero))));
     changes.extend(usual.map(in_mode(Some(Round::NearestEven))));
     changes
+}
+
+/// For each flag, the one bit of the answers that most often goes with it, if those are other bits than its own.
+fn flag_order(intended: &Theory, evidence: &Evidence) -> Option<Change> {
+    let mut agreements = [[0_i64; 5]; 5];
+    for case in evidence.cases.iter().step_by(evidence.cases.len() / 20_000 + 1) {
+        let (expected, actual) = (intended.checker.right_answer(&case.operands), case.flags()?);
+        for (row, flag) in agreements.iter_mut().zip(each_flag()) {
+            for (count, bit) in row.iter_mut().zip(each_flag()) {
+                *count += [[0, -1], [-1, 4]][usize::from(expected.raises(flag))][usize::from(actual.contains(bit))];
+            }
+        }
+    }
+    let best = |row: [i64; 5]| row.into_iter().zip(each_flag()).filter(|it| it.0 > 0).max_by_key(|it| it.0);
+    let places = agreements.map(|row| best(row).map_or(Flags::NONE, |it| it.1));
+    let is_moved = each_flag().zip(places).any(|(flag, place)| flag != place && !place.is_empty());
+    let are_distinct = each_flag().all(|bit| places.iter().filter(|&&place| place == bit).count() <= 1);
+    (is_moved && are_distinct).then_some(Change::FlagOrder(places))
 }
 
 /// Faults with a figure that only the answers can give: a threshold of overflow, a NaN's code, an invalid integer.

@@ -2,6 +2,7 @@
 
 use alloc::format;
 use alloc::string::{String, ToString};
+use alloc::vec::Vec;
 
 use super::defect::Defect;
 use crate::conform::case::{describe, precise};
@@ -60,6 +61,16 @@ keyword_enum! {
         Unknown = "unknown-bits",
         /// The terms of a sum are added one at a time, or in blocks that keep only so many bits.
         Summation = "summation",
+        /// The test bench pairs or orders things wrongly: its answers, its operands or its flags.
+        Bench = "bench",
+        /// Random bits are used in another way, or not at all.
+        RandomBits = "random-bits",
+        /// A block's scale follows another rule.
+        ScaleRule = "scale-rule",
+        /// A block's scale is off by a constant.
+        ScaleOffset = "scale-offset",
+        /// A block's largest magnitude is found wrongly.
+        Amax = "amax",
     }
 }
 
@@ -123,6 +134,8 @@ pub(super) enum Change {
     OtherNans {
         signalling: bool,
     },
+    /// Each flag, from the lowest, appears as these bits.
+    FlagOrder([Flags; 5]),
     Defect(Defect),
     /// A sum is that of a built-in matrix unit, or is exact.
     Unit(Option<&'static Unit>),
@@ -153,7 +166,11 @@ impl Change {
             Self::Nan { .. } | Self::NanAsNumber | Self::NanClamped | Self::OtherNans { .. } => Cause::Nan,
             Self::InvalidInteger(_) => Cause::InvalidInteger,
             Self::NeverRaises(_) | Self::QuietSaturation | Self::IgnoresSignalling => Cause::Flags,
+            Self::FlagOrder(_) => Cause::Bench,
             Self::Defect(defect) => match defect {
+                Defect::Swapped(..) => Cause::Bench,
+                Defect::MisreadSubnormals { .. } => Cause::Subnormals,
+                Defect::Draw(_) => Cause::RandomBits,
                 Defect::OtherOperation(_) => Cause::Operation,
                 Defect::TruncatedSubnormals => Cause::TruncatedSubnormals,
                 Defect::LostCarry { .. } => Cause::LostCarry,
@@ -218,7 +235,7 @@ impl Change {
         effect + " (" + Mention::Value(option, value.to_string()) + ")"
     }
 
-    fn effect(self, signature: Signature) -> String {
+    pub fn effect(self, signature: Signature) -> String {
         match self {
             Self::Profile(Some(profile)) if profile.has_arithmetic() => format!("follows the conventions of {profile}"),
             Self::Profile(Some(profile)) => format!("casts as {profile} does"),
@@ -296,6 +313,11 @@ impl Change {
             Self::IgnoresSignalling => "does not raise invalid for a signalling NaN".into(),
             Self::OtherNans { signalling: true } => "gives some signalling NaNs in place of quiet ones".into(),
             Self::OtherNans { signalling: false } => "gives NaNs with other bits".into(),
+            Self::FlagOrder(places) => {
+                let moved = each_flag().zip(places).filter(|(flag, place)| flag != place && !place.is_empty());
+                let moved = Vec::from_iter(moved.map(|(flag, place)| format!("{flag} as {:02X}", place.bits())));
+                format!("has its flags in another order, with {}", moved.join(" and "))
+            }
             Self::Defect(defect) => defect.describe(signature),
             Self::Unit(unit) => unit.map_or("sums exactly".into(), |unit| format!("adds as {unit} does")),
             Self::Blocks(rule) => describe_blocks(rule, signature.terms),
@@ -306,6 +328,10 @@ impl Change {
             }
         }
     }
+}
+
+pub(super) fn each_flag() -> impl Iterator<Item = Flags> {
+    (0..5).filter_map(|bit| Flags::from_bits(1 << bit))
 }
 
 pub(super) const ALL_FLAGS: Flags = Flags::from_bits(0x1F).unwrap();

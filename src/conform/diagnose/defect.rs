@@ -7,11 +7,12 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use super::draw::Draw;
 use crate::conform::Answer;
 use crate::conform::signature::{Codes, Field, Signature, rank};
 use crate::format::{Format, Round, low_bits};
-use crate::ops::Operation;
-use crate::scalar::{Context, Exact, Flags, Float};
+use crate::ops::{Operation, apply_to_codes};
+use crate::scalar::{Class, Context, Exact, Flags, Float};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Defect {
@@ -20,13 +21,24 @@ pub(super) enum Defect {
     /// Subnormal results are rounded toward zero.
     TruncatedSubnormals,
     /// Rounding up does not carry into this bit. The bits below wrap to zeros, or else stay ones.
-    LostCarry { bit: u32, wraps: bool, in_subnormals: bool },
+    LostCarry {
+        bit: u32,
+        wraps: bool,
+        in_subnormals: bool,
+    },
     /// One bit of an operand, or else of the result, never changes.
-    StuckBit { operand: Option<usize>, bit: u32, high: bool },
+    StuckBit {
+        operand: Option<usize>,
+        bit: u32,
+        high: bool,
+    },
     /// An adder aligns its smaller term by a distance of which it reads this many bits.
     WrappedAlignment(u32),
     /// The shift that makes a tiny result subnormal, which starts at `offset`, is read from this many bits.
-    WrappedUnderflow { bits: u32, offset: i32 },
+    WrappedUnderflow {
+        bits: u32,
+        offset: i32,
+    },
     /// An adder keeps this many bits of the smaller term past the last of the larger, and forgets the rest.
     CutAlignment(u32),
     /// The result is worked out to the precision of this format, and the rest is forgotten.
@@ -35,6 +47,14 @@ pub(super) enum Defect {
     CutRounder(u32),
     /// A quotient is a product with the reciprocal, and both are rounded into this format.
     Reciprocal(Format),
+    /// The operands with these indices change places.
+    Swapped(usize, usize),
+    /// A subnormal operand is decoded with or without a leading one, in the lowest normal binade or the one below.
+    MisreadSubnormals {
+        leading_one: bool,
+        is_below: bool,
+    },
+    Draw(Draw),
 }
 
 impl Defect {
@@ -45,11 +65,20 @@ impl Defect {
             let neighbour = Signature { operation: other, ..signature };
             other != operation
                 && !neighbour.is_sum()
+                && (signature.random_bits == 0 || Context::new(target).stochastic().is_ok())
                 && neighbour.operands().map(shape).eq(signature.operands().map(shape))
                 && neighbour.results().map(shape).eq(signature.results().map(shape))
         };
-        let mut all: Vec<Self> =
-            Operation::ALL.iter().copied().filter(is_neighbour).map(Self::OtherOperation).collect();
+        let fields = Vec::from_iter(signature.operands());
+        let pairs = (0..fields.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
+        let mut all =
+            Vec::from_iter(pairs.filter(|it| fields[it.0] == fields[it.1]).map(|it| Self::Swapped(it.0, it.1)));
+        all.extend(Draw::all(signature.random_bits).map(Self::Draw));
+        all.extend(Operation::ALL.iter().copied().filter(is_neighbour).map(Self::OtherOperation));
+        if fields.iter().all(|field| field.format().is_some()) && signature.results().len() == 1 {
+            let ways = [(true, true), (true, false), (false, true)];
+            all.extend(ways.map(|(leading_one, is_below)| Self::MisreadSubnormals { leading_one, is_below }));
+        }
         let result = signature.results().take(1).map(|field| (None, field));
         for (operand, field) in
             result.chain(signature.operands().enumerate().map(|(index, field)| (Some(index), field)))
@@ -89,11 +118,32 @@ impl Defect {
     pub fn predict(self, signature: Signature, context: Context, operands: &[u128]) -> Answer {
         let right = || signature.evaluate(context, operands);
         let target = signature.target;
-        let truncated = || signature.evaluate(context.with_rounding(Round::TowardZero), operands);
+        let truncated = || signature.without_random_bits().evaluate(context.with_rounding(Round::TowardZero), operands);
         let magnitude = |answer: &Answer| rank(answer.float(target));
         let is_subnormal = |answer: &Answer| magnitude(answer) < rank(target.smallest_normal());
         match self {
             Self::OtherOperation(operation) => Signature { operation, ..signature }.evaluate(context, operands),
+            Self::Swapped(first, second) => {
+                let mut operands = Codes::from(operands);
+                operands.swap(first, second);
+                signature.evaluate(context, &operands)
+            }
+            Self::MisreadSubnormals { leading_one, is_below } => {
+                let (wide, float) = (Context::new(Format::F128), |index| signature.float(operands, index));
+                let misread = |x: Float| {
+                    let one =
+                        wide.copysign(if leading_one { x.format().smallest_normal() } else { 0.0.into() }, x).value;
+                    if x.class() == Class::Subnormal {
+                        wide.scalbn(wide.add(x, one).value, -i32::from(is_below)).value
+                    } else {
+                        x
+                    }
+                };
+                let result =
+                    apply_to_codes(signature.operation, context, |it| misread(float(it)), || 0, signature.integer_bits);
+                signature.mask((result.value.0[0], result.flags).into())
+            }
+            Self::Draw(draw) => draw.predict(signature, context, operands),
             Self::TruncatedSubnormals => Some(truncated()).filter(is_subnormal).unwrap_or_else(right),
             Self::LostCarry { bit, wraps, in_subnormals } => {
                 let (right, cut) = (right(), truncated());
@@ -161,6 +211,13 @@ impl Defect {
     pub fn describe(self, signature: Signature) -> String {
         match self {
             Self::OtherOperation(operation) => format!("computes {operation} in place of {}", signature.operation),
+            Self::Swapped(first, second) => format!("has operands {} and {} swapped", first + 1, second + 1),
+            Self::MisreadSubnormals { leading_one: true, is_below: true } => {
+                "reads subnormal operands as normal numbers".into()
+            }
+            Self::MisreadSubnormals { leading_one: true, .. } => "gives subnormal operands a leading one".into(),
+            Self::MisreadSubnormals { .. } => "reads subnormal operands as half their value".into(),
+            Self::Draw(draw) => draw.describe(),
             Self::TruncatedSubnormals => "truncates subnormal results in place of rounding them".into(),
             Self::LostCarry { bit, wraps, in_subnormals } => {
                 let place =

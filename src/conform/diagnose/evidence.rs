@@ -13,6 +13,7 @@ pub(super) struct Evidence<'a> {
     pub cases: Vec<&'a Case>,
     /// Those of the cases whose answers are wrong.
     pub mismatches: Vec<&'a Case>,
+    right: Vec<&'a Case>,
     /// How many of the first cases have refuted a theory. They are likely to refute the next.
     counterexamples: usize,
 }
@@ -25,13 +26,27 @@ impl<'a> Evidence<'a> {
         for cases in [&mut right, &mut mismatches] {
             cases.sort_by_cached_key(|case| complexity(case)[1] > 1024);
         }
-        Self { cases: [&mismatches[..], &right].concat(), mismatches, counterexamples: 0 }
+        Self::of(mismatches, right)
+    }
+
+    pub fn of(mismatches: Vec<&'a Case>, right: Vec<&'a Case>) -> Self {
+        Self { cases: [&mismatches[..], &right].concat(), mismatches, right, counterexamples: 0 }
+    }
+
+    /// The cases whose answers are right.
+    pub fn right(&self) -> Vec<&'a Case> {
+        self.right.clone()
     }
 
     /// The cases that `is_kept` chooses.
     pub fn subset(&self, is_kept: impl Fn(&Case) -> bool) -> Self {
         let filter = |cases: &[&'a Case]| cases.iter().copied().filter(|case| is_kept(case)).collect();
-        Self { cases: filter(&self.cases), mismatches: filter(&self.mismatches), counterexamples: 0 }
+        Self {
+            cases: filter(&self.cases),
+            mismatches: filter(&self.mismatches),
+            right: filter(&self.right),
+            counterexamples: 0,
+        }
     }
 
     /// Whether `theory` gives every answer. A case that refutes it moves to the front.

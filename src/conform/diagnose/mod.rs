@@ -2,12 +2,15 @@
 //!
 //! A [`Theory`] is what was intended with a few [`Change`]s, and one case that it fails to predict refutes it. The search
 //! tries each candidate change alone, then each pair, then each three, and stops at the first size of which any theory
-//! survives. Sums of many terms have candidates of their own, in `sums`.
+//! survives. If none does, `partial` explains what it can. Sums and quantizers have searches of their own.
 
+mod blocks;
 mod candidates;
 mod change;
 mod defect;
+mod draw;
 mod evidence;
+mod partial;
 mod range;
 mod sums;
 mod theory;
@@ -18,18 +21,55 @@ use alloc::{format, vec};
 pub use self::change::Cause;
 use self::change::Change;
 use self::evidence::{Evidence, MOST_DIAGNOSES};
+pub use self::partial::Partial;
 use self::range::WrongRange;
 pub use self::theory::Diagnosis;
 use self::theory::Theory;
 use super::signature::Field;
+use super::symptom::complexity;
 use super::{Case, Checker};
 use crate::format::{Format, Round};
+use crate::message::counted;
 
 /// The most changes in one theory.
 const MOST_CHANGES: usize = 3;
 
-/// The simplest explanations of all of `cases`. There are none if all are right.
-pub(super) fn diagnose(checker: &Checker, mut cases: Vec<Case>) -> Vec<Diagnosis> {
+/// The most cycles by which a bench's answers may lag.
+const LONGEST_LAG: usize = 64;
+
+/// What a search found.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Findings {
+    /// The simplest explanations of all the cases.
+    pub whole: Vec<Diagnosis>,
+    /// Where none of those names a fault: explanations of some mismatches, how many remain, and the simplest of those.
+    pub partial: Vec<Partial>,
+    pub left: Option<(u64, Case)>,
+}
+
+impl Findings {
+    fn in_part(whole: Vec<Diagnosis>, partial: Vec<Partial>, left: &[&Case]) -> Self {
+        let simplest = left.iter().min_by_key(|case| complexity(case)).filter(|_| !partial.is_empty());
+        Self { whole, left: simplest.map(|&case| (left.len() as u64, case.clone())), partial }
+    }
+}
+
+/// The diagnosis of a bench in which each answer is the right one for an earlier case, if `cases` came so.
+pub(super) fn late_answers(checker: &Checker, cases: &[Case]) -> Option<Findings> {
+    let is_late = |&lag: &usize| {
+        let mut pairs = cases.iter().zip(&cases[lag..]);
+        pairs.all(|(earlier, case)| {
+            let case = Case { answer: case.answer.clone(), ..earlier.clone() };
+            checker.accepts(&case, &checker.right_answer(&case.operands))
+        })
+    };
+    let lag = (1..=LONGEST_LAG.min(cases.len() / 16)).find(is_late)?;
+    let text = format!("answers {} late, with the right result of an earlier line", counted(lag as u64, "case"));
+    Some(Findings { whole: vec![Theory::intended(checker).diagnosis().and(Cause::Bench, text)], ..Findings::default() })
+}
+
+/// There is nothing to find if all of `cases` are right.
+pub(super) fn diagnose(checker: &Checker, mut cases: Vec<Case>) -> Findings {
     // Stray and unknown bits show in the answers themselves, so the search is for what else is wrong.
     let mut evident = Vec::new();
     if cases.iter().any(|case| case.answer.has_stray_bits) {
@@ -43,17 +83,24 @@ pub(super) fn diagnose(checker: &Checker, mut cases: Vec<Case>) -> Vec<Diagnosis
     cases.iter_mut().for_each(|case| case.answer.has_stray_bits = false);
 
     let (intended, mut evidence) = (Theory::intended(checker), Evidence::new(checker, &cases));
-    let found = match (evidence.mismatches.is_empty(), checker.signature.is_sum()) {
-        (true, _) if evident.is_empty() => Vec::new(),
-        (true, _) => vec![intended.diagnosis()],
-        (false, true) => sums::search(&intended, &mut evidence).iter().map(Theory::diagnosis).collect(),
-        (false, false) => search(&intended, &mut evidence),
+    let whole = |whole| Findings { whole, ..Findings::default() };
+    let mut found = match (evidence.mismatches.is_empty(), checker.signature.block) {
+        (true, _) => whole(Vec::from_iter((!evident.is_empty()).then(|| intended.diagnosis()))),
+        (_, Some(block)) => match blocks::search(checker, block, &cases) {
+            (Some(Partial { diagnosis, .. }), left) if left.is_empty() => whole(vec![diagnosis]),
+            (partial, left) => Findings::in_part(Vec::new(), Vec::from_iter(partial), &left),
+        },
+        _ if checker.signature.is_sum() => {
+            whole(sums::search(&intended, &mut evidence).iter().map(Theory::diagnosis).collect())
+        }
+        _ => search(&intended, &mut evidence),
     };
     let with_evident = |diagnosis| evident.iter().fold(diagnosis, |it: Diagnosis, (cause, text)| it.and(*cause, text));
-    found.into_iter().map(with_evident).collect()
+    found.whole = found.whole.into_iter().map(with_evident).collect();
+    found
 }
 
-fn search(intended: &Theory, evidence: &mut Evidence) -> Vec<Diagnosis> {
+fn search(intended: &Theory, evidence: &mut Evidence) -> Findings {
     let changes = candidates::all(intended, evidence);
     // Each theory comes with the index of the first change that may still be added to it, so no set is tried twice.
     let mut theories = vec![(intended.clone(), 0)];
@@ -68,12 +115,13 @@ fn search(intended: &Theory, evidence: &mut Evidence) -> Vec<Diagnosis> {
         let survivors = theories.iter().map(|(theory, _)| theory).filter(|theory| evidence.supports(theory));
         let survivors = without_redundant(intended, survivors.take(MOST_DIAGNOSES).collect());
         if !survivors.is_empty() {
-            return survivors.into_iter().map(Theory::diagnosis).collect();
+            return Findings { whole: survivors.into_iter().map(Theory::diagnosis).collect(), ..Findings::default() };
         } else if size == 1 {
             simple.extend(theories.iter().map(|(theory, _)| theory.clone()));
         }
     }
-    last_resort(intended, &simple, evidence).into_iter().collect()
+    let (partial, left) = partial::search(intended, evidence);
+    Findings::in_part(Vec::from_iter(last_resort(intended, &simple, evidence)), partial, &left)
 }
 
 /// Leaves out the theories that say nothing new beside another.

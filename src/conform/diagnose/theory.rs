@@ -11,7 +11,7 @@ use alloc::string::ToString;
 use alloc::vec::Vec;
 use core::fmt;
 
-use super::change::{Cause, Change, Results, Zeros};
+use super::change::{Cause, Change, Results, Zeros, each_flag};
 use super::defect::Defect;
 use crate::conform::signature::{Field, Signature, rank, with_rank};
 use crate::conform::{Answer, Case, Checker};
@@ -75,6 +75,10 @@ impl Theory {
         self.changes.iter().fold(none, |all, change| all.and(change.cause(), change.describe(self.checker.signature)))
     }
 
+    pub fn has_profile(&self) -> bool {
+        self.changes.iter().any(|change| change.cause() == Cause::Profile)
+    }
+
     pub fn is_fallback(&self) -> bool {
         self.changes.iter().any(|change| change.is_fallback())
     }
@@ -93,11 +97,15 @@ impl Theory {
             Change::Profile(profile) => self.under_profile(profile, signature)?,
             Change::Format(meant, other) => {
                 let signature = signature.replace(meant, other);
+                if signature.random_bits > 0 {
+                    Context::new(signature.target).stochastic().ok()?;
+                }
                 let profile = context.profile().filter(|it| it.has_cast(signature.source, signature.target));
                 let new = self.under_profile(profile, signature)?;
                 let same_options = new.context.with_rounding(context.rounding()).with_overflow(context.overflow());
                 Checker { context: same_options.with_tininess(context.tininess()), ..new }
             }
+            Change::Rounding(_) | Change::Ties(..) if signature.random_bits > 0 => return None,
             Change::Rounding(mode) => in_context(context.with_rounding(mode))?,
             Change::Overflow(policy) => in_context(context.with_overflow(policy))?,
             Change::Subnormals(policy) => in_context(context.with_subnormals(policy))?,
@@ -205,6 +213,10 @@ impl Theory {
         }
         let answer = match (datapath, first) {
             _ if self.changes.contains(&Change::NanAsNumber) && float(0).is_nan() => self.round_as_integer(float(0)),
+            (_, Some(first)) if signature.random_bits > 0 => {
+                let random = operands[operands.len() - 1] as u32;
+                context.convert_stochastic(first.value, random, signature.random_bits).raise(first.flags).into()
+            }
             (_, Some(first)) => context.convert(first.value).raise(first.flags).into(),
             (Some(Change::Unfused { narrow }), _) => {
                 let in_source = Context::new(signature.source).with_rounding(context.rounding());
@@ -229,7 +241,8 @@ impl Theory {
     /// A sum of one term at a time, with each step rounded as `inner` says.
     fn add_in_order(&self, inner: Context, addend_first: bool, fused: bool, operands: &[u128]) -> Rounded {
         let signature @ Signature { operation, terms, .. } = self.checker.signature;
-        let exact = |index: usize| Rounded { value: signature.float(operands, index), flags: Flags::NONE };
+        let Rounded { value: operands, flags } = signature.terms_of(inner, operands);
+        let exact = |index: usize| Rounded { value: operands[index], flags };
         let add = |term: Rounded, sum: Rounded| inner.add(term.value, sum.value).raise(term.flags | sum.flags);
         let step = |sum: Rounded, index: usize| match (operation, fused) {
             (Operation::Sum, _) => add(exact(index), sum),
@@ -298,6 +311,10 @@ impl Theory {
             },
             Change::InvalidInteger(code) if flags.contains(Flags::INVALID) => (code, flags).into(),
             Change::NeverRaises(missing) => (answer, flags - missing).into(),
+            Change::FlagOrder(places) => {
+                let raised = each_flag().zip(places).filter(|&(flag, _)| flags.contains(flag));
+                (answer, raised.fold(Flags::NONE, |all, (_, place)| all | place)).into()
+            }
             Change::QuietSaturation if result.is_finite() => (answer, flags - Flags::OVERFLOW).into(),
             Change::IgnoresSignalling if has_operand(|it| it.class() == Class::SignallingNan) => {
                 (answer, flags - Flags::INVALID).into()

@@ -3,6 +3,7 @@
 //! They depend on the signature, the seed and the count alone. Users store vectors, so what a seed gives never changes:
 //! that fixes the order in which everything in this folder draws its random numbers.
 
+mod blocks;
 pub(super) mod boundaries;
 mod hard;
 pub(super) mod random;
@@ -40,6 +41,17 @@ impl Vectors {
             return Self::first(all, (0..).map(move |index| input_by_index(signature, index)));
         }
         let mut rng = Rng::new(seed);
+        if signature.random_bits > 0 {
+            let others = |count| Self::new(signature.without_random_bits(), seed, count, hard);
+            // If the other operands are few, each comes several times.
+            let (few, mut rng) = (exhaustive_count(signature.without_random_bits(), count), Rng::new(!seed));
+            let first = others(count.filter(|_| few.is_none()).or(few));
+            let count = count.unwrap_or(first.count * few.map_or(1, |_| 4));
+            let again =
+                few.map(|all| (0..).map(move |index| input_by_index(signature.without_random_bits(), index % all)));
+            let all = first.operands.chain(again.into_iter().flatten());
+            return Self::first(count, all.map(move |codes| with_random_bits(signature, codes, &mut rng)));
+        }
         let mut listed = default_list(signature, &mut rng);
         if hard {
             listed = interleave(&[&hard::hard_cases(signature, seed), &listed]);
@@ -54,9 +66,28 @@ impl Vectors {
         Self::first(count.unwrap_or(RANDOM_CASES as u64), sums::operands(signature, seed))
     }
 
+    /// The blocks that tell one quantizer from another.
+    pub fn of_blocks(signature: Signature, seed: u64, count: Option<u64>) -> Self {
+        let blocks = signature.block.map(|block| blocks::operands(signature.source, block, seed));
+        Self::first(count.unwrap_or(RANDOM_CASES as u64 / 2), blocks.into_iter().flatten())
+    }
+
     fn first(count: u64, endless: impl Iterator<Item = Codes> + Send + Sync + 'static) -> Self {
         Self { count, operands: Box::new((0..count).zip(endless).map(|(_, operands)| operands)) }
     }
+}
+
+/// Adds random bits to the other operands: most often the least that round away from zero, or the greatest that do not.
+fn with_random_bits(signature: Signature, mut operands: Codes, rng: &mut Rng) -> Codes {
+    let (bits, largest) = (signature.random_bits, low_bits(signature.random_bits) as u32);
+    let result = |random| signature.evaluate_drawn(signature.target.into(), &operands, random, bits).value;
+    let (cut, mut last) = (result(0), 0);
+    for bit in (0..bits).rev() {
+        last |= u32::from(result(last | 1 << bit) == cut) << bit;
+    }
+    let (first, any) = (last.saturating_add(1).min(largest), rng.word() as u32 & largest);
+    operands.push(rng.pick(&[last, last, first, first, any, any, 0, largest]).into());
+    operands
 }
 
 /// How many inputs the operation has, if `count` reaches them all.

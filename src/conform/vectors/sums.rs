@@ -31,8 +31,13 @@ pub(super) fn operands(signature: Signature, seed: u64) -> impl Iterator<Item = 
     AIMS.iter().cycle().map(move |aim| {
         (sum.factors, sum.addend) = (vec![[0; 2]; signature.terms], 0);
         aim(&mut sum);
+        let scales = sum.second_format_and_scales();
         let side = |side: usize| sum.factors.iter().map(move |pair| pair[side]);
-        (0..signature.operation.operands_per_term().unwrap_or(0)).flat_map(side).chain([sum.addend]).collect()
+        (0..signature.operation.operands_per_term().unwrap_or(0))
+            .flat_map(side)
+            .chain(scales)
+            .chain([sum.addend])
+            .collect()
     })
 }
 
@@ -55,6 +60,29 @@ struct Sum {
 }
 
 impl Sum {
+    /// Moves the second factors into their own format, if they have one, and gives any scales. Half of the cases keep their
+    /// aim, with scales of 1 and no new bits.
+    fn second_format_and_scales(&mut self) -> Vec<u128> {
+        let signature @ Signature { source, second, scales, .. } = self.signature;
+        let keeps_aim = (second != source || scales.is_some()) && self.coin();
+        for [_, code] in self.factors.iter_mut().filter(|_| second != source) {
+            let moved = Context::new(second)
+                .with_overflow(Overflow::SaturateKeepInf)
+                .convert(Float::from_code(source, *code))
+                .value;
+            let other =
+                Context::new(second).ilogb(moved).filter(|_| !keeps_aim).map(|it| self.rng.in_binade(second, it));
+            *code = other.unwrap_or(moved).to_bits();
+        }
+        let Some((format, _)) = scales else { return Vec::new() };
+        let scale = |_| match (keeps_aim, self.rng.below(16), self.rng.within(4)) {
+            (true, ..) => Context::new(format).convert(Float::from(1.0_f32)).value,
+            (_, 0, _) => self.rng.float(format, format),
+            (.., exponent) => self.rng.in_binade(format, exponent),
+        };
+        (0..2 * signature.scale_count()).map(scale).map(Float::to_bits).collect()
+    }
+
     fn terms(&self) -> usize {
         self.signature.terms
     }

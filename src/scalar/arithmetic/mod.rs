@@ -8,6 +8,7 @@ mod add;
 pub(super) mod digits;
 mod divide;
 mod multiply;
+mod negated;
 mod remainder;
 mod root;
 mod term;

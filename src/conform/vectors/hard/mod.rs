@@ -25,7 +25,7 @@ pub(super) fn hard_cases(signature: Signature, seed: u64) -> Vec<Operands> {
     match signature.operation {
         Operation::Add | Operation::Sub | Operation::Fdim => builder.sums(),
         Operation::Mul => builder.products(),
-        Operation::Fma => builder.fused_products(),
+        Operation::Fma | Operation::Fnmadd => builder.fused_products(),
         Operation::Div => builder.quotients(),
         Operation::Sqrt => builder.roots(),
         Operation::Sin | Operation::Cos | Operation::Tan => builder.angles(),
