@@ -56,7 +56,9 @@ unsafe fn room(codes: *mut ef_code, capacity: usize, count: usize, name: &str) -
 /// `addend` is the format of the last operand of `fma`, `dot` or `sum`, and `target` that of the results. Each may be
 /// 0, for the format before it. Options: a context's, which say what was intended; `terms=`, which `dot` and `sum`
 /// need; `count=`, `seed=` and `hard` for the cases; and `exact-nan` or `any-nan`, without which any quiet NaN matches
-/// any NaN, unless a profile or a matrix unit fixes them.
+/// any NaN, unless a profile or a matrix unit fixes them. The command `check` has the others: `ulps=`, `relative=`,
+/// `ignore-flags=`, `random-bits=`, `second=`, `scale=`, `block=`, and for the operation `quantize`, `scheme=`,
+/// `scale-rule=` and `tensor-divisor=`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ef_checker_new(
     operation: *const c_char,
