@@ -519,7 +519,9 @@ enum ef_status ef_fold_spirv(const void *binary,
 // `addend` is the format of the last operand of `fma`, `dot` or `sum`, and `target` that of the results. Each may be
 // 0, for the format before it. Options: a context's, which say what was intended; `terms=`, which `dot` and `sum`
 // need; `count=`, `seed=` and `hard` for the cases; and `exact-nan` or `any-nan`, without which any quiet NaN matches
-// any NaN, unless a profile or a matrix unit fixes them.
+// any NaN, unless a profile or a matrix unit fixes them. The command `check` has the others: `ulps=`, `relative=`,
+// `ignore-flags=`, `random-bits=`, `second=`, `scale=`, `block=`, and for the operation `quantize`, `scheme=`,
+// `scale-rule=` and `tensor-divisor=`.
 enum ef_status ef_checker_new(const char *operation,
                               ef_format source,
                               ef_format addend,

@@ -15,6 +15,8 @@ pub(crate) struct Conventions {
     /// Whether an infinite operand, or a NaN of any kind, raises no flag.
     pub quiet_infinities: bool,
     pub quiet_nans: bool,
+    /// Whether the NaN that stands for an infinity, in a target without one, is positive whatever the operand's sign.
+    pub positive_overflow_nans: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,7 +72,13 @@ impl Conventions {
         keeps_subnormal_results: false,
         quiet_infinities: false,
         quiet_nans: false,
+        positive_overflow_nans: false,
     };
+
+    /// Whether a negative value beyond the range of `target` loses a sign that our own rules would keep.
+    pub const fn drops_sign_beyond(self, target: Format) -> bool {
+        self.positive_overflow_nans && !target.has_infinity() && target.has_nan() && target.has_negative_zero()
+    }
 
     /// The code in `target` for a NaN with this sign and this left-aligned fraction.
     pub const fn nan_code(self, target: Format, negative: bool, fraction: u128) -> u128 {

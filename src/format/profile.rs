@@ -66,6 +66,7 @@ pub(super) struct Rule {
     pub keeps_subnormal_results: Option<bool>,
     pub quiet_infinities: Option<bool>,
     pub quiet_nans: Option<bool>,
+    pub positive_overflow_nans: Option<bool>,
 }
 
 impl Rule {
@@ -82,6 +83,7 @@ impl Rule {
         keeps_subnormal_results: None,
         quiet_infinities: None,
         quiet_nans: None,
+        positive_overflow_nans: None,
     };
 }
 
@@ -96,6 +98,13 @@ const fn contains(mut formats: &[Format], wanted: Format) -> bool {
     }
     false
 }
+
+#[cfg(all(feature = "toml", feature = "std"))]
+pub(super) const MOST_FILES: usize = 200;
+
+/// The definitions from users' files, in the order of their reading. Each place is written once.
+#[cfg(all(feature = "toml", feature = "std"))]
+pub(super) static mut FROM_FILES: [Option<&Definition>; MOST_FILES] = [None; MOST_FILES];
 
 const fn or<T: Copy>(setting: Option<T>, otherwise: T) -> T {
     if let Some(setting) = setting { setting } else { otherwise }
@@ -115,7 +124,9 @@ impl Profile {
     const fn definition(self) -> &'static Definition {
         #[cfg(all(feature = "toml", feature = "std"))]
         if let Some(place) = self.index().checked_sub(DEFINITIONS.len()) {
-            return super::profile_file::definition(place);
+            // SAFETY: the profile with this place was made after the one write to it.
+            #[allow(unsafe_code, reason = "a `const fn` can take no lock")]
+            return unsafe { FROM_FILES[place] }.expect("a profile has a definition");
         }
         &DEFINITIONS[self.index()]
     }
@@ -186,6 +197,7 @@ impl Profile {
                     keeps_subnormal_results: or(rule.keeps_subnormal_results, conventions.keeps_subnormal_results),
                     quiet_infinities: or(rule.quiet_infinities, conventions.quiet_infinities),
                     quiet_nans: or(rule.quiet_nans, conventions.quiet_nans),
+                    positive_overflow_nans: or(rule.positive_overflow_nans, conventions.positive_overflow_nans),
                 };
             }
             rules = rest;

@@ -9,20 +9,12 @@ use serde::Deserialize;
 use super::arithmetic::Arithmetic;
 use super::conventions::{MissingNan, NanFraction, NanSign, Unsigned};
 use super::file::{Word, from_toml};
-use super::profile::{Casts, Definition, Rule};
+use super::profile::{Casts, Definition, FROM_FILES, MOST_FILES, Rule};
 use super::{Format, NamedFormat, Overflow, Profile, Round};
 use crate::error::{Error, ErrorKind, Result};
 
-const MOST: usize = 200;
-
 /// The text of each file so far. Whoever holds the lock may fill the next place among the definitions.
 static TEXTS: Mutex<Vec<String>> = Mutex::new(Vec::new());
-static mut DEFINITIONS: [Option<&Definition>; MOST] = [None; MOST];
-
-pub(super) const fn definition(place: usize) -> &'static Definition {
-    // SAFETY: the profile with this place was made after the one write to it.
-    unsafe { DEFINITIONS[place] }.expect("a profile has a definition")
-}
 
 type Formats = Vec<Word<NamedFormat>>;
 
@@ -62,6 +54,7 @@ struct RuleTable {
     keeps_subnormal_results: Option<bool>,
     quiet_infinities: Option<bool>,
     quiet_nans: Option<bool>,
+    positive_overflow_nans: Option<bool>,
 }
 
 fn kept(formats: &Formats) -> &'static [Format] {
@@ -83,6 +76,7 @@ impl RuleTable {
             keeps_subnormal_results: self.keeps_subnormal_results,
             quiet_infinities: self.quiet_infinities,
             quiet_nans: self.quiet_nans,
+            positive_overflow_nans: self.positive_overflow_nans,
         }
     }
 }
@@ -122,8 +116,8 @@ impl Profile {
         let invalid = |cause: &str| Error::new(ErrorKind::InvalidFormat, format!("invalid profile file: {cause}"));
         let mut texts = TEXTS.lock().unwrap_or_else(PoisonError::into_inner);
         let place = texts.iter().position(|known| known == text).unwrap_or(texts.len());
-        if place == MOST {
-            return Err(Error::new(ErrorKind::Limit, format!("a process can read at most {MOST} profile files")));
+        if place == MOST_FILES {
+            return Err(Error::new(ErrorKind::Limit, format!("a process can read at most {MOST_FILES} profile files")));
         } else if place == texts.len() {
             let file: File = from_toml(text).map_err(|cause| invalid(&cause))?;
             file.contradiction().map_or(Ok(()), |cause| Err(invalid(cause)))?;
@@ -137,7 +131,7 @@ impl Profile {
                 rules: Vec::from_iter(file.rules.iter().map(RuleTable::kept)).leak(),
             }));
             // SAFETY: the lock keeps other writers out, and no profile has this place yet, so nothing reads it.
-            unsafe { DEFINITIONS[place] = Some(definition) };
+            unsafe { FROM_FILES[place] = Some(definition) };
             texts.push(text.into());
         }
         Ok(Self((Self::ALL.len() + place) as u8))

@@ -10,7 +10,7 @@ use super::arrays::{Operand, Outputs, Results, check_operand, check_result, has_
 use super::memo::Memo;
 use super::pipeline::{Pipeline, State};
 use super::signs;
-use super::stochastic::{Buffers, Steps};
+use super::stochastic::{Buffers, Step, Steps};
 use super::task::{Column, Task};
 use crate::array::{Strided, StridedMut, Tile, Tiling, Workers, for_each_tile};
 use crate::error::Error;
@@ -68,7 +68,7 @@ pub struct Map {
     is_on_codes: bool,
     memo: Option<Memo>,
     pipeline: Option<Pipeline>,
-    stochastic: Option<Box<Steps>>,
+    stochastic: Option<Box<Steps<Self>>>,
     offset: u64,
 }
 
@@ -123,8 +123,7 @@ impl Map {
 
     fn replanned(&self, level: VectorLevel) -> Self {
         let map = Self { offset: self.offset, ..Self::planned(self.operation, self.formats, self.context, level) };
-        let steps =
-            |steps: &Steps| Steps::new(&map, level, steps.seed).expect("the same steps were made before").into();
+        let steps = |steps: &Steps<Self>| map.steps(steps.seed).expect("the same steps were made before");
         Self { stochastic: self.stochastic.as_deref().map(steps), ..map }
     }
 
@@ -133,7 +132,14 @@ impl Map {
     /// [round](Operation::rounds) stays as it is. The error is that of [`Context::stochastic`].
     pub fn with_stochastic(self, seed: u64) -> Result<Self, Error> {
         let rounds = self.operation.rounds(self.formats(), self.context.format());
-        Ok(Self { stochastic: rounds.then(|| Steps::new(&self, self.level, seed).map(Box::new)).transpose()?, ..self })
+        Ok(Self { stochastic: rounds.then(|| self.steps(seed)).transpose()?, ..self })
+    }
+
+    fn steps(&self, seed: u64) -> Result<Box<Steps<Self>>, Error> {
+        let (stochastic, level) = (self.context.stochastic()?, self.level);
+        let exact = Self::new(self.operation, self.formats(), stochastic.exact())?.with_level(level);
+        let converting = |context| Self::planned(Operation::Convert, [stochastic.exact().format(); 3], context, level);
+        Ok(Box::new(Steps::new((self.operation, exact), converting, stochastic, level, seed)))
     }
 
     /// Sets the index of the first element, so that a stochastic map in chunks equals one of the whole.
@@ -306,5 +312,11 @@ impl fmt::Debug for Map {
             .field("context", &self.context)
             .field("level", &self.level())
             .finish()
+    }
+}
+
+impl Step for Map {
+    fn compute_all(&self, inputs: &[PackedSlice], outputs: &mut [PackedSliceMut], state: &mut State) {
+        self.compute_all(inputs, outputs, state);
     }
 }

@@ -5,26 +5,31 @@ use alloc::vec::Vec;
 use fearless_simd::Level;
 use smallvec::SmallVec;
 
-use super::Map;
 use super::arrays::parts;
 use super::pipeline::State;
 use crate::bulk::{Cast, fill_with_random_bits};
-use crate::error::Error;
 use crate::format::{Format, Round, Tininess};
 use crate::ops::Operation;
 use crate::packed::{Layout, PackedSlice, PackedSliceMut};
-use crate::scalar::Flags;
+use crate::scalar::{Context, Flags, Stochastic};
 use crate::vector::{VectorLevel, vectorized};
 
 /// The elements between the steps at a time.
 const STRETCH: usize = 2048;
 
-pub(super) struct Steps {
+/// One of the two maps that the steps run.
+pub(super) trait Step {
+    /// Fills each output, from inputs that are as long or have one element. It must run in the default float state.
+    fn compute_all(&self, inputs: &[PackedSlice], outputs: &mut [PackedSliceMut], state: &mut State);
+}
+
+pub(super) struct Steps<M> {
     pub seed: u64,
-    exact: Map,
+    operation: Operation,
+    exact: M,
     cast: Cast,
     /// Every flag but an overflow by the last increment is the same for any random bits, and truncation raises it.
-    flags: Map,
+    flags: M,
     /// The exact cast of values that `round_in_place` has rounded, if that serves.
     store: Option<(Level, Cast)>,
 }
@@ -33,25 +38,32 @@ pub(super) struct Steps {
 #[derive(Default)]
 pub(super) struct Buffers([State; 2], Vec<u128>, Vec<u32>);
 
-impl Steps {
-    pub fn new(map: &Map, level: VectorLevel, seed: u64) -> Result<Self, Error> {
-        let stochastic = map.context().stochastic()?;
+impl<M: Step> Steps<M> {
+    /// `exact` gives the exact results of `operation`, and `converting` makes a map that converts those in a context.
+    pub fn new(
+        (operation, exact): (Operation, M),
+        converting: impl FnOnce(Context) -> M,
+        stochastic: Stochastic,
+        level: VectorLevel,
+        seed: u64,
+    ) -> Self {
         let (wide, last) = (stochastic.exact().format(), stochastic.last());
         let truncating = last.with_rounding(Round::TowardZero).with_tininess(Tininess::BeforeRounding);
         let is_plain = wide == Format::F64 && last.profile().is_none() && last.format().has_negative_zero();
-        Ok(Self {
+        Self {
             seed,
-            exact: Map::new(map.operation(), map.formats(), stochastic.exact())?.with_level(level),
+            operation,
+            exact,
             cast: Cast::on_level(wide, last, level).with_stochastic(seed),
-            flags: Map::new(Operation::Convert, &[wide], truncating)?.with_level(level),
+            flags: converting(truncating),
             store: (level.token().filter(|_| is_plain))
                 .map(|token| (token, Cast::on_level(wide, last.format().into(), level))),
-        })
+        }
     }
 
     /// `first` is the index of the first element. It must run in the default float state.
     pub fn run(&self, first: u64, inputs: &[PackedSlice], output: &mut PackedSliceMut, buffers: &mut Buffers) -> Flags {
-        let (operation, Buffers([computing, truncating], words, random)) = (self.exact.operation(), buffers);
+        let (operation, Buffers([computing, truncating], words, random)) = (self.operation, buffers);
         let (taken, given) = (parts(operation.operands()[0]), parts(operation.results()[0]));
         let (len, packing, mut flags) = (output.len / given, Layout::Native.of(self.cast.source()), Flags::NONE);
         words.resize(words.len().max(given * len.min(STRETCH)), 0);

@@ -122,7 +122,10 @@ impl<'a> OperandReader<'a> {
             let parts = match operation.operands_per_term() {
                 Some(1) => " (the terms and the addend)",
                 Some(_) => " (the first factors, as many second ones, and the addend)",
-                None if wanted > operation.arity() => " (real and imaginary parts)",
+                None if self.checker.is_some() && wanted == operation.arity() + 1 && self.options.scheme.is_none() => {
+                    " (the last is the random bits)"
+                }
+                None if self.checker.is_none() && wanted > operation.arity() => " (real and imaginary parts)",
                 None => "",
             };
             let message =

@@ -70,6 +70,7 @@ impl Context {
         if let Unpacked { negative, kind: Kind::Finite { .. } } = operand
             && (self.format().is_signed() || !negative)
             && !self.subnormals().flushes_results()
+            && (self.format().has_infinity() || !negative)
         {
             return self.pack_by(operand, random);
         }
@@ -94,6 +95,9 @@ impl Context {
             (Kind::Zero, Unsigned::ZeroIsSmallest | Unsigned::Magnitude) => self.with_code(0).raise(standard.flags),
             (_, Unsigned::Magnitude) if negative => {
                 self.pack_by(Unpacked { negative: false, kind }, random).raise(Flags::INVALID)
+            }
+            _ if conventions.drops_sign_beyond(format) && standard.value.is_nan() => {
+                self.with_code(format.nan_code(false, 0)).raise(standard.flags)
             }
             _ => standard,
         }

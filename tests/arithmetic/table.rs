@@ -29,6 +29,7 @@ fn every_operation_of_a_context_is_in_the_table() {
     for method in methods {
         let rows = match method.as_str() {
             name if OPTIONS.contains(&name) || name.starts_with("with_") || name == "parse" => vec![],
+            "stochastic" | "convert_stochastic" => vec![],
             "from_integer" => {
                 vec!["from_signed".into(), "from_unsigned".into()]
             }

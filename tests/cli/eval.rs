@@ -218,7 +218,7 @@ fn bad_arguments() {
         ("to_signed f16 --bits 0 1", "--bits"),
         ("add f16 --bits 8 1 2", "--bits does not apply"),
         ("ilogb f16 --to f32 1", "--to does not apply"),
-        ("add f16 --round stochastic 1 2", "possible values"),
+        ("add f16 --round stochastic 1 2", "the last is the random bits"),
         ("add f16 --hex --json 1 2", "cannot be used with"),
     ] {
         Sandbox::new().fails(&format!("eval {arguments}"), cause);

@@ -88,6 +88,10 @@ fn risc_v_casts_into_fp8() {
         [cast(Format::F8E5M2, -f32::NAN), cast(Format::F8E4M3FN, f32::NEG_INFINITY), cast(Format::F8E4M3FN, -1e9)];
     let wanted = [(0x7F, Flags::NONE), (0x7F, Flags::NONE), (0x7F, Flags::OVERFLOW | Flags::INEXACT)];
     assert_eq!(found.map(|it| (it.value.to_bits(), it.flags)), wanted);
+    let (values, mut codes) = ([-1e9, -448.0, f32::NEG_INFINITY, -465.0].repeat(50), [0_u8; 200]);
+    let context = Context::like(Profile::RISCV, Format::F8E4M3FN).unwrap();
+    everyfloat::Cast::new(Format::F32, context).run(&values[..], &mut codes[..]).unwrap();
+    assert_eq!(codes[..], [0x7F, 0xFE, 0x7F, 0x7F].repeat(50));
 }
 
 /// Checks a cast of f32 into f16 that has the faults with these names.
@@ -133,8 +137,11 @@ fn both_of_two_faults_are_named_and_no_other() {
     {
         let (report, planted) = (encoder([faults[first].0, faults[second].0]), [faults[first].1, faults[second].1]);
         let partial = report.partial_diagnoses().iter().map(|it| it.diagnosis());
+        let causes = report.diagnoses().iter().take(1).chain(partial).flat_map(|it| it.causes().iter().copied());
+        // To cut to 16 bits and then round is the same fault as to round by 5 more bits with no sticky one.
+        let is_cut = report.to_string().contains("first cutting to 16 bits with no sticky bit");
         let named =
-            Vec::from_iter(report.diagnoses().iter().take(1).chain(partial).flat_map(|it| it.causes().iter().copied()));
+            Vec::from_iter(causes.map(|it| if is_cut && it == Cause::DoubleRounding { Cause::StickyBit } else { it }));
         if !(named.iter().all(|it| planted.contains(it)) && planted.iter().all(|it| named.contains(it))) {
             wrong.push(format!("{planted:?}: {}", report.to_string().split("No other").last().unwrap()));
         }

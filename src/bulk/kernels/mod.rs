@@ -51,7 +51,7 @@ enum Method {
 impl Kernel {
     /// The first of the kernels that are made for particular formats to take these.
     pub fn quick(level: Level, source: Format, context: Context, conventions: Conventions) -> Option<Self> {
-        if context.subnormals() != Subnormals::Keep {
+        if context.subnormals() != Subnormals::Keep || conventions.drops_sign_beyond(context.format()) {
             return None;
         }
         let method = (Encode::new(source, context, conventions).map(Method::Encode))

@@ -15,6 +15,8 @@ pub(super) struct Target {
     /// The magnitude that an overflow becomes: the largest, or the one after. Where that one is the
     /// sign bit alone, it is the format's NaN.
     pub limits: [u64; 2],
+    /// Whether the magnitude after the largest is written without a sign.
+    pub drops_sign_beyond: bool,
     /// The codes that infinity becomes.
     pub infinities: [u64; 2],
     /// Whether those codes are finite.
@@ -81,6 +83,7 @@ impl Target {
             thresholds: signs.map(|negative| rounding.threshold(negative, false)),
             heeds_parity: matches!(rounding, Round::NearestEven | Round::Odd),
             limits: signs.map(|negative| limit(negative) as u64),
+            drops_sign_beyond: conventions.drops_sign_beyond(format),
             infinities: infinities.map(|value| value.to_bits() as u64),
             finite_infinities: infinities.map(|value| value.is_finite()),
             nans: [false, true].map(|negative| conventions.nan_code(format, negative, 0) as u64 ^ least_payload),

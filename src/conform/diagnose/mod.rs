@@ -121,7 +121,9 @@ fn search(intended: &Theory, evidence: &mut Evidence) -> Findings {
         }
     }
     let (partial, left) = partial::search(intended, evidence);
-    Findings::in_part(Vec::from_iter(last_resort(intended, &simple, evidence)), partial, &left)
+    let is_all_named = left.is_empty() && partial.len() > 1;
+    let whole = if is_all_named { None } else { last_resort(intended, &simple, evidence) };
+    Findings::in_part(Vec::from_iter(whole), partial, &left)
 }
 
 /// Leaves out the theories that say nothing new beside another.

@@ -55,11 +55,13 @@ pub(super) fn search<'a>(intended: &Theory, evidence: &Evidence<'a>) -> (Vec<Par
         let mut scored =
             Vec::from_iter(theories.map(|it| (given(&it, &sample), it)).filter(|it| it.0 * 8 >= sample.len()));
         scored.sort_by_key(|it| Reverse(it.0));
+        // What two faults leave is mostly their joint work, of which a third change fits a little by chance.
+        let least = FEWEST.max(if found.len() < 2 { 0 } else { left.len() / 2 });
         // Another fault may undo this one in a few cases, so a few right answers may go against it.
         let judge = |(_, theory): (usize, Theory)| {
             let count = given(&theory, &left);
             let spoilt = right.iter().filter(|case| !theory.gives(case)).take(count / 4 + 1).count();
-            (count >= FEWEST && spoilt <= count / 4).then(|| (count - spoilt, count, theory))
+            (count >= least && spoilt <= count / 4).then(|| (count - spoilt, count, theory))
         };
         let rank =
             |it: &(usize, usize, Theory)| (Reverse(it.0), it.2.changes.len(), it.2.is_fallback(), it.2.has_profile());

@@ -108,8 +108,9 @@ impl Context {
     }
 
     #[inline(always)]
-    fn product(self, a: Float, b: Float) -> Product {
-        let (x, y) = (self.operand(a), self.operand(b));
+    fn product(self, a: Float, b: Float, is_negated: bool) -> Product {
+        let (mut x, y) = (self.operand(a), self.operand(b));
+        x.negative ^= is_negated;
         let negative = x.negative != y.negative;
         match (x.kind, y.kind) {
             (Kind::Nan { .. }, _) | (_, Kind::Nan { .. }) => Product::Nan,
@@ -135,14 +136,19 @@ impl Context {
                 Term::new(b.negative, b.significand, b.exponent),
             );
         }
-        match self.product(a, b) {
+        match self.product(a, b, false) {
             Product::Nan => self.first_nan(&[a, b]),
             Product::Invalid => self.invalid(),
             Product::Special(product) => self.pack(product),
-            Product::Factors(x, y) => match (x.narrow(self), y.narrow(self)) {
-                (Some(x), Some(y)) => self.mul_words(x, y),
-                _ => self.mul_wide(x.aligned(0), y.aligned(0)),
-            },
+            Product::Factors(x, y) => self.mul_terms(x, y),
+        }
+    }
+
+    #[inline(always)]
+    fn mul_terms(self, x: Term<u128>, y: Term<u128>) -> Rounded {
+        match (x.narrow(self), y.narrow(self)) {
+            (Some(x), Some(y)) => self.mul_words(x, y),
+            _ => self.mul_wide(x.aligned(0), y.aligned(0)),
         }
     }
 
@@ -160,8 +166,14 @@ impl Context {
         {
             return self.fma_wide(a, b, c);
         }
-        let addend = self.operand(c);
-        match (self.product(a, b), addend.kind) {
+        self.fma_unpacked([a, b, c], false, false)
+    }
+
+    /// `a` × `b` + `c` for any operands, where the product and the addend may each change sign first. A NaN keeps its own.
+    pub(super) fn fma_unpacked(self, [a, b, c]: [Float; 3], negates_product: bool, negates_addend: bool) -> Rounded {
+        let mut addend = self.operand(c);
+        addend.negative ^= negates_addend;
+        match (self.product(a, b, negates_product), addend.kind) {
             (Product::Invalid, Kind::Nan { .. }) => self.invalid_product_plus(c),
             (Product::Nan, _) | (_, Kind::Nan { .. }) => self.fma_nan(a, b, c),
             (Product::Invalid, _) => self.invalid(),
@@ -172,7 +184,7 @@ impl Context {
                 _ => self.pack(addend),
             },
             (Product::Factors(..), Kind::Infinite) => self.pack(addend),
-            (Product::Factors(..), Kind::Zero) => self.mul_any(a, b),
+            (Product::Factors(x, y), Kind::Zero) => self.mul_terms(x, y),
             (Product::Factors(x, y), Kind::Finite { significand, exponent }) => {
                 let z = Term::new(addend.negative, significand, exponent);
                 match (x.narrow(self), y.narrow(self), z.narrow(self)) {

@@ -1,25 +1,24 @@
 //! The fused operations that change a sign first, under RISC-V's names, and the reciprocal.
 
-use crate::format::Format;
 use crate::scalar::{Context, Float, Rounded};
 
 impl Context {
     /// `a` × `b` - `c`, rounded once.
     #[inline]
     pub fn fmsub(self, a: Float, b: Float, c: Float) -> Rounded {
-        self.negated(c).map_or_else(|| self.invalid(), |c| self.fma(a, b, c))
+        self.fma_negating([a, b, c], false, true)
     }
 
     /// -(`a` × `b`) + `c`, rounded once.
     #[inline]
     pub fn fnmsub(self, a: Float, b: Float, c: Float) -> Rounded {
-        self.negated(a).map_or_else(|| self.invalid(), |a| self.fma(a, b, c))
+        self.fma_negating([a, b, c], true, false)
     }
 
     /// -(`a` × `b`) - `c`, rounded once. An exact zero has the sign of that sum, which may not be the opposite of `fma`'s.
     #[inline]
     pub fn fnmadd(self, a: Float, b: Float, c: Float) -> Rounded {
-        self.negated(c).map_or_else(|| self.invalid(), |c| self.fnmsub(a, b, c))
+        self.fma_negating([a, b, c], true, true)
     }
 
     /// 1 / `x`.
@@ -28,21 +27,22 @@ impl Context {
         self.div(Float::from(1.0_f32), x)
     }
 
-    /// The exact opposite of an operand, in a format that has it. Only an unsigned format of 128 bits has no such twin.
+    /// An operand's sign changes in its code where the format has the opposite of every value, and else after unpacking.
     #[inline]
-    fn negated(self, x: Float) -> Option<Float> {
-        let format = x.format();
-        if x.is_nan() && !(self.arithmetic().negates_nans && format.has_negative_zero()) {
-            Some(x)
-        } else if x.is_zero() && !format.has_negative_zero() {
-            Some(Float::from(-0.0_f32))
-        } else if format.is_signed() {
-            Some(Float::from_code(format, x.to_bits() ^ format.sign_mask()))
-        } else {
-            let twin = Format::builder(format.exponent_bits(), format.precision()).bias(format.bias());
-            let twin = twin.infinity(format.has_infinity()).nan(format.nan_encoding()).zero(format.has_zero());
-            let twin = twin.explicit_leading_bit(format.has_explicit_leading_bit()).try_build().ok()?;
-            Some(Float::from_code(twin, x.to_bits() | twin.sign_mask()))
+    fn fma_negating(self, [a, b, c]: [Float; 3], negates_product: bool, negates_addend: bool) -> Rounded {
+        let negated = |x: Float, is_negated: bool| {
+            let format = x.format();
+            if is_negated && format.has_negative_zero() && (!x.is_nan() || self.arithmetic().negates_nans) {
+                (Float::from_code(format, x.to_bits() ^ format.sign_mask()), false)
+            } else {
+                (x, is_negated)
+            }
+        };
+        match (negated(a, negates_product), negated(c, negates_addend)) {
+            ((a, false), (c, false)) => self.fma(a, b, c),
+            ((a, negates_product), (c, negates_addend)) => {
+                self.fma_unpacked([a, b, c], negates_product, negates_addend)
+            }
         }
     }
 }

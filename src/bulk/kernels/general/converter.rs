@@ -138,7 +138,12 @@ impl<V: Lanes, const NARROWS: bool, const OPTIONS: u8> Converter<V, NARROWS, OPT
             self.round(unrounded, negative, random) & !(is_zero | below_range)
         };
         let limited = rounded.named("rounded").least(by_sign(negative, self.limits)).named("limited");
-        let (mut results, lacking) = self.write(limited, negative, is_zero);
+        let is_signed = if OPTIONS == ANY && target.drops_sign_beyond {
+            negative & !limited.exceeds(self.of(target.format.largest_magnitude() as u64))
+        } else {
+            negative
+        };
+        let (mut results, lacking) = self.write(limited, is_signed, is_zero);
 
         let mut nan = 0;
         if non_finite.signs() != 0 {

@@ -21,11 +21,12 @@ impl General {
             };
         }
         match (self.lane_bits, self.only_narrows(), plain, self.is_stochastic()) {
+            (32, true, ..) if self.target.drops_sign_beyond => run!(i32x8, true, ANY),
             (32, true, true, false) => run!(i32x8, true, PLAIN),
             (32, true, true, true) => run!(i32x8, true, RANDOM),
             (32, true, false, false) if !job.counting => run!(i32x8, true, FLUSH),
             (32, true, false, _) => run!(i32x8, true, ANY),
-            (32, false, true, true) => run!(i32x8, false, RANDOM),
+            (32, false, true, true) if !self.target.drops_sign_beyond => run!(i32x8, false, RANDOM),
             (32, false, ..) => run!(i32x8, false, ANY),
             (_, true, ..) => run!(i64x4, true, ANY),
             (_, false, ..) => run!(i64x4, false, ANY),
