@@ -30,8 +30,8 @@ def run(source: Path | str, *command: Path | str) -> None:
 def main() -> None:
     rows = []
     ours, theirs = ef.Context("f32"), gmpy2.ieee(32)
-    for name, operands, target in ("add", (1.7, 2.3), 0.5), ("exp", (1.7,), 2):
-        times = median_calls([partial(getattr(it, name), *operands) for it in (ours, theirs)], 0.05)
+    for name, numbers, target in ("add", (1.7, 2.3), 0.5), ("exp", (1.7,), 2):
+        times = median_calls([partial(getattr(it, name), *numbers) for it in (ours, theirs)], 0.05)
         rows.append([f"`{name}` on Python numbers", f"{times[0]:.0f}", f"{times[1] / times[0]:.2f}", f"{target}"])
     with tempfile.TemporaryDirectory() as folder:
         vectors, operands = Path(folder, "vectors"), Path(folder, "operands")

@@ -138,7 +138,9 @@ def main() -> None:
     options = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     torch.set_num_threads(1)
-    races, others, specials = [], [], []
+    races: list[Any] = []
+    others: list[Any] = []
+    specials: list[Any] = []
     for cell in sample(options.seed, options.count):
         (ours, peer), plain = cell.contenders(), replace(cell, data="normal")
         reference = peer or replace(plain, operation="add", mode="nearest-even").contenders()[0]

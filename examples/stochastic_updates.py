@@ -1,4 +1,4 @@
-"""Fits weights by small steps. In bf16, rounding to nearest drops the steps, and stochastic rounding keeps their mean."""
+"""Fits bf16 weights by small steps, which rounding to nearest drops and stochastic rounding keeps on average."""
 
 import numpy as np
 

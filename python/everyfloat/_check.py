@@ -11,7 +11,8 @@ import numpy as np
 from . import _native
 from ._arrays import FormatLike
 from ._native import Float, Format
-from ._scalar import Context, Flags
+from ._results import Flags
+from ._scalar import Context
 
 _Code: TypeAlias = SupportsIndex | Float
 _Result: TypeAlias = _Code | tuple[_Code, ...] | list[_Code] | None
@@ -130,14 +131,16 @@ def check(
     count: int | None = None,
     seed: int = 0,
 ) -> Report:
-    """Tests a function on arrays, for a cast or any `operation` of one operand, and names the fault behind any wrong results.
+    """Tests a function on arrays, for a cast or any `operation` of one operand, and names the fault if it has one.
 
     `function` gets flat NumPy arrays of `source`, and returns arrays or tensors of `target`, or of its codes. In a
-    conversion to or from an integer of `bits` bits, that side has the narrowest dtype that holds it. The other options are
-    those of a `Checker`, and say what was intended. The cases are every input of a source of up to 18 bits, and else every
-    boundary and some drawn from `seed`. `count` sets their number: `2**32` is every f32.
+    conversion to or from an integer of `bits` bits, that side has the narrowest dtype that holds it. The other options
+    are those of a `Checker`, and say what was intended. The cases are every input of a source of up to 18 bits, and
+    else every boundary and some drawn from `seed`. `count` sets their number: `2**32` is every f32.
     """
-    rounding = _More(round=round, overflow=overflow, subnormals=subnormals, tininess=tininess, like=like, relative=relative)
+    rounding = _More(
+        round=round, overflow=overflow, subnormals=subnormals, tininess=tininess, like=like, relative=relative
+    )
     checker = Checker(
         operation, source, target, bits=bits, exact_nan=exact_nan, any_nan=any_nan, ulps=ulps, count=count, **rounding
     )
@@ -178,7 +181,13 @@ def _report(summary: "_native._Summary") -> Report:
     whole, partial = (tuple(it for it in every if (it.count is None) == is_whole) for is_whole in (True, False))
     accuracy = Accuracy(largest=errors[0], operands=tuple(errors[1]), histogram=tuple(errors[2])) if errors else None
     return Report(
-        cases=cases, groups=groups, diagnoses=whole, partial_diagnoses=partial, warnings=tuple(warnings), accuracy=accuracy, _text=text
+        cases=cases,
+        groups=groups,
+        diagnoses=whole,
+        partial_diagnoses=partial,
+        warnings=tuple(warnings),
+        accuracy=accuracy,
+        _text=text,
     )
 
 
@@ -215,8 +224,8 @@ class Checker:
 
     `relative` is a bound on the error over the exact value, and `ignore_flags` names flags that are not compared. With
     `round="stochastic"`, the last operand has `random_bits` random bits. A "dot" may have `second` factors in another
-    format, and a `scale` for each `block` of factors. The operation "quantize" takes a `scheme`, with a `scale_rule` and
-    a `tensor_divisor`: its operands are a block's values, and its results the scale and then the elements.
+    format, and a `scale` for each `block` of factors. The operation "quantize" takes a `scheme`, with a `scale_rule`
+    and a `tensor_divisor`: its operands are a block's values, and its results the scale and then the elements.
 
     A code is an `int`, a `Float`, or anything with `__index__`, such as the value of a signal in cocotb.
     """

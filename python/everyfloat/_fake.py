@@ -1,4 +1,4 @@
-"""Training through a narrow format: its values on the way forward, and the gradient unchanged or rounded on the way back."""
+"""Training through a narrow format: its values on the way forward, and the gradient, kept or rounded, back."""
 
 import sys
 from typing import Any
@@ -44,9 +44,10 @@ def round_to(
 ) -> Any:
     """Rounds an array to the format `to`, and returns those values in the dtype that it had.
 
-    The options are those of `cast`, and `gradient` as in `fake_quantize`. Like that, it is an operator of PyTorch and JAX.
+    The options are those of `cast`, and `gradient` as in `fake_quantize`. Like that, it is an operator of PyTorch and
+    JAX.
     """
-    options = {
+    options: dict[str, Any] = {
         "source": source,
         "round": round,
         "overflow": overflow,

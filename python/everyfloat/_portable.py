@@ -56,8 +56,18 @@ def plan_of(text: str, dtype: Any) -> Plan | None:
             return None
         return Plan(emit_steps(source, recipe.to, **options), emit_steps(target[0], source, overflow=target[1]))
     axis, length, round = options.pop("axis", None), options.pop("block", _MX_BLOCK), options.pop("round", None)
-    is_plain = isinstance(axis, int | None) and isinstance(length, int) and options.get("scale_rule") not in ("search", "nearest")
-    if not (is_plain and recipe.to.lower().startswith("mxfp") and "scale" not in options and source.has_infinity and source.bits >= 16):
+    is_plain = (
+        isinstance(axis, int | None)
+        and isinstance(length, int)
+        and options.get("scale_rule") not in ("search", "nearest")
+    )
+    if not (
+        is_plain
+        and recipe.to.lower().startswith("mxfp")
+        and "scale" not in options
+        and source.has_infinity
+        and source.bits >= 16
+    ):
         return None
     # Rounding to odd first changes nothing, if it keeps two bits more than the element, or than the random bits reach.
     is_short = source.bits == 16 or (source.bits == 32 and not recipe.is_stochastic)
@@ -86,7 +96,8 @@ def takes(plan: Plan | None, shape: tuple[int, ...]) -> bool:
 
 def seeded_bits(words: Words, text: str, seed: int, count: int) -> Any:
     """The random bits that our kernels draw for so many elements, as docs/rounding.md specifies them."""
-    first, parts = recipe_of(text).options.get("offset", 0), []
+    first = recipe_of(text).options.get("offset", 0)
+    parts: list[Any] = []
     while count > 0 or not parts:
         key, run = random_key(seed, first), min(count, 2**32 - first % 2**32, 2**30)
         state = words.module.arange(run, dtype=words.dtype, **words.place) + words.constant(first + key)

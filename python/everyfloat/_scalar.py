@@ -190,7 +190,7 @@ class Context(_native.Context):
         return apply(self, operation, operands, out, source, threads, seed, bits)
 
     def _rounded(self, compute: Callable[[_native.Context], Rounded[Any]], seed: int | None) -> Rounded[Any]:
-        """What `compute` gives in this context. A stochastic one gives it a wide context, and rounds what comes back."""
+        """What `compute` gives in this context. A stochastic one gives it a wide context, and rounds its result."""
         if (exact := self._exact) is None:
             if seed is not None:
                 raise ValueError('seed= applies only to round="stochastic"')
@@ -222,8 +222,8 @@ class Context(_native.Context):
     ) -> Rounded[Any]:
         """`a[0] * b[0] + a[1] * b[1] + ... + c`, computed exactly and rounded once, or as a matrix unit computes it.
 
-        Without `axis`, `a` and `b` are vectors, and the value is a `Float`. With one, they broadcast, and the value is an
-        array without that axis, to which `c` broadcasts. `source` is as in `matmul`.
+        Without `axis`, `a` and `b` are vectors, and the value is a `Float`. With one, they broadcast, and the value is
+        an array without that axis, to which `c` broadcasts. `source` is as in `matmul`.
         """
         if source is None and axis is None and isinstance(a, list | tuple) and isinstance(b, list | tuple):
             if len(a) != len(b):

@@ -63,7 +63,8 @@ class Words:
             elif step.operator == "leading-zeros":
                 value = self._leading_zeros(*pairs[0])
             else:
-                value = _PLAIN.get(step.operator, module.where)(*operands)
+                plain: Any = _PLAIN.get(step.operator, module.where)
+                value = plain(*operands)
             known[step.name] = value, step.largest
         return known[program.result][0] if isinstance(program.result, str) else code * 0 | self.constant(program.result)
 

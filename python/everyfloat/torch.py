@@ -7,6 +7,7 @@ import os
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from . import _portable
 from ._arrays import jit_watcher
@@ -18,7 +19,6 @@ __all__: list[str] = []
 
 trust_in_pytorch()
 
-Tensor = torch.Tensor
 _is_tracing = jit_watcher()
 
 

@@ -28,7 +28,9 @@ def test_a_cluster_rounds_as_one_call_does():
 
 
 def losses(example):
-    done = subprocess.run([sys.executable, ROOT / "examples" / example], check=True, stdout=subprocess.PIPE, timeout=600)
+    done = subprocess.run(
+        [sys.executable, ROOT / "examples" / example], check=True, stdout=subprocess.PIPE, timeout=600
+    )
     return [float(line.split()[-1]) for line in done.stdout.splitlines()]
 
 
