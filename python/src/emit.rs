@@ -11,6 +11,7 @@ use crate::error::{Int, Raise, parse, word};
 use crate::format::{FormatLike, PyFormat};
 
 type Step = (&'static str, Vec<Py<PyAny>>, bool, u64);
+type Data = (u32, Option<u32>, Vec<Step>, Py<PyAny>);
 
 /// The options `round`, `overflow`, `subnormals` and `like`, and the context that they make of `to`.
 fn resolve(to: &Bound<'_, PyAny>, words: &[Option<String>; 4]) -> PyResult<(request::Rounding, Context)> {
@@ -54,7 +55,7 @@ impl PyProgram {
     }
 
     /// The width of a word, the number of random bits, the steps and the result.
-    fn data(&self, py: Python<'_>) -> PyResult<(u32, Option<u32>, Vec<Step>, Py<PyAny>)> {
+    fn data(&self, py: Python<'_>) -> PyResult<Data> {
         let value = |value: &Value| match value {
             Value::Code => "code".into_py_any(py),
             Value::Random => "random".into_py_any(py),

@@ -104,7 +104,7 @@ impl Job {
             let is_single = is_input && tiling.takes_singles && own.iter().all(|axis| axis.extent == 1);
             let suits = |(own, whole): (&Axis, &Axis)| own.extent == whole.extent || own.extent == 1 && may_repeat;
             let has_rank = own.len() == whole.len() || own.len() < whole.len() && may_repeat;
-            if !is_single && !(has_rank && own.iter().rev().zip(whole.iter().rev()).all(suits)) {
+            if !(is_single || has_rank && own.iter().rev().zip(whole.iter().rev()).all(suits)) {
                 let [own, whole] = [&own, &whole].map(|axes| spell(axes.iter().map(|axis| axis.extent)));
                 return Err(mismatch(format!("an array has the shape {own}, but the output has {whole}")));
             }

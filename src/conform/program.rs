@@ -54,7 +54,7 @@ impl Checker {
     ///
     /// If the program cannot be started, or prints a line that [`check_lines`](Self::check_lines) could not read.
     pub fn check_program(&self, command: &mut Command, patience: Duration) -> Result<Report, Error> {
-        let (mut board, name) = (Scoreboard::new(*self)?, printable(&command.get_program().to_string_lossy()));
+        let (mut board, name) = (Scoreboard::new(*self)?, printable(command.get_program().to_string_lossy()));
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
         let mut child = child.map_err(|error| Error::new(ErrorKind::Io, format!("cannot run {name}: {error}")))?;
         let (mut input, mut printed) = child.stdin.take().zip(child.stdout.take()).expect("both are pipes");

@@ -51,8 +51,8 @@ impl Largest {
     #[inline(always)]
     pub fn take(&mut self, terms: [f64; GROUP]) {
         let halves: [u32; 2 * GROUP] = bytemuck::cast(terms);
-        for half in 0..2 * GROUP {
-            self.0[half] = self.0[half].max(halves[half] & u32::MAX >> (half % 2));
+        for (index, (most, half)) in self.0.iter_mut().zip(halves).enumerate() {
+            *most = (*most).max(half & u32::MAX >> (index % 2));
         }
     }
 

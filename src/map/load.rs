@@ -14,6 +14,7 @@ use crate::vector::{VectorLevel, vectorized};
 pub(super) const FARTHEST: i64 = 1 << 24;
 
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "a box would cost each call on a short array an allocation")]
 pub(super) enum Load {
     /// With a cast unless the codes are lanes already, and the least magnitude that is not flushed.
     Floats(Option<Cast>, f64),

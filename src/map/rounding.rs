@@ -34,6 +34,9 @@ impl Direct {
     }
 }
 
+/// The rounding tests of an estimate: the quick one, and the whole.
+type Tests = (fn(Level, &Target, Work) -> bool, fn(Level, Work));
+
 #[derive(Clone)]
 pub(super) struct Rounding {
     direct: Option<Direct>,
@@ -41,8 +44,7 @@ pub(super) struct Rounding {
     kernels: Kernels,
     target: Target,
     passes: Passes,
-    /// The rounding tests of an estimate: the quick one, and the whole.
-    tests: (fn(Level, &Target, Work) -> bool, fn(Level, Work)),
+    tests: Tests,
     /// For integers of up to 32 bits and of more, a plain kernel and a noting one in place of `kernels`.
     from_integers: Option<[[Kernel; 2]; 2]>,
     specials: Option<[Special; 6]>,

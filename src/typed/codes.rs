@@ -78,6 +78,7 @@ macro_rules! by_codes {
 
             /// Whether the sign is negative, also for zeros and NaNs.
             #[inline(always)]
+            #[allow(clippy::bad_bit_mask, reason = "an unsigned format has no sign bit")]
             pub const fn is_sign_negative(self) -> bool {
                 (self.to_bits() & Self::SIGN != 0) & !(Self::HAS_LONE_NAN && self.is_nan())
             }
@@ -118,6 +119,7 @@ macro_rules! by_codes {
 
             /// A number that is in the order of the values, and is the same for both zeros. It means nothing for NaN.
             #[inline(always)]
+            #[allow(clippy::bad_bit_mask, reason = "an unsigned format has no sign bit")]
             const fn rank(self) -> $bits {
                 if self.to_bits() & Self::SIGN != 0 {
                     Self::SIGN - self.magnitude()

@@ -8,13 +8,16 @@ use super::{singles, working};
 use crate::format::Format;
 use crate::scalar::{Context, Float, Rounded};
 
+/// One operation, as the host computes it and as we do.
+type Ways = (fn(f64, f64) -> f64, fn(Context, Float, Float) -> Rounded);
+
 /// Accumulates in the working format. In `f64` the host does that, and only a step that gives NaN is done again.
 #[inline(always)]
 fn reduce(
     format: Format,
     values: impl Iterator<Item = (Float, f64)>,
     identity: f64,
-    (by_host, exactly): (fn(f64, f64) -> f64, fn(Context, Float, Float) -> Rounded),
+    (by_host, exactly): Ways,
 ) -> Float {
     let wide = working(format);
     if wide.format() != Format::F64 {
