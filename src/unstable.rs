@@ -33,5 +33,5 @@ pub use crate::{ops::apply_to_codes, text::readable};
 pub mod fold {
     pub use crate::fold::constant::foreign::{constant_over, into_whole_bytes};
     pub use crate::fold::controls::{FloatControls, fold_under};
-    pub use crate::fold::text::read_attributes;
+    pub use crate::fold::text::{read_attributes, with_body};
 }

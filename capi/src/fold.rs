@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 
-use everyfloat::unstable::fold::{FloatControls, constant_over, fold_under, into_whole_bytes, read_attributes};
+use everyfloat::unstable::fold::{FloatControls, constant_over, fold_under, into_whole_bytes, read_attributes, with_body};
 use everyfloat::{Attributes, Candidate, Dimension, Folder, Signedness, Type};
 
 use crate::buffer::ef_buffer;
@@ -102,6 +102,7 @@ fn attribute_options(options: &mut Options, base: Attributes) -> Result<Attribut
     let it = options.numbers("dimensions")?.map_or(it, |dimensions| it.with_dimensions(&dimensions));
     let it =
         options.value("precision", precision)?.map_or(it, |(exponent, mantissa)| it.with_precision(exponent, mantissa));
+    let it = options.value("body", |name| Ok(with_body(it, name)))?.unwrap_or(it);
     let it = if options.switch("total-order")? { it.with_total_order(true) } else { it };
     let it = if options.switch("nnan")? { it.with_no_nans(true) } else { it };
     Ok(if options.switch("ninf")? { it.with_no_infinities(true) } else { it })
@@ -129,7 +130,8 @@ pub unsafe extern "C" fn ef_fold_knows(operation: *const c_char) -> bool {
 /// Any status but `EF_OK` means that the operation must stay. `flags` may be null, and so may `attributes`, which is
 /// the operation's dictionary as MLIR prints it. Options say the same without MLIR's syntax, and take precedence:
 /// `round=`, `overflow=`, `subnormals=`, `predicate=`, `dimensions=N,...`, `precision=EXPONENT,MANTISSA`,
-/// `total-order`, `nnan` and `ninf`. Two more are `exact`, and `execution-modes=NAME:WIDTH,...` for SPIR-V.
+/// `total-order`, `nnan` and `ninf`. `body=` names the one operation in a reduction. The others are `exact`,
+/// `max-elements=`, and `execution-modes=NAME:WIDTH,...` for SPIR-V.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ef_fold(
     operation: *const c_char,
@@ -151,7 +153,7 @@ pub unsafe extern "C" fn ef_fold(
         let attributes = read_attributes(attributes)?;
         let read = |options: &mut Options| -> Result<_> {
             let controls = options.value("execution-modes", execution_modes)?.unwrap_or_default();
-            Ok((Folder::new().with_exact(options.switch("exact")?), controls, attribute_options(options, attributes)?))
+            Ok((folder(options)?, controls, attribute_options(options, attributes)?))
         };
         // SAFETY: the caller passes a string, or null.
         let (folder, controls, attributes) = unsafe { read_options(options, read) }?;
@@ -179,15 +181,20 @@ fn each<T, U>(items: &[T], noun: &str, read: impl Fn(&T) -> Result<U>) -> Result
     items.iter().enumerate().map(numbered).collect()
 }
 
+fn folder(options: &mut Options) -> Result<Folder> {
+    let folder = Folder::new().with_exact(options.switch("exact")?);
+    Ok(options.value("max-elements", number)?.map_or(folder, |count| folder.with_max_elements(count)))
+}
+
 fn program_folder(options: &mut Options) -> Result<Folder> {
-    Ok(Folder::new().with_exact(options.switch("exact")?).with_prune(options.switch("prune")?))
+    Ok(folder(options)?.with_prune(options.switch("prune")?))
 }
 
 fn count_folded(candidates: &[Candidate]) -> usize {
     candidates.iter().filter(|candidate| candidate.outcome().is_ok()).count()
 }
 
-/// Folds a file of MLIR, as `everyfloat fold` does. Options: `exact` and `prune`.
+/// Folds a file of MLIR, as `everyfloat fold` does. Options: `exact`, `prune` and `max-elements=`.
 ///
 /// Unless `count` is null, it gets the number of operations that were folded.
 #[unsafe(no_mangle)]

@@ -97,11 +97,12 @@ def round_to(
     The options are those of `cast`. A tensor's gradient passes straight through, without being rounded.
     """
 
-def fold(text: AnyStr, *, exact: bool = False, prune: bool = False) -> AnyStr:
+def fold(text: AnyStr, *, exact: bool = False, prune: bool = False, max_elements: int = 65536) -> AnyStr:
     """Replaces the operations on constants in MLIR text, or in the bytes of a SPIR-V module, with constants.
 
     All else stays as it is. With `exact`, it folds only what loses nothing. With `prune`, the constants that only
     folded operations used go.
+    `max_elements` is the limit on a constant that is made from fewer, as by a broadcast.
     """
 
 def formats() -> list[Format]:

@@ -140,10 +140,11 @@ pub enum Program {
 /// else as it is.
 ///
 /// With `exact`, it folds only what loses nothing. With `prune`, the constants that only folded operations used go.
+/// `max_elements` is the limit on a constant that is made from fewer, as by a broadcast.
 #[pyfunction]
-#[pyo3(signature = (text, *, exact=false, prune=false))]
-pub fn fold(py: Python<'_>, text: Program, exact: bool, prune: bool) -> PyResult<Program> {
-    let folder = Folder::new().with_exact(exact).with_prune(prune);
+#[pyo3(signature = (text, *, exact=false, prune=false, max_elements=65536))]
+pub fn fold(py: Python<'_>, text: Program, exact: bool, prune: bool, max_elements: u64) -> PyResult<Program> {
+    let folder = Folder::new().with_exact(exact).with_prune(prune).with_max_elements(max_elements);
     in_background(py, Duration::ZERO, move |_| match text {
         Program::Text(name) if [".mlir", ".spv"].iter().any(|it| name.ends_with(it)) && !name.contains(['\n', '%']) => {
             Err(pyo3::exceptions::PyValueError::new_err(

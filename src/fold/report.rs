@@ -1,5 +1,6 @@
 //! What became of each operation in a program.
 
+use alloc::boxed::Box;
 use alloc::format;
 
 use super::{Declined, DeclinedKind};
@@ -47,13 +48,35 @@ pub(super) enum Left<'a> {
     Decoration(usize),
     SharedName,
     NoConstantOperation,
+    Unknown,
+    Body,
+    /// The result has so many elements, and the limit is the second number.
+    TooLarge(u64, u64),
+    Callee(&'a str),
+    TooDeep(&'a str),
+    /// A function, and why an operation in it was left.
+    Within(&'a str, &'a str, Box<Self>),
 }
 
-impl Left<'_> {
+impl<'a> Left<'a> {
+    /// This reason for `operation` in `function`, as one for a call. The innermost place is kept.
+    pub fn within(self, function: &'a str, operation: &'a str) -> Self {
+        if let Self::Within(..) = self { self } else { Self::Within(function, operation, self.into()) }
+    }
+
     pub fn into_declined(self) -> Declined {
-        use DeclinedKind::{Mismatch, NotConstant, Unsupported};
+        use DeclinedKind::{Limit, Mismatch, NotConstant, UnknownOperation, Unsupported};
         let (kind, message) = match self {
             Self::Declined(declined) => return declined,
+            Self::Within(function, operation, left) => {
+                let declined = left.into_declined();
+                (declined.kind(), format!("in @{function}, at {operation}: {declined}"))
+            }
+            Self::Body => (Unsupported, "its body is not one known operation on two arguments".into()),
+            Self::Unknown => (UnknownOperation, "the folder does not know it".into()),
+            Self::TooLarge(count, most) => (Limit, format!("it would make {count} elements from less, and the limit is {most}")),
+            Self::Callee(name) => (Unsupported, format!("@{name} is not defined just once in this file, in custom syntax")),
+            Self::TooDeep(name) => (Limit, format!("@{name} calls itself, or lies over 256 calls deep")),
             Self::Syntax => (Unsupported, "its syntax is not that of MLIR 22".into()),
             Self::Attribute(name) => (Unsupported, format!("its attribute {name} may change what it means")),
             Self::NotConstant(name) => (NotConstant, format!("%{name} is not a constant")),

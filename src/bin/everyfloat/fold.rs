@@ -18,8 +18,8 @@ Examples:
   everyfloat fold shader.spv -o folded.spv --prune
   mlir-opt --inline model.mlir | everyfloat fold - | mlir-opt --canonicalize
 
-It folds the float operations of arith, math, complex, spirv, stablehlo and chlo, and of binary SPIR-V with
-GLSL.std.450 and OpenCL.std. Everything else stays as it is.";
+It folds the float operations of arith, math, complex, llvm and spirv, and of binary SPIR-V with GLSL.std.450 and
+OpenCL.std. In stablehlo, chlo and tosa it folds integers too, and it follows calls. Everything else stays as it is.";
 
 /// Replace the operations on constants in MLIR or SPIR-V with constants
 #[derive(clap::Args)]
@@ -36,7 +36,10 @@ pub struct Arguments {
     /// Remove the constants that only folded operations used
     #[arg(long)]
     prune: bool,
-    /// Say on standard error what was folded, with its flags, and why the rest was not
+    /// The most elements of a constant that is made from fewer, as by a broadcast
+    #[arg(long, value_name = "COUNT", default_value_t = 1 << 16)]
+    max_elements: u64,
+    /// Say on standard error what was folded, with its flags, why the rest was not, and where chains stopped
     #[arg(long)]
     explain: bool,
     /// Replace an existing output
@@ -50,7 +53,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result {
     let input = Input::open(&arguments.file)?;
     let (bytes, path) = (input.read_all()?, input.path().display().to_string());
-    let folder = Folder::new().with_exact(arguments.exact).with_prune(arguments.prune);
+    let folder = Folder::new().with_exact(arguments.exact).with_prune(arguments.prune).with_max_elements(arguments.max_elements);
     let to_standard_output = OutputFile::is_standard(&arguments.output);
     let is_named_binary = arguments.file.extension().is_some_and(|it| it.eq_ignore_ascii_case("spv"));
     match FileKind::of(&bytes) {
@@ -69,7 +72,7 @@ pub fn run(arguments: &Arguments) -> Result {
     }
     write(arguments, folded.bytes())?;
     let places = folded.candidates().iter().map(|candidate| (candidate, Place::Word(candidate.position() / 4)));
-    report(arguments, &path, places, None)
+    report(arguments, &path, places, &[], None)
 }
 
 fn fold_text(arguments: &Arguments, folder: Folder, bytes: Vec<u8>, path: &str) -> Result {
@@ -90,7 +93,8 @@ fn fold_text(arguments: &Arguments, folder: Folder, bytes: Vec<u8>, path: &str) 
         true => write(arguments, folded.text().as_bytes())?,
         false => write(arguments, &folded.text().chars().map(|it| it as u8).collect::<Vec<_>>())?,
     }
-    report(arguments, path, placed(&source, folded.candidates()), text_in_json.then(|| folded.text()))
+    let stops = Vec::from_iter(placed(&source, folded.stops()).take_while(|_| arguments.explain || arguments.json));
+    report(arguments, path, placed(&source, folded.candidates()), &stops, text_in_json.then(|| folded.text()))
 }
 
 fn write(arguments: &Arguments, bytes: &[u8]) -> Result {
@@ -106,6 +110,22 @@ enum Place {
     Text(usize, usize),
     /// From 0.
     Word(usize),
+}
+
+impl Place {
+    fn within(self, path: &str) -> String {
+        match self {
+            Self::Text(line, column) => format!("{path}:{line}:{column}: "),
+            Self::Word(word) => format!("{path}: word {word}: "),
+        }
+    }
+
+    fn to_json(self, operation: &str) -> serde_json::Value {
+        match self {
+            Self::Text(line, column) => json!({"line": line, "column": column, "operation": operation}),
+            Self::Word(word) => json!({"word": word, "operation": operation}),
+        }
+    }
 }
 
 type Placed<'a> = (&'a Candidate<'a>, Place);
@@ -125,32 +145,34 @@ fn report<'a>(
     arguments: &Arguments,
     path: &str,
     places: impl Iterator<Item = Placed<'a>> + Clone,
+    stops: &[Placed<'a>],
     text: Option<&str>,
 ) -> Result {
     if arguments.explain {
-        explain(&printable(path), places.clone())?;
+        explain(&printable(path), places.clone(), stops)?;
     }
     if arguments.json {
-        print_json(places, text)?;
+        print_json(places, stops, text)?;
     }
     Ok(())
 }
 
-fn explain<'a>(path: &str, places: impl Iterator<Item = Placed<'a>>) -> io::Result<()> {
+fn explain<'a>(path: &str, places: impl Iterator<Item = Placed<'a>>, stops: &[Placed]) -> io::Result<()> {
     let (mut out, mut folded, mut known) = (BufWriter::new(io::stderr().lock()), 0, 0_u64);
     for (candidate, place) in places {
         known += 1;
         let (operation, outcome) = (candidate.operation(), candidate.outcome());
         folded += u64::from(outcome.is_ok());
-        match place {
-            Place::Text(line, column) => write!(out, "{path}:{line}:{column}: ")?,
-            Place::Word(word) => write!(out, "{path}: word {word}: ")?,
-        }
+        write!(out, "{}", place.within(path))?;
         match outcome {
             Ok(flags) if flags.is_empty() => writeln!(out, "folded {operation}: exact")?,
             Ok(flags) => writeln!(out, "folded {operation}: {flags}")?,
             Err(reason) => writeln!(out, "left {operation}: {}", printable(reason))?,
         }
+    }
+    for (stop, place) in stops {
+        let operation = printable(stop.operation());
+        writeln!(out, "{}stopped at {operation}: its operands are constants, but the folder does not know it", place.within(path))?;
     }
     let known = terminal::counted(known, "known operation");
     writeln!(out, "folded {} of {known}", indicatif::HumanCount(folded))?;
@@ -158,18 +180,14 @@ fn explain<'a>(path: &str, places: impl Iterator<Item = Placed<'a>>) -> io::Resu
 }
 
 /// Prints one entry at a time, since a tree of a million would dwarf the file.
-fn print_json<'a>(places: impl Iterator<Item = Placed<'a>>, text: Option<&str>) -> io::Result<()> {
+fn print_json<'a>(places: impl Iterator<Item = Placed<'a>>, stops: &[Placed], text: Option<&str>) -> io::Result<()> {
     let (mut out, mut folded, mut left) = (BufWriter::new(io::stdout().lock()), 0, 0);
     write!(out, "{{\"operations\":[")?;
     for (index, (candidate, place)) in places.enumerate() {
         let outcome = candidate.outcome();
         *(if outcome.is_ok() { &mut folded } else { &mut left }) += 1;
-        let mut entry = match place {
-            Place::Text(line, column) => json!({"line": line, "column": column}),
-            Place::Word(word) => json!({"word": word}),
-        };
+        let mut entry = place.to_json(candidate.operation());
         let account = json!({
-            "operation": candidate.operation(),
             "folded": outcome.is_ok(),
             "flags": outcome.as_ref().ok().map(|&flags| operand::flag_names(flags)),
             "reason": outcome.err().map(|reason| reason.to_string()),
@@ -177,6 +195,7 @@ fn print_json<'a>(places: impl Iterator<Item = Placed<'a>>, text: Option<&str>) 
         account.as_object().into_iter().flatten().for_each(|(key, value)| entry[key] = value.clone());
         write!(out, "{}{entry}", if index > 0 { "," } else { "" })?;
     }
-    writeln!(out, "],\"folded\":{folded},\"left\":{left},\"text\":{}}}", json!(text))?;
+    let stops = json!(Vec::from_iter(stops.iter().map(|(stop, place)| place.to_json(stop.operation()))));
+    writeln!(out, "],\"stops\":{stops},\"folded\":{folded},\"left\":{left},\"text\":{}}}", json!(text))?;
     out.flush()
 }

@@ -170,6 +170,11 @@ impl Form {
         Ok(Self { part, complex, shaped, scalable, count: extents.into_iter().fold(1, u64::saturating_mul) })
     }
 
+    /// Whether its elements are integers that the folder computes with.
+    pub fn has_words(self) -> bool {
+        !self.complex && self.part.format().is_none() && (1..=64).contains(&self.part.width())
+    }
+
     /// The form of one element.
     pub const fn scalar(self) -> Self {
         Self { complex: self.complex, ..Self::scalar_of(self.part) }

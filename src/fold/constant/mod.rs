@@ -192,6 +192,13 @@ impl Constant {
         self.form.part.value(self.code(index, 0), signed)
     }
 
+    /// An integer of 1 to 64 bits, as its type reads it.
+    #[inline]
+    pub(super) fn word_at(&self, index: usize) -> i128 {
+        let (bits, spare) = (self.code(index, 0).low_bits() as i128, 128 - self.form.part.width());
+        if self.form.part.reads_signed() { bits << spare >> spare } else { bits }
+    }
+
     /// The same bits, as another type with parts of the same width.
     pub(super) fn reinterpreted(&self, ty: Type, form: Form) -> Self {
         Self::new(ty, form, self.codes.clone())

@@ -2,7 +2,7 @@
 
 use alloc::format;
 
-use super::row::{Dialect, Row, Rule, Undefined, Widths, less, row, table};
+use super::row::{Syntax, Dialect, Row, Rule, Undefined, Widths, less, row, table};
 use crate::fold::Declined;
 use crate::fold::steps::{Step, Steps};
 use crate::format::Format;
@@ -17,7 +17,11 @@ pub(super) const DIALECT: Dialect = Dialect {
     has_signed_integers: false,
     has_execution_modes: false,
     has_overloads: false,
+    broadcasts: false,
+    syntax: Syntax::Plain,
 };
+
+pub(super) const VECTOR: Dialect = Dialect { rows: &[table("vector.fma", Fma)], ..DIALECT };
 
 const ROWS: &[Row] = &[
     table("arith.extf", Convert).casts(Widths::Wider),

@@ -2,11 +2,14 @@
 
 mod arith;
 mod geometry;
+mod integers;
+mod llvm;
 mod names;
 mod row;
 mod shader;
 mod spirv;
 mod stablehlo;
+mod tosa;
 
-pub(super) use names::{DIALECTS, Known, comparison};
-pub(super) use row::{Dialect, Field, OnVectors, Row, Rule, Spelling, Widths};
+pub(super) use names::{Known, comparison, constant_named};
+pub(super) use row::{Dialect, Field, OnVectors, Row, Rule, Spelling, Syntax, Widths};

@@ -2,13 +2,21 @@
 
 use core::str::FromStr;
 
-use super::row::{Dialect, Row, Rule};
-use super::{arith, spirv, stablehlo};
+use super::row::{Dialect, Row, Rule, row};
+use super::{arith, llvm, spirv, stablehlo, tosa};
 use crate::error::Error;
+use crate::fold::constant::Form;
 use crate::ops::Operation;
 use crate::scalar::Predicate;
 
-pub(in crate::fold) const DIALECTS: [&Dialect; 3] = [&arith::DIALECT, &spirv::DIALECT, &stablehlo::DIALECT];
+const DIALECTS: [&Dialect; 6] =
+    [&arith::DIALECT, &stablehlo::DIALECT, &spirv::DIALECT, &tosa::DIALECT, &llvm::DIALECT, &arith::VECTOR];
+
+/// The dialect whose constants the operation `name` makes, and whether it makes the complex ones.
+pub(in crate::fold) fn constant_named(name: &str) -> Option<(&'static Dialect, bool)> {
+    let dialect = DIALECTS.into_iter().find(|it| it.constant == name || it.complex_constant == Some(name))?;
+    Some((dialect, dialect.constant != name))
+}
 
 /// An operation that the folder knows.
 #[derive(Clone, Copy)]
@@ -18,20 +26,24 @@ pub(in crate::fold) struct Known {
 }
 
 impl Known {
+    pub const CALL: Self = Self { dialect: &arith::DIALECT, row: &row("func.call", Rule::Call) };
+
     pub fn find(name: &str) -> Option<Self> {
         let within =
             |dialect: &'static Dialect| Some(Self { dialect, row: dialect.rows.iter().find(|it| it.name == name)? });
         DIALECTS.into_iter().find_map(within)
     }
 
-    /// The row of this name for complex operands.
-    pub fn complex_row(self) -> &'static Row {
-        self.dialect.rows.iter().rfind(|row| row.name == self.row.name).unwrap_or(self.row)
-    }
-
-    /// Whether this is arithmetic that its dialect also does on integers, which stays with the host compiler.
-    pub fn takes_integers_too(self) -> bool {
-        self.dialect.has_overloads && matches!(self.row.rule, Rule::Table(_) | Rule::Formula(..))
+    /// The row of this name for a first operand of this form.
+    pub fn row_for(self, first: Form) -> &'static Row {
+        let is_integer = |row: &&Row| matches!(row.rule, Rule::Integer(..));
+        let mut rows = self.dialect.rows.iter().filter(|row| row.name == self.row.name);
+        let found = match (first.complex, first.part.format()) {
+            (true, _) => rows.rfind(|row| !is_integer(row)),
+            (false, None) if self.dialect.has_overloads => rows.find(is_integer),
+            _ => None,
+        };
+        found.unwrap_or(self.row)
     }
 }
 

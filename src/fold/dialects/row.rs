@@ -19,6 +19,20 @@ pub(in crate::fold) struct Dialect {
     pub has_execution_modes: bool,
     /// Whether one name serves floats, integers and complex numbers.
     pub has_overloads: bool,
+    /// Whether an operand's dimension of 1 is repeated to suit the result.
+    pub broadcasts: bool,
+    pub syntax: Syntax,
+}
+
+/// How a dialect writes a constant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::fold) enum Syntax {
+    /// `1.0 : f32`.
+    Plain,
+    /// `(1.0 : f32) : f32`.
+    Parenthesised,
+    /// In generic syntax alone, where the attribute is `values`.
+    Values,
 }
 
 /// One operation of a dialect.
@@ -35,6 +49,12 @@ pub(in crate::fold) struct Row {
     pub keeps_first_zero: bool,
     /// Whether a bitcast obeys the flushing of subnormal operands, which most do not.
     pub flushes_operand: bool,
+    /// The predicate of a comparison whose name states it.
+    pub predicate: Option<Predicate>,
+    /// How many more operands follow, such as a zero point, with which it folds only if they are zero.
+    pub zeros: u8,
+    /// Whether an integer result that overflows keeps its low bits. Otherwise it has no value.
+    pub wraps: bool,
 }
 
 /// A test of one element's operands, in which a complex number is two floats, and why it then has no value.
@@ -70,6 +90,19 @@ pub(in crate::fold) enum Rule {
     Unpack(u32, Field),
     /// From any kind of element to any other.
     ConvertAny,
+    /// The same, where a float rounds to the nearest integer in range, and an integer keeps its low bits.
+    Cast,
+    /// So many integers of one type and their width, to an integer.
+    Integer(usize, fn([i128; 3], u32) -> Option<i128>),
+    Slice,
+    DynamicSlice,
+    Reverse,
+    Concatenate,
+    Pad,
+    Reduce,
+    DotGeneral,
+    /// A call of a function, which only a whole program can follow.
+    Call,
     Iota,
     Broadcast,
     Reshape,
@@ -149,6 +182,9 @@ pub(super) const fn row(name: &'static str, rule: Rule) -> Row {
         undefined: None,
         keeps_first_zero: false,
         flushes_operand: false,
+        predicate: None,
+        zeros: 0,
+        wraps: true,
     }
 }
 
@@ -178,17 +214,42 @@ impl Row {
         Self { flushes_operand: true, ..self }
     }
 
+    pub(super) const fn comparing(self, predicate: Predicate) -> Self {
+        Self { predicate: Some(predicate), ..self }
+    }
+
+    pub(super) const fn then_zeros(self, zeros: u8) -> Self {
+        Self { zeros, ..self }
+    }
+
+    pub(super) const fn never_wraps(self) -> Self {
+        Self { wraps: false, ..self }
+    }
+
+    /// Whether the operation can have so many operands.
+    pub fn takes(&self, count: usize) -> bool {
+        self.rule.takes(count.wrapping_sub(self.zeros.into())) && count >= self.zeros.into()
+    }
+
     pub(super) const fn unless(self, undefined: Undefined) -> Self {
         Self { undefined: Some(undefined), ..self }
     }
 }
 
 impl Rule {
+    pub fn takes(self, count: usize) -> bool {
+        let takes_more = matches!(self, Self::Concatenate | Self::DynamicSlice | Self::Call);
+        count == self.operands() || takes_more && count > self.operands()
+    }
+
+    /// The fewest, if it takes any number.
     pub fn operands(self) -> usize {
         match self {
             Self::Table(operation) => operation.arity(),
-            Self::Formula(count, _) | Self::Vectors(count, _) => count,
-            Self::Iota => 0,
+            Self::Formula(count, _) | Self::Vectors(count, _) | Self::Integer(count, _) => count,
+            Self::Iota | Self::Call => 0,
+            Self::Cast | Self::Slice | Self::DynamicSlice | Self::Reverse | Self::Concatenate => 1,
+            Self::Pad | Self::Reduce | Self::DotGeneral => 2,
             Self::Pack(..)
             | Self::Unpack(..)
             | Self::ConvertAny
@@ -205,9 +266,9 @@ impl Rule {
         }
     }
 
-    /// All have the same type.
-    pub fn results(self) -> usize {
-        1 + usize::from(matches!(self, Self::Pair(..)))
+    /// All have the same type. A call may have any number, of any types.
+    pub fn results(self) -> Option<usize> {
+        (!matches!(self, Self::Call)).then_some(1 + usize::from(matches!(self, Self::Pair(..))))
     }
 }
 

@@ -6,7 +6,7 @@ use core::cmp::Ordering::{Greater, Less};
 
 use super::arith::CROSSED_BOUNDS;
 use super::geometry;
-use super::row::{Dialect, Field, Row, Rule, Spelling, Undefined, Widths, less, row, table};
+use super::row::{Syntax, Dialect, Field, Row, Rule, Spelling, Undefined, Widths, less, row, table};
 use super::shader;
 use crate::format;
 use crate::ops::Operation::*;
@@ -19,6 +19,8 @@ pub(super) const DIALECT: Dialect = Dialect {
     has_signed_integers: true,
     has_execution_modes: true,
     has_overloads: false,
+    broadcasts: false,
+    syntax: Syntax::Plain,
 };
 
 const ROWS: &[Row] = &[

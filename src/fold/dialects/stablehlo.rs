@@ -3,7 +3,8 @@
 use alloc::format;
 
 use super::arith::{COMPLEX_ABS, COMPLEX_DIV, COMPLEX_MUL, COMPLEX_SPECIAL};
-use super::row::{Dialect, Row, Rule, Spelling, Widths, row, table};
+use super::integers::*;
+use super::row::{Syntax, Dialect, Row, Rule, Spelling, Widths, row, table};
 use super::shader::sign;
 use crate::fold::steps::{Step, Steps};
 use crate::fold::{Declined, DeclinedKind};
@@ -18,6 +19,8 @@ pub(super) const DIALECT: Dialect = Dialect {
     has_signed_integers: true,
     has_execution_modes: false,
     has_overloads: true,
+    broadcasts: false,
+    syntax: Syntax::Plain,
 };
 
 const ROWS: &[Row] = &[
@@ -25,6 +28,13 @@ const ROWS: &[Row] = &[
     row("stablehlo.broadcast_in_dim", Rule::Broadcast),
     row("stablehlo.reshape", Rule::Reshape),
     row("stablehlo.transpose", Rule::Transpose),
+    row("stablehlo.slice", Rule::Slice),
+    row("stablehlo.dynamic_slice", Rule::DynamicSlice),
+    row("stablehlo.reverse", Rule::Reverse),
+    row("stablehlo.concatenate", Rule::Concatenate),
+    row("stablehlo.pad", Rule::Pad),
+    row("stablehlo.reduce", Rule::Reduce),
+    row("stablehlo.dot_general", Rule::DotGeneral),
     row("stablehlo.convert", Rule::ConvertAny),
     row("stablehlo.bitcast_convert", Rule::Bitcast).casts(Widths::Different),
     row("stablehlo.reduce_precision", Rule::Formula(1, reduce_precision)),
@@ -80,7 +90,30 @@ const ROWS: &[Row] = &[
     row("chlo.is_neg_inf", Rule::Classify(|x| x.is_infinite() && x.is_sign_negative())),
     row("chlo.is_pos_inf", Rule::Classify(|x| x.is_infinite() && !x.is_sign_negative())),
     table("chlo.conj", ComplexConj),
-    // A name's second row is for complex operands.
+    // A name may have a row for integers,
+    row("stablehlo.abs", ABS),
+    row("stablehlo.add", ADD),
+    row("stablehlo.and", AND),
+    row("stablehlo.count_leading_zeros", LEADING_ZEROS),
+    row("stablehlo.divide", DIVIDE),
+    row("stablehlo.maximum", MAXIMUM),
+    row("stablehlo.minimum", MINIMUM),
+    row("stablehlo.multiply", MULTIPLY),
+    row("stablehlo.negate", NEGATE),
+    row("stablehlo.not", NOT),
+    row("stablehlo.or", OR),
+    row("stablehlo.popcnt", COUNT_ONES),
+    row("stablehlo.power", POWER),
+    row("stablehlo.remainder", REMAINDER),
+    row("stablehlo.shift_left", SHIFT_LEFT),
+    row("stablehlo.shift_right_arithmetic", SHIFT_RIGHT_SIGNED),
+    row("stablehlo.shift_right_logical", SHIFT_RIGHT),
+    row("stablehlo.sign", SIGN),
+    row("stablehlo.subtract", SUBTRACT),
+    row("stablehlo.xor", XOR),
+    row("stablehlo.clamp", CLAMP).takes_scalar(0).takes_scalar(2),
+    row("chlo.square", Rule::Integer(1, |[a, ..], _| Some(a.wrapping_mul(a)))),
+    // and a last one for complex operands.
     table("stablehlo.abs", ComplexAbs).spelt(Spelling::Function).unless(COMPLEX_ABS),
     table("stablehlo.add", ComplexAdd),
     table("stablehlo.divide", ComplexDiv).unless(COMPLEX_DIV),

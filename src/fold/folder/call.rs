@@ -12,6 +12,7 @@ pub(in crate::fold) type Folded<T = Constant> = Result<Rounded<T>, Declined>;
 
 type Element<'a> = &'a mut dyn FnMut(&mut Steps, usize) -> Step<(Code, Option<Code>)>;
 
+#[derive(Clone, Copy)]
 pub(super) struct Call<'a> {
     pub dialect: &'a Dialect,
     pub row: &'a Row,
@@ -20,6 +21,8 @@ pub(super) struct Call<'a> {
     pub result: &'a Type,
     /// That of the result.
     pub form: Form,
+    /// The limit on a result that is made from fewer elements.
+    pub most_elements: u64,
 }
 
 impl Call<'_> {

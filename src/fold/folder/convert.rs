@@ -6,8 +6,10 @@ use alloc::vec::Vec;
 use dashu_int::IBig;
 
 use super::call::{Call, Folded};
-use crate::fold::Declined;
-use crate::fold::constant::{Code, Part};
+use super::moves::{extents, tensor_of};
+use crate::fold::{Constant, Declined};
+use crate::fold::constant::{Code, Form, Part};
+use crate::fold::dialects::Rule;
 use crate::fold::steps::{Step, Steps};
 use crate::format::{Overflow, Round};
 use crate::ops::Operation;
@@ -60,6 +62,47 @@ impl Call<'_> {
             true => Ok((convert(steps, index, 0)?, Some(convert(steps, index, 1)?))),
             false => self.with_zero_imaginary(steps, |steps| convert(steps, index, 0)),
         })
+    }
+
+    /// TOSA's conversion.
+    pub(super) fn cast(&self) -> Folded {
+        let (operand, to) = (&self.operands[0], self.form.part);
+        match operand.form().part.format() {
+            _ if to.format().is_some() || to == Part::BOOLEAN => self.convert_any(),
+            None => self.on_words(|[value, ..], _| Some(value)),
+            Some(format) => {
+                let attributes = self.attributes.with_rounding(Round::NearestEven).with_overflow(Overflow::Saturate);
+                let nearest = Self { attributes, ..*self };
+                self.map_scalars(|steps, index| {
+                    let x = operand.float(format, index, 0);
+                    self.check_defined(steps, &[x]).and_then(|()| nearest.to_integer(steps, x, to.reads_signed()))
+                })
+            }
+        }
+    }
+
+    /// The operands in the result's shape. The integer factors of a wider product are widened too.
+    pub(super) fn adapted_operands(&self, rule: Rule) -> Step<Vec<Constant>> {
+        let shape = extents(self.result);
+        let attributes = self.attributes.with_dimensions(&Vec::from_iter(0..shape.len() as u64));
+        let adapt = |operand: &Constant| {
+            let (mut operand, from) = (operand.clone(), operand.form());
+            let is_narrower = from.has_words() && self.form.has_words() && from.part.width() < self.form.part.width();
+            if is_narrower && matches!(rule, Rule::Integer(..)) {
+                let result = &tensor_of(self.result, &extents(operand.ty()))?;
+                operand = Call { operands: &[operand], result, form: Form::of(result)?, ..*self }.cast()?.value;
+            }
+            if extents(operand.ty()) == shape {
+                return Ok(operand);
+            }
+            // A larger operand may already hold as much as the result.
+            let most_elements = self.most_elements.max(self.len() as u64);
+            let (result, operands) = (&tensor_of(operand.ty(), &shape)?, &[operand]);
+            let call = Call { attributes, operands, result, form: Form::of(result)?, most_elements, ..*self };
+            call.walk(Rule::Broadcast).ok_or_else(|| self.wrong_types())?;
+            Ok(call.gather(Rule::Broadcast)?.value)
+        };
+        self.operands.iter().map(adapt).collect()
     }
 
     /// An element with this real part.

@@ -3,8 +3,10 @@
 mod call;
 mod convert;
 mod floats;
+mod moves;
 mod others;
 mod shapes;
+mod sums;
 mod verify;
 
 use alloc::vec::Vec;
@@ -19,8 +21,8 @@ use super::{Attributes, Declined, DeclinedKind};
 use crate::scalar::{Flags, Rounded};
 use crate::types::Type;
 
-/// Folds the float operations of MLIR's `arith`, `math`, `complex`, `spirv`, `stablehlo` and `chlo` dialects, in every
-/// format.
+/// Folds the float operations of MLIR's `arith`, `math`, `complex`, `llvm` and `spirv` dialects, in every format, and
+/// those of `stablehlo`, `chlo` and `tosa` on floats and integers.
 ///
 /// Results are correctly rounded, and the same on every host. It declines where the operation's own
 /// definition gives poison or no value.
@@ -43,12 +45,13 @@ use crate::types::Type;
 pub struct Folder {
     exact: bool,
     pub(super) prune: bool,
+    max_elements: Option<u64>,
 }
 
 impl Folder {
     /// A folder that folds whatever has a value.
     pub const fn new() -> Self {
-        Self { exact: false, prune: false }
+        Self { exact: false, prune: false, max_elements: None }
     }
 
     /// Sets whether to fold only what loses nothing, and decline results that raise inexact or invalid.
@@ -60,6 +63,16 @@ impl Folder {
     /// folded operations used. A constant that had no use to begin with stays.
     pub const fn with_prune(self, prune: bool) -> Self {
         Self { prune, ..self }
+    }
+
+    /// Sets the most elements of a constant that is made from fewer, as by a broadcast. The default is 65,536, since a
+    /// larger result is cheaper to compute than to store.
+    pub const fn with_max_elements(self, count: u64) -> Self {
+        Self { max_elements: Some(count), ..self }
+    }
+
+    pub(super) fn max_elements(self) -> u64 {
+        self.max_elements.unwrap_or(1 << 16)
     }
 
     /// Whether `operation`, such as `math.exp`, is one that this folder folds.
@@ -103,12 +116,12 @@ impl Folder {
         operands: &[Constant],
         results: &[Type],
     ) -> Folded<Vec<Constant>> {
-        let first = operands.first().map(Constant::form);
-        if known.takes_integers_too() && first.is_some_and(|form| form.part.format().is_none()) {
-            return Err(Declined::new(DeclinedKind::UnknownOperation, "the folder does no integer arithmetic".into()));
+        let (dialect, row) = (known.dialect, operands.first().map_or(known.row, |it| known.row_for(it.form())));
+        let attributes = row.predicate.map_or(attributes, |predicate| attributes.with_predicate(predicate));
+        let (operands, zeros) = operands.split_at(operands.len().saturating_sub(row.zeros.into()));
+        if !zeros.iter().all(|it| it.to_integer() == Some(0) || it.to_float().is_some_and(|x| x.is_zero())) {
+            return Err(Declined::new(DeclinedKind::Unsupported, "its shift or zero point is not zero".into()));
         }
-        let (dialect, row) =
-            (known.dialect, if first.is_some_and(|it| it.complex) { known.complex_row() } else { known.row });
         let rules = match row.rule {
             Rule::Pair(first, second) => vec![Rule::Table(first), Rule::Table(second)],
             rule => vec![rule],
@@ -119,10 +132,19 @@ impl Folder {
         }
         let mut all = Rounded { value: Vec::new(), flags: Flags::NONE };
         for (rule, result) in rules.into_iter().zip(results) {
-            let call = Call { dialect, row, attributes, operands, result, form: Form::of(result)? };
+            let (form, most_elements) = (Form::of(result)?, self.max_elements());
+            let call = Call { dialect, row, attributes, operands, result, form, most_elements };
+            let adapted = dialect.broadcasts.then(|| call.adapted_operands(rule)).transpose()?;
+            let call = Call { operands: adapted.as_deref().unwrap_or(operands), ..call };
             call.verify(rule)?;
-            let folded =
-                if call.form.count == 0 { call.finish(Codes::Empty, Flags::NONE) } else { call.evaluate(rule)? };
+            let folded = match rule {
+                _ if form.count == 0 => call.finish(Codes::Empty, Flags::NONE),
+                Rule::Reduce => call.reduce(|body, pair| {
+                    let mut folded = self.fold_known(body, Attributes::new(), &pair, &[pair[0].ty().clone()])?;
+                    Ok(Rounded { value: folded.value.remove(0), flags: folded.flags })
+                })?,
+                _ => call.evaluate(rule)?,
+            };
             all.value.push(folded.value);
             all.flags |= folded.flags;
         }

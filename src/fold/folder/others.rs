@@ -1,5 +1,6 @@
 //! Evaluating each rule, and the operations that involve truth values, complex numbers or integer operands.
 
+use alloc::format;
 use core::array;
 
 use dashu_int::IBig;
@@ -11,7 +12,7 @@ use crate::fold::constant::Code;
 use crate::fold::dialects::{Rule, comparison};
 use crate::fold::steps::{Step, Steps};
 use crate::fold::{Declined, DeclinedKind};
-use crate::format::Format;
+use crate::format::{Format, low_bits};
 use crate::math::ComplexFloat;
 use crate::ops::{Function, Operation, ScalarKind};
 use crate::scalar::{Context, Flags, Float, Predicate, Rounded};
@@ -39,14 +40,18 @@ impl Call<'_> {
         let Some(first) = self.operands.first() else { return self.gather(rule) };
         match rule {
             Rule::Table(operation) => self.by_table(operation),
-            Rule::Pair(..) => unreachable!("each result has its own rule"),
+            Rule::Pair(..) | Rule::Reduce | Rule::Call => unreachable!("it is made of other operations"),
             Rule::Formula(_, formula) => self.floats(&formula),
             Rule::Compare => self.compare(),
             Rule::Vectors(_, formula) | Rule::Matrices(formula) => self.on_vectors(formula),
             Rule::Pack(count, field) => self.pack(count, field),
             Rule::Unpack(count, field) => self.unpack(count, field),
             Rule::ConvertAny => self.convert_any(),
-            Rule::Iota | Rule::Broadcast | Rule::Transpose => self.gather(rule),
+            Rule::Cast => self.cast(),
+            Rule::Integer(_, function) => self.on_words(function),
+            Rule::Iota | Rule::Broadcast | Rule::Transpose | Rule::Slice | Rule::DynamicSlice | Rule::Reverse => self.gather(rule),
+            Rule::Concatenate | Rule::Pad => self.assemble(rule),
+            Rule::DotGeneral => self.dot_general(),
             Rule::Reshape => self.reinterpret(first),
             Rule::Classify(test) => self.map_scalars(|steps, index| self.parts(steps, index).map(|[x]| test(x))),
             Rule::Bitcast => self.bitcast(),
@@ -70,6 +75,19 @@ impl Call<'_> {
                 Ok(if order == wanted { second } else { first }.code(index, 0))
             }),
         }
+    }
+
+    pub(super) fn on_words(&self, function: fn([i128; 3], u32) -> Option<i128>) -> Folded {
+        let (width, mut words) = (self.form.part.width(), [0; 3]);
+        let least = if self.form.part.reads_signed() { -1 << (width - 1) } else { 0 };
+        self.map_scalars(|_, index| {
+            words.iter_mut().zip(self.operands).for_each(|(word, operand)| *word = operand.word_at(index));
+            let fits = |value: &i128| self.row.wraps || (least..least + (1 << width)).contains(value);
+            let value = function(words, width).filter(fits).ok_or_else(|| {
+                Declined::no_value(format!("it is undefined for {:?}", &words[..self.operands.len()]))
+            })?;
+            Ok(Code::Narrow(value as u128 & low_bits(width)))
+        })
     }
 
     fn by_table(&self, operation: Operation) -> Folded {
@@ -147,6 +165,7 @@ impl Call<'_> {
             format => self.map_scalars(|_, index| {
                 Ok(predicate.holds(Some(match format {
                     Some(format) => a.float(format, index, 0).total_cmp(b.float(format, index, 0)),
+                    None if a.form().has_words() => a.word_at(index).cmp(&b.word_at(index)),
                     None => a.integer_at(index, part.reads_signed()).cmp(&b.integer_at(index, part.reads_signed())),
                 })))
             }),

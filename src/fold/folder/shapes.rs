@@ -1,82 +1,23 @@
-//! Operations that move elements about, or that work on whole vectors.
+//! Operations that read bits anew, or that work on whole vectors.
 
+use alloc::format;
 use alloc::vec::Vec;
-use alloc::{format, vec};
-
-use dashu_int::IBig;
 
 use super::call::{Call, Folded};
 use crate::fold::constant::{Code, as_mlir_holds};
-use crate::fold::dialects::{Field, OnVectors, Rule};
+use crate::fold::dialects::{Field, OnVectors};
 use crate::fold::steps::{Step, Steps};
-use crate::fold::{Constant, Declined, DeclinedKind};
+use crate::fold::{Constant, Declined};
 use crate::format::low_bits;
 use crate::scalar::{Class, Flags, Float, Rounded};
 
-/// The most elements that a fold makes from fewer. A larger result is cheaper to compute than to store.
-const MOST_MADE: u64 = 1 << 16;
-
 impl Call<'_> {
-    fn extents(&self) -> Vec<u64> {
-        self.result.static_shape().unwrap_or_default()
-    }
-
-    /// For each dimension of the result, how far a step along it moves in the operand. An `iota` counts such steps.
-    pub(super) fn strides(&self, rule: Rule) -> Option<Vec<u64>> {
-        let (to, dimensions) = (self.result.static_shape()?, self.attributes.dimensions());
-        let mut strides = vec![None; to.len()];
-        let Some(operand) = self.operands.first() else {
-            let &[dimension] = dimensions? else { return None };
-            *strides.get_mut(usize::from(dimension))? = Some(1);
-            return Some(strides.into_iter().map(Option::unwrap_or_default).collect());
-        };
-        // Which dimension of the result each of the operand's becomes.
-        let from = operand.ty().static_shape()?;
-        let place = |dimension: usize| match (rule, dimensions) {
-            (Rule::Transpose, None) => to.len().checked_sub(dimension + 1),
-            (Rule::Transpose, Some(order)) => order.iter().position(|&it| usize::from(it) == dimension),
-            _ => Some(dimensions?[dimension].into()),
-        };
-        let is_transpose = matches!(rule, Rule::Transpose);
-        if dimensions.is_some_and(|it| it.len() != from.len()) || (is_transpose && from.len() != to.len()) {
-            return None;
-        }
-        let mut stride = 1_u64;
-        for (dimension, &extent) in from.iter().enumerate().rev() {
-            let place = place(dimension)
-                .filter(|&it| to.get(it).is_some_and(|&to| to == extent || extent == 1 && !is_transpose))?;
-            strides[place].replace(if extent == 1 { 0 } else { stride }).is_none().then_some(())?;
-            stride = stride.saturating_mul(extent);
-        }
-        Some(strides.into_iter().map(Option::unwrap_or_default).collect())
-    }
-
     /// Builds every element of the result, from `known` elements' worth of data.
     fn expand(&self, known: u64, element: impl FnMut(&mut Steps, usize) -> Step<(Code, Option<Code>)>) -> Folded {
-        if self.form.count > known.max(MOST_MADE) {
-            let message = format!("it would make {} elements from less, and the limit is {MOST_MADE}", self.form.count);
-            return Err(Declined::new(DeclinedKind::Limit, message));
+        if self.form.count > known {
+            self.check_growth(self.form.count)?;
         }
         self.map_over(self.form.count as usize, element)
-    }
-
-    /// `iota`, a broadcast or a transposition.
-    pub(super) fn gather(&self, rule: Rule) -> Folded {
-        let operand = self.operands.first();
-        if let Some(operand) = operand.filter(|it| it.is_splat()) {
-            return self.reinterpret(operand);
-        }
-        let strides = self.strides(rule).expect("the shapes were verified");
-        let axes: Vec<(u64, u64)> = self.extents().into_iter().zip(strides).rev().filter(|axis| axis.0 > 1).collect();
-        self.expand(operand.map_or(0, |it| it.form().count), |steps, index| {
-            let (source, _) = axes.iter().fold((0, index as u64), |(source, rest), (extent, stride)| {
-                (source + rest % extent * stride, rest / extent)
-            });
-            match operand {
-                Some(it) => Ok((it.code(source as usize, 0), self.form.complex.then(|| it.code(source as usize, 1)))),
-                None => self.with_zero_imaginary(steps, |steps| self.convert_integer(steps, IBig::from(source))),
-            }
-        })
     }
 
     /// The same codes in the same order.

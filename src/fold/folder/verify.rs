@@ -18,7 +18,7 @@ const LONGEST_VECTOR: u64 = 256;
 impl Call<'_> {
     pub(super) fn verify(&self, rule: Rule) -> Result<(), Declined> {
         let (arity, found) = (rule.operands(), self.operands.len());
-        if found != arity {
+        if !rule.takes(found) {
             return Err(
                 self.mismatch(format!("takes {arity} operand{}, not {found}", if arity > 1 { "s" } else { "" }))
             );
@@ -56,7 +56,12 @@ impl Call<'_> {
             self.operands.iter().enumerate().all(|(index, it)| is_scalar(index, it) || has_shape(it))
         };
         match rule {
-            Rule::Iota | Rule::Broadcast | Rule::Transpose => is_fixed && self.strides(rule).is_some(),
+            Rule::Iota | Rule::Broadcast | Rule::Transpose | Rule::Slice | Rule::DynamicSlice | Rule::Reverse => {
+                is_fixed && self.walk(rule).is_some()
+            }
+            Rule::Concatenate | Rule::Pad => is_fixed && self.suits_assembly(rule) == Some(true),
+            Rule::Reduce => is_fixed && self.suits_reduction() == Some(true),
+            Rule::DotGeneral => is_fixed && self.factor_groups().is_some(),
             Rule::Reshape => is_fixed && first.count == self.form.count,
             Rule::Bitcast if self.row.widths == Widths::Different && first.part.width() != self.form.part.width() => {
                 is_fixed && bits(first) == bits(self.form)
@@ -108,6 +113,15 @@ impl Call<'_> {
         match rule {
             Rule::Pair(..) | Rule::Formula(..) | Rule::Vectors(..) | Rule::Matrices(_) => floats,
             Rule::Iota | Rule::Broadcast | Rule::Reshape | Rule::Transpose => same,
+            Rule::Slice | Rule::Reverse | Rule::Concatenate | Rule::Pad | Rule::Reduce => same,
+            Rule::DynamicSlice => first == result,
+            Rule::Integer(..) => same && first.has_words(),
+            Rule::Cast => [first, result].into_iter().all(|form| float(form) || form.has_words()),
+            Rule::DotGeneral => {
+                let are_words = |form: Form| form.has_words() && form.part != Part::BOOLEAN;
+                [first, last, result].into_iter().all(float) || [first, last, result].into_iter().all(are_words) && from <= to
+            }
+            Rule::Call => false,
             Rule::Pack(..) => float(first) && integer(result) && to == 32,
             Rule::Unpack(..) => integer(first) && from == 32 && float(result),
             Rule::ConvertAny => true,

@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use super::source::Source;
 use super::token;
 use crate::fold::controls::FloatControls;
+use crate::fold::dialects::Known;
 use crate::fold::report::Left;
 use crate::fold::{Attributes, Declined};
 use crate::format::{Overflow, Round};
@@ -51,6 +52,11 @@ pub(super) struct Spelt {
     dimensions: Option<Vec<u64>>,
     exponent_bits: Option<u32>,
     mantissa_bits: Option<u32>,
+    starts: Option<Vec<i64>>,
+    steps: Option<Vec<i64>>,
+    /// The batching dimensions of both factors, and then the contracting ones.
+    contraction: [Option<Vec<u64>>; 4],
+    pub body: Option<&'static str>,
 }
 
 fn set_once<T>(slot: &mut Option<T>, value: Option<T>) -> Option<()> {
@@ -63,7 +69,20 @@ impl Spelt {
         match word {
             "fastmath" => set_once(&mut self.fastmath, fastmath(cursor)),
             "dim" if cursor.eat("=") => set_once(&mut self.dimensions, Some([cursor.number()?.parse().ok()?].into())),
-            "dims" if cursor.eat("=") => set_once(&mut self.dimensions, dimensions(cursor, "[", "]")),
+            "dims" | "dimensions" if cursor.eat("=") => set_once(&mut self.dimensions, numbers(cursor, "[", "]")),
+            "low" if cursor.eat("=") => set_once(&mut self.starts, numbers(cursor, "[", "]")),
+            "interior" if cursor.eat("=") => set_once(&mut self.steps, numbers(cursor, "[", "]").map(one_more)),
+            // The result's type repeats the first two, and no sum is more precise than the exact one.
+            "high" | "sizes" | "precision" if cursor.eat("=") => cursor.skip_balanced().map(drop).ok(),
+            "batching_dims" | "contracting_dims" if cursor.eat("=") => {
+                let first = if word == "batching_dims" { 0 } else { 2 };
+                set_once(&mut self.contraction[first], numbers(cursor, "[", "]"))?;
+                cursor.eat_keyword("x").then_some(())?;
+                set_once(&mut self.contraction[first + 1], numbers(cursor, "[", "]"))
+            }
+            "init" => cursor.eat(":").then_some(()),
+            "applies" => set_once(&mut self.body, Known::find(cursor.identifier()?).map(|it| it.row.name)),
+            "across" => Some(()),
             "format" if cursor.eat("=") => {
                 let (exponent, mantissa) = cursor.identifier()?.strip_prefix('e')?.split_once('m')?;
                 set_once(&mut self.exponent_bits, exponent.parse().ok())?;
@@ -72,10 +91,21 @@ impl Spelt {
             _ if find(&MODES, word).is_some() => set_once(&mut self.rounding, find(&MODES, word)),
             _ if find(&ORDERS, word).is_some() => set_once(&mut self.total_order, find(&ORDERS, word)),
             _ => {
-                let predicate = Predicate::ALL.iter().copied().find(|it| it.name() == word);
+                let predicate = Predicate::ALL.iter().copied().find(|it| it.name() == word.trim_start_matches('_'));
                 set_once(&mut self.predicate, predicate.or(find(&DIRECTIONS, word)))
             }
         }
+    }
+
+    /// Takes the `[0:4:2, 1:3]` of a slice.
+    pub fn ranges(&mut self, cursor: &mut Cursor) -> Option<()> {
+        let range = |cursor: &mut Cursor| {
+            let (start, _) = (integer(cursor)?, cursor.eat(":").then(|| integer(cursor))??);
+            Some((start, if cursor.eat(":") { integer(cursor)? } else { 1 }))
+        };
+        let ranges = cursor.list("[", "]", |cursor| Ok(range(cursor))).ok()?;
+        let (starts, steps) = ranges.into_iter().collect::<Option<_>>()?;
+        set_once(&mut self.starts, Some(starts)).and(set_once(&mut self.steps, Some(steps)))
     }
 
     /// Takes the rest of a dictionary whose `{` was just read.
@@ -107,20 +137,31 @@ impl Spelt {
             "predicate" => set_once(&mut self.predicate, Predicate::ALL.get(number(cursor)?).copied()),
             "roundingmode" => set_once(&mut self.rounding, MODES.get(number(cursor)?).map(|(_, mode)| *mode)),
             "fastmath" if cursor.prefixed('#') == Some("arith.fastmath") => self.keyword(name, cursor),
-            "fp_fast_math_mode" if cursor.prefixed('#').is_some() => self.keyword("fastmath", cursor),
+            "fp_fast_math_mode" | "fastmathFlags" if cursor.prefixed('#').is_some() => self.keyword("fastmath", cursor),
             "fp_rounding_mode" => set_once(&mut self.rounding, find(&SPIRV_MODES, enumerator(cursor)?)),
             "comparison_direction" => set_once(&mut self.predicate, find(&DIRECTIONS, enumerator(cursor)?)),
             "compare_type" => set_once(&mut self.total_order, find(&ORDERS, enumerator(cursor)?)),
             "exponent_bits" => set_once(&mut self.exponent_bits, number(cursor)?.try_into().ok()),
             "mantissa_bits" => set_once(&mut self.mantissa_bits, number(cursor)?.try_into().ok()),
             "iota_dimension" => set_once(&mut self.dimensions, Some([number(cursor)? as u64].into())),
-            "broadcast_dimensions" | "permutation" => {
-                (cursor.eat_keyword("array") && cursor.eat("<") && cursor.eat_keyword("i64")).then_some(())?;
-                set_once(
-                    &mut self.dimensions,
-                    if cursor.eat(">") { Some(Vec::new()) } else { dimensions(cursor, ":", ">") },
-                )
+            "dimension" => set_once(&mut self.dimensions, Some([number(cursor)? as u64].into())),
+            "broadcast_dimensions" | "permutation" | "dimensions" => set_once(&mut self.dimensions, array(cursor)),
+            "start_indices" | "edge_padding_low" => set_once(&mut self.starts, array(cursor)),
+            "strides" => set_once(&mut self.steps, array(cursor)),
+            "interior_padding" => set_once(&mut self.steps, array(cursor).map(one_more)),
+            "limit_indices" | "edge_padding_high" | "slice_sizes" => array::<i64>(cursor).map(drop),
+            "precision_config" => cursor.skip_balanced().map(drop).ok(),
+            "dot_dimension_numbers" if cursor.prefixed('#') == Some("stablehlo.dot") => {
+                const NAMES: [&str; 4] = ["lhs_batching", "rhs_batching", "lhs_contracting", "rhs_contracting"];
+                let mut list = |cursor: &mut Cursor| {
+                    let name = cursor.identifier()?.strip_suffix("_dimensions").filter(|_| cursor.eat("="))?;
+                    set_once(&mut self.contraction[NAMES.iter().position(|&it| it == name)?], numbers(cursor, "[", "]"))
+                };
+                cursor.list("<", ">", |cursor| Ok(list(cursor))).ok()?.into_iter().collect()
             }
+            // Of these, only the defaults are known.
+            "nan_mode" => cursor.identifier().or_else(|| enumerator(cursor)).filter(|&it| it == "PROPAGATE").map(drop),
+            "round" => cursor.eat_keyword("false").then_some(()),
             // No result is more accurate than the correctly rounded one.
             "result_accuracy" => token::skip(cursor).ok(),
             _ => None,
@@ -134,8 +175,21 @@ impl Spelt {
         (attributes.overflow, attributes.total_order) =
             (self.overflow.unwrap_or_default(), self.total_order == Some(true));
         attributes.precision = self.exponent_bits.zip(self.mantissa_bits);
+        attributes.body = self.body;
+        if let Some((starts, steps)) = self.starts.zip(self.steps) {
+            attributes = attributes.with_window(&starts, &steps);
+        }
+        if self.contraction.iter().any(Option::is_some) {
+            let [a, b, c, d] = self.contraction.each_ref().map(|it| it.as_deref().unwrap_or_default());
+            attributes = attributes.with_contraction([a, b], [c, d]);
+        }
         self.dimensions.map_or(attributes, |dimensions| attributes.with_dimensions(&dimensions))
     }
+}
+
+/// `attributes` with this operation as the body of a reduction. One that the folder does not know is no body.
+pub fn with_body(attributes: Attributes, operation: &str) -> Attributes {
+    Known::find(operation).map_or(attributes, |known| attributes.with_body(known.row.name))
 }
 
 /// The attributes in a dictionary such as `{fastmath = #arith.fastmath<nnan>}`, for a pass that has no other text.
@@ -155,9 +209,25 @@ fn number(cursor: &mut Cursor) -> Option<usize> {
     digits.strip_prefix("0x").map_or_else(|| digits.parse(), |hex| usize::from_str_radix(hex, 16)).ok()
 }
 
-fn dimensions(cursor: &mut Cursor, open: &str, close: &str) -> Option<Vec<u64>> {
-    let numbers = cursor.list(open, close, |cursor| Ok(cursor.number())).ok()?;
-    numbers.into_iter().map(|number| number?.parse().ok()).collect()
+fn integer(cursor: &mut Cursor) -> Option<i64> {
+    let sign = if cursor.eat("-") { -1 } else { 1 };
+    Some(sign * cursor.number()?.parse::<i64>().ok()?)
+}
+
+fn numbers<T: TryFrom<i64>>(cursor: &mut Cursor, open: &str, close: &str) -> Option<Vec<T>> {
+    let numbers = cursor.list(open, close, |cursor| Ok(integer(cursor))).ok()?;
+    numbers.into_iter().map(|number| number?.try_into().ok()).collect()
+}
+
+/// Reads `array<i64: 1, 2>`.
+fn array<T: TryFrom<i64>>(cursor: &mut Cursor) -> Option<Vec<T>> {
+    (cursor.eat_keyword("array") && cursor.eat("<") && cursor.eat_keyword("i64")).then_some(())?;
+    if cursor.eat(">") { Some(Vec::new()) } else { numbers(cursor, ":", ">") }
+}
+
+/// The steps that interior padding makes.
+fn one_more(gaps: Vec<i64>) -> Vec<i64> {
+    gaps.into_iter().map(|gap| gap.saturating_add(1)).collect()
 }
 
 /// The last word of `#spirv.fp_rounding_mode<RTZ>` or `#stablehlo<comparison_direction LT>`.

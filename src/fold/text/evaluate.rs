@@ -6,11 +6,13 @@ use alloc::boxed::Box;
 use alloc::vec;
 use alloc::vec::Vec;
 
+use super::calls::{Interpreter, Results};
 use super::scan::{Call, Section, Site};
 use super::source::Source;
 use super::syntax::Statement;
 use super::write::{self, Output, Replacement};
 use crate::error::Result;
+use crate::fold::dialects::Rule;
 use crate::fold::report::{Candidate, Left, Outcome};
 use crate::fold::{Constant, Folder};
 
@@ -22,13 +24,14 @@ enum State<'a> {
     Read(Option<Box<Constant>>),
     Folded(Box<Replacement<'a>>),
     Left(Box<Left<'a>>),
-    /// Written and no longer needed, or arithmetic on integers, which is not the folder's.
+    /// Written and no longer needed.
     Gone,
 }
 
 struct Evaluation<'r, 'a> {
-    folder: &'r Folder,
-    source: &'r mut Source<'a>,
+    /// The limit on a result that is written.
+    max_elements: u64,
+    interpreter: Interpreter<'r, 'a>,
     section: &'r Section<'a>,
     states: Vec<State<'a>>,
 }
@@ -38,7 +41,7 @@ pub(super) fn run<'a>(
     source: &mut Source<'a>,
     section: &Section<'a>,
     output: &mut Output<'a>,
-    candidates: &mut Vec<Candidate<'a>>,
+    [candidates, stops]: [&mut Vec<Candidate<'a>>; 2],
 ) -> Result<()> {
     // The last site that needs each one's value.
     let mut last_needed: Vec<usize> = (0..section.sites.len()).collect();
@@ -46,10 +49,12 @@ pub(super) fn run<'a>(
         section.inputs(index).for_each(|input| last_needed[input] = last_needed[input].max(index));
     }
     let states = section.sites.iter().map(|_| State::Waiting).collect();
-    let (mut evaluation, mut stack) = (Evaluation { folder, source, section, states }, Vec::new());
+    let (max_elements, interpreter) = (folder.max_elements(), Interpreter::new(*folder, source, section));
+    let (mut evaluation, mut stack) = (Evaluation { max_elements, interpreter, section, states }, Vec::new());
     // Whether each site has a use that stays, and whether it has one that was folded.
     let (mut is_needed, mut was_folded_into) = (section.has_other_uses.clone(), vec![false; section.sites.len()]);
-    let mut removed_resources = Vec::new();
+    // How many of each site's users are too large to write, and may yet be pruned or stay.
+    let (mut holders, mut done, mut removed_resources) = (vec![0_usize; section.sites.len()], Vec::new(), Vec::new());
     for (index, site) in section.sites.iter().enumerate() {
         if let Site::Call(call) = site {
             evaluation.settle(index, &mut stack)?;
@@ -58,23 +63,48 @@ pub(super) fn run<'a>(
                 State::Left(left) => Some(Err(Left::clone(left))),
                 _ => None,
             };
-            let marks = if matches!(outcome, Some(Ok(_))) { &mut was_folded_into } else { &mut is_needed };
-            section.inputs(index).for_each(|input| marks[input] = true);
+            // Whether a result that is too large to write stays is known only after its last use.
+            if !matches!(outcome, Some(Err(Left::TooLarge(..)))) {
+                let marks = if matches!(outcome, Some(Ok(_))) { &mut was_folded_into } else { &mut is_needed };
+                section.inputs(index).for_each(|input| marks[input] = true);
+            }
             let (position, operation) = (call.position, call.known.row.name);
             candidates.extend(outcome.map(|outcome| Candidate { position, operation, outcome }));
+        } else if let &Site::Unknown(operation, position, ref uses) = site {
+            let is_constant = |site: usize| matches!((&section.sites[site], &evaluation.states[site]), (Site::Literal(_), _) | (_, State::Folded(_)));
+            if section.inputs(index).filter(|&site| is_constant(site)).count() == uses.len() {
+                stops.push(Candidate { position, operation, outcome: Err(Left::Unknown) });
+            }
         }
         // A result is written once its last use is settled, so that one that is pruned is never spelt.
-        for done in section.inputs(index).chain([index]).filter(|&site| last_needed[site] == index) {
-            let prune = folder.prune && was_folded_into[done] && !is_needed[done];
-            match (&section.sites[done], core::mem::replace(&mut evaluation.states[done], State::Gone)) {
+        done.extend(section.inputs(index).chain([index]).filter(|&site| last_needed[site] == index));
+        if matches!(&evaluation.states[index], State::Folded(it) if it.is_too_large()) {
+            section.inputs(index).for_each(|input| holders[input] += 1);
+        }
+        while let Some(site) = done.pop() {
+            if holders[site] > 0 || last_needed[site] > index {
+                continue;
+            }
+            let (prune, source) = (folder.prune && was_folded_into[site] && !is_needed[site], &mut *evaluation.interpreter.source);
+            match (&section.sites[site], core::mem::replace(&mut evaluation.states[site], State::Gone)) {
+                (Site::Call(call), State::Folded(replacement)) if replacement.is_too_large() => {
+                    if prune {
+                        output.remove(call.start..replacement.end)?;
+                    }
+                    for input in section.inputs(site) {
+                        (if prune { &mut was_folded_into } else { &mut is_needed })[input] = true;
+                        holders[input] = holders[input].saturating_sub(1);
+                        done.push(input);
+                    }
+                }
                 (Site::Call(call), State::Folded(replacement)) if replacement.outcome.is_ok() => match prune {
                     true => output.remove(call.start..replacement.end)?,
                     false => output.replace(call, &replacement)?,
                 },
                 (Site::Literal(literal), State::Read(_)) if prune => {
-                    if let Some(end) = literal.end(evaluation.source) {
+                    if let Some(end) = literal.end(source) {
                         output.remove(literal.start..end)?;
-                        removed_resources.extend(literal.resource(evaluation.source));
+                        removed_resources.extend(literal.resource(source));
                     }
                 }
                 _ => {}
@@ -109,9 +139,15 @@ impl<'a> Evaluation<'_, 'a> {
     }
 
     fn fold(&mut self, call: &Call<'a>) -> Result<State<'a>> {
-        let outcome = match self.source.at(call.body, |source| Statement::read(source, call.known.row, call.generic))? {
-            Ok(statement) if call.known.takes_integers_too() && statement.is_on_integers() => return Ok(State::Gone),
-            Ok(statement) => self.operands(call, &statement)?.and_then(|it| self.apply(call, &statement, &it)),
+        let read = self.interpreter.source.at(call.body, |source| Statement::read(source, call.known.row, call.generic))?;
+        let outcome = match read {
+            Ok(statement) => match self.operands(call, &statement)? {
+                Ok(values) => {
+                    let results = self.interpreter.apply(call.known, &statement, values)?;
+                    results.and_then(|results| self.replacement(call, &statement, results))
+                }
+                Err(left) => Err(left),
+            },
             Err(left) => Err(left),
         };
         Ok(outcome.map_or_else(|left| State::Left(Box::new(left)), |it| State::Folded(Box::new(it))))
@@ -144,7 +180,7 @@ impl<'a> Evaluation<'_, 'a> {
     fn value(&mut self, site: usize, result: usize) -> Result<Option<Constant>> {
         let (site, state) = (&self.section.sites[site], &mut self.states[site]);
         if let (Site::Literal(literal), State::Waiting) = (site, &state) {
-            *state = State::Read(literal.read(self.source, &self.section.resources)?.map(Box::new));
+            *state = State::Read(literal.read(self.interpreter.source, &self.section.resources)?.map(Box::new));
         }
         Ok(match &*state {
             State::Read(Some(value)) => Some(Constant::clone(value)),
@@ -153,16 +189,29 @@ impl<'a> Evaluation<'_, 'a> {
         })
     }
 
-    fn apply(&self, call: &Call<'a>, statement: &Statement<'a>, values: &[Constant]) -> Outcome<'a, Replacement<'a>> {
-        let (inputs, results) = statement.signature(call.known.row.rule.results()).ok_or(Left::Syntax)?;
-        if let Some(odd) = values.iter().zip(&inputs).position(|(value, ty)| value.ty() != ty) {
-            return Err(Left::OtherType(statement.operands[odd].name));
-        }
-        let folded = self.folder.fold_under(&self.section.controls, call.known, statement.attributes, values, &results);
-        let folded = folded.map_err(Left::Declined)?;
-        let outcome = write::check(call, &folded.value).map(|()| folded.flags);
-        let spellings = results.iter().map(|ty| statement.spelling_of(ty));
-        let values = folded.value.into_iter().zip(spellings).collect();
-        Ok(Replacement { values, outcome, end: statement.end })
+    fn replacement(&mut self, call: &Call<'a>, statement: &Statement<'a>, results: Results) -> Outcome<'a, Replacement<'a>> {
+        let Results { folded, dialect } = results;
+        let given = |site: usize| match &self.states[site] {
+            State::Read(Some(value)) => value.stored() as u64,
+            State::Folded(replacement) => replacement.data,
+            _ => 0,
+        };
+        let inputs = self.section.meanings[call.uses.clone()].iter().filter_map(|it| it.result(0));
+        let given = inputs.map(|(site, _)| given(site)).sum::<u64>().min(self.section.text.len() as u64);
+        let made = folded.value.iter().map(|it| it.stored() as u64).max().unwrap_or(0);
+        // A bitcast to narrower elements holds no more than its operand, and a function may hold data of its own.
+        let given = match call.known.row.rule {
+            Rule::Bitcast => given.saturating_mul(64).min(made),
+            Rule::Call => given.max(self.interpreter.largest_literal),
+            _ => given,
+        };
+        let (outcome, data) = if made > given.max(self.max_elements) {
+            self.interpreter.spend(made)?;
+            (Err(Left::TooLarge(made, self.max_elements)), given)
+        } else {
+            (write::check(call, dialect, &folded.value).map(|()| folded.flags), made)
+        };
+        let values = folded.value.into_iter().map(|value| (statement.spelling_of(value.ty()), value)).map(|(text, value)| (value, text));
+        Ok(Replacement { values: values.collect(), dialect, outcome, data, end: statement.end })
     }
 }

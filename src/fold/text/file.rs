@@ -11,7 +11,7 @@ use crate::fold::{Candidate, Folder};
 
 impl Folder {
     /// Replaces each operation on constants in an MLIR file with a constant, in custom or generic syntax, through
-    /// chains and nested regions. All other text stays as it is, and so do constants that are no longer used, unless
+    /// chains, nested regions and calls. All other text stays as it is, and so do constants that are no longer used, unless
     /// the folder [prunes](Self::with_prune).
     ///
     /// An error has a [`position`](crate::Error::position). It is a malformed alias or type in what the folder reads,
@@ -34,12 +34,18 @@ impl Folder {
                 "this is SPIR-V assembly, as spirv-dis writes it; fold the binary, which spirv-as makes from it";
             return Err(Error::new(ErrorKind::Unsupported, message).at(text.find("OpCapability").unwrap_or(0)));
         }
-        let (mut source, mut output, mut candidates) = (Source::new(text), Output::new(text), Vec::new());
+        let starts = ["source_filename =", "target datalayout =", "target triple =", "define ", "declare ", "@"];
+        let first_line = first_line.unwrap_or_default();
+        if starts.iter().any(|it| first_line.starts_with(it)) || first_line.starts_with('%') && first_line.contains("= type ") {
+            let message = "this is LLVM IR, not MLIR; `mlir-translate --import-llvm` turns it into the llvm dialect, which folds";
+            return Err(Error::new(ErrorKind::Unsupported, message).at(text.find(first_line).unwrap_or(0)));
+        }
+        let (mut source, mut output, mut candidates, mut stops) = (Source::new(text), Output::new(text), Vec::new(), Vec::new());
         while source.cursor.peek().is_some() {
             let section = scan::next_section(&mut source)?;
-            evaluate::run(self, &mut source, &section, &mut output, &mut candidates)?;
+            evaluate::run(self, &mut source, &section, &mut output, [&mut candidates, &mut stops])?;
         }
-        Ok(FoldedText { text: output.finish(), candidates })
+        Ok(FoldedText { text: output.finish(), candidates, stops })
     }
 }
 
@@ -48,6 +54,7 @@ impl Folder {
 pub struct FoldedText<'a> {
     text: String,
     candidates: Vec<Candidate<'a>>,
+    stops: Vec<Candidate<'a>>,
 }
 
 impl<'a> FoldedText<'a> {
@@ -61,8 +68,13 @@ impl<'a> FoldedText<'a> {
         self.text
     }
 
-    /// Every operation that the folder [knows](Folder::knows) and whose result has a name, in the order of the text.
+    /// Every operation that the folder [knows](Folder::knows) and every call, if its result has a name, in the order of the text.
     pub fn candidates(&self) -> &[Candidate<'a>] {
         &self.candidates
+    }
+
+    /// The operations that the folder does not know, but whose operands are all constants. Chains stop at these.
+    pub fn stops(&self) -> &[Candidate<'a>] {
+        &self.stops
     }
 }

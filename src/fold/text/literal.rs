@@ -8,6 +8,7 @@ use super::token;
 use crate::error::{ErrorKind, Result};
 use crate::fold::Constant;
 use crate::fold::constant::hex_bytes;
+use crate::fold::dialects::{Dialect, Syntax};
 use crate::math::ComplexFloat;
 use crate::types::{Cursor, Dimension, MAX_DEPTH, Type, TypeKind, too_deep};
 
@@ -20,13 +21,14 @@ pub(super) struct Literal {
     /// Where its value is, which may be in an alias.
     value: Option<usize>,
     is_complex: bool,
+    syntax: Syntax,
 }
 
 impl Literal {
     /// Finds the value of an operation whose name was just taken. The cursor ends somewhere within the operation.
-    pub fn find(source: &mut Source, start: usize, is_complex: bool, generic: bool) -> Result<Self> {
-        let body = source.cursor.position();
-        let value = find_value(&mut source.cursor, generic)?;
+    pub fn find(source: &mut Source, start: usize, dialect: &Dialect, is_complex: bool, generic: bool) -> Result<Self> {
+        let (body, syntax) = (source.cursor.position(), dialect.syntax);
+        let value = find_value(&mut source.cursor, syntax, generic)?;
         // The scanner must see the brace that a value stands in, but need not step through a list of numbers.
         let cursor = &mut source.cursor;
         if !generic && cursor.eat_keyword("dense") && cursor.peek() == Some(b'<') {
@@ -35,15 +37,18 @@ impl Literal {
             cursor.seek(body);
         }
         let value = value.map(|position| source.at(position, Source::alias).unwrap_or(position));
-        Ok(Self { start, body, generic, value, is_complex })
+        Ok(Self { start, body, generic, value, is_complex, syntax })
     }
 
     /// The value, or `None` if it may be valid but is not one that a [`Constant`] holds.
     pub fn read(&self, source: &mut Source, resources: &Resources) -> Result<Option<Constant>> {
         let Some(position) = self.value else { return Ok(None) };
+        // Many operations may name one alias.
+        let is_alias = position < self.body;
         let value = source.at(position, |source| match resources::reference(&mut source.cursor) {
             Some(name) => read_resource(source, resources.position(name)),
             None if self.is_complex => source.at(position, read_complex),
+            None if is_alias => source.read_once((position, None), |source| read_numbers(&mut source.cursor)),
             None => source.at(position, |source| read_numbers(&mut source.cursor)),
         });
         match value {
@@ -60,8 +65,10 @@ impl Literal {
     /// Where the operation's type ends, or its value if it needs none.
     pub fn end(&self, source: &mut Source) -> Option<usize> {
         source.at(self.body, |Source { cursor, .. }| {
-            find_value(cursor, self.generic).ok()?;
-            if !self.generic {
+            find_value(cursor, self.syntax, self.generic).ok()?;
+            if self.syntax == Syntax::Parenthesised && !self.generic {
+                token::skip_value(cursor).ok().filter(|_| cursor.eat(")"))?;
+            } else if !self.generic {
                 let _ = cursor.eat("-");
                 if cursor.peek() != Some(b'[') {
                     token::skip(cursor).ok()?;
@@ -83,12 +90,16 @@ fn read_resource(source: &mut Source, position: Option<usize>) -> Result<Option<
     source.cursor.expect(":")?;
     let ty = source.cursor.parse_type()?;
     let Some(position) = position.filter(|_| !is_foreign(&ty)) else { return Ok(None) };
-    let blob = source.at(position, |source| hex_bytes(&mut source.cursor))?;
-    Constant::from_blob(ty, &blob).map(Some).map_err(|error| error.at(position))
+    source.read_once((position, Some(ty.clone())), |source| {
+        Constant::from_blob(ty, &hex_bytes(&mut source.cursor)?).map(Some).map_err(|error| error.at(position))
+    })
 }
 
 /// The position of the value: first in custom syntax, after any attributes, and among them in generic syntax.
-fn find_value(cursor: &mut Cursor, generic: bool) -> Result<Option<usize>> {
+fn find_value(cursor: &mut Cursor, syntax: Syntax, generic: bool) -> Result<Option<usize>> {
+    if syntax == Syntax::Parenthesised && !generic {
+        return Ok(cursor.eat("(").then(|| cursor.skip_trivia()));
+    }
     if generic && !(cursor.eat("(") && cursor.eat(")")) {
         return Ok(None);
     }
@@ -99,7 +110,7 @@ fn find_value(cursor: &mut Cursor, generic: bool) -> Result<Option<usize>> {
     })
 }
 
-/// The attributes that are named `value`. In MLIR a later one overrides an earlier one, or a literal.
+/// The attributes that are named `value` or, as in TOSA, `values`. In MLIR a later one overrides an earlier one, or a literal.
 enum Values {
     None,
     One(usize),
@@ -113,9 +124,9 @@ fn value_attributes(cursor: &mut Cursor) -> Result<Values> {
         while let Some(name) = token::name(cursor) {
             cursor.eat("=");
             values = match values {
-                Values::None if name == "value" => Values::One(cursor.skip_trivia()),
+                Values::None if matches!(name, "value" | "values") => Values::One(cursor.skip_trivia()),
                 // An escape could spell `value`.
-                _ if name == "value" || name.contains('\\') => Values::Ambiguous,
+                _ if matches!(name, "value" | "values") || name.contains('\\') => Values::Ambiguous,
                 values => values,
             };
             // The scanner reads the value again, and the constants within it, so only a limit keeps that linear.

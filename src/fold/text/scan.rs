@@ -27,9 +27,12 @@ use super::source::{Source, indentation};
 use super::syntax::{Statement, read_use};
 use super::token;
 use crate::error::{Error, ErrorKind, Result};
+use crate::fold::Map;
 use crate::fold::controls::FloatControls;
-use crate::fold::dialects::{DIALECTS, Known, Row};
+use crate::fold::dialects::{Known, Row, constant_named};
 use crate::types::Cursor;
+
+const MOST_TOKENS_BEFORE_TYPES: usize = 64;
 
 /// A stretch of the file that shares no values with the rest, and in which each alias has one meaning.
 pub(super) struct Section<'a> {
@@ -42,11 +45,15 @@ pub(super) struct Section<'a> {
     pub resources: Resources<'a>,
     /// The execution modes that an operation may run under.
     pub controls: Vec<FloatControls>,
+    /// Where the name of each function ends, if just one has it.
+    pub functions: Map<&'a str, Option<usize>>,
 }
 
 pub(super) enum Site<'a> {
     Literal(Literal),
     Call(Call<'a>),
+    /// An operation that the folder does not know: its name, where that is, and the operands that it seems to have.
+    Unknown(&'a str, usize, Range<usize>),
 }
 
 /// Where an operation that the folder knows is written. Reading it twice is cheaper than keeping it.
@@ -69,7 +76,7 @@ pub(super) enum Names<'a> {
     One,
     /// `%a, %b`.
     Two(Box<[&'a str; 2]>),
-    /// `%a:2`.
+    /// `%a:2`, or a larger group.
     Group,
     More,
 }
@@ -77,7 +84,10 @@ pub(super) enum Names<'a> {
 impl Section<'_> {
     /// The sites whose results the site at `index` uses.
     pub fn inputs(&self, index: usize) -> impl Iterator<Item = usize> {
-        let uses = if let Site::Call(call) = &self.sites[index] { call.uses.clone() } else { 0..0 };
+        let uses = match &self.sites[index] {
+            Site::Call(Call { uses, .. }) | Site::Unknown(_, _, uses) => uses.clone(),
+            Site::Literal(_) => 0..0,
+        };
         self.meanings[uses].iter().filter_map(|meaning| Some(meaning.result(0)?.0))
     }
 }
@@ -95,11 +105,13 @@ pub(super) fn next_section<'a>(source: &mut Source<'a>) -> Result<Section<'a>> {
         names: Vec::new(),
         controls: FloatControls::default(),
         resources: Resources::default(),
+        functions: Some(Map::new()),
     };
     scanner.run()?;
-    let Scanner { source, scopes, sites, controls, resources, .. } = scanner;
+    let Scanner { source, scopes, sites, controls, resources, functions, .. } = scanner;
     let (meanings, has_other_uses) = scopes.bind(sites.len());
-    Ok(Section { text: source.since(start), sites, meanings, has_other_uses, controls: controls.possible(), resources })
+    let (text, controls, functions) = (source.since(start), controls.possible(), functions.unwrap_or_default());
+    Ok(Section { text, sites, meanings, has_other_uses, controls, resources, functions })
 }
 
 /// The state of the scan directly within one pair of braces.
@@ -128,6 +140,31 @@ struct Scanner<'s, 'a> {
     names: Vec<(&'a str, usize)>,
     controls: FloatControls,
     resources: Resources<'a>,
+    /// There are none after a function in generic syntax, which may have the name of any other.
+    functions: Option<Map<&'a str, Option<usize>>>,
+}
+
+pub(super) fn known_operation(name: &str) -> Option<Known> {
+    if matches!(name, "call" | "func.call") { Some(Known::CALL) } else { Known::find(name) }
+}
+
+/// Takes `%a, %b:2, %c`, and gives each name with the size of its group.
+pub(super) fn read_names<'a>(cursor: &mut Cursor<'a>, names: &mut Vec<(&'a str, usize)>) {
+    names.clear();
+    let mut end = cursor.position();
+    while let Some(name) = cursor.prefixed('%') {
+        end = cursor.position();
+        let count = cursor.eat(":").then(|| cursor.number()).flatten();
+        match count {
+            Some(_) => end = cursor.position(),
+            None => cursor.seek(end),
+        }
+        names.push((name, count.map_or(1, |count| count.parse().unwrap_or(usize::MAX))));
+        if !cursor.eat(",") {
+            break;
+        }
+    }
+    cursor.seek(end);
 }
 
 impl<'a> Scanner<'_, 'a> {
@@ -231,7 +268,7 @@ impl<'a> Scanner<'_, 'a> {
     fn operation_name(&mut self) -> Option<(&'a str, bool)> {
         let cursor = &mut self.source.cursor;
         let (before, generic) = (cursor.position(), cursor.peek() == Some(b'"'));
-        let name = token::name(cursor).filter(|name| name.contains('.') && (!generic || cursor.peek() == Some(b'(')));
+        let name = token::name(cursor).filter(|&name| (name.contains('.') || name == "call") && (!generic || cursor.peek() == Some(b'(')));
         if name.is_none() {
             cursor.seek(before);
         }
@@ -244,6 +281,14 @@ impl<'a> Scanner<'_, 'a> {
         self.level.is_at_spec_constant = generic && name == "spirv.SpecConstantOperation";
         let cursor = &mut self.source.cursor;
         let before = cursor.position();
+        if name == "func.func" && generic {
+            self.functions = None;
+        } else if let ("func.func", Some(functions)) = (name, &mut self.functions) {
+            let _visibility = cursor.identifier();
+            if let Some(name) = token::symbol(cursor) {
+                functions.entry(name).and_modify(|it| *it = None).or_insert(Some(cursor.position()));
+            }
+        }
         // Generic syntax declares nothing in its list of operands, so those are certainly uses.
         let operand = |cursor: &mut Cursor<'a>| read_use(cursor).ok_or_else(|| cursor.expected("a value"));
         match generic.then(|| cursor.list("(", ")", operand)) {
@@ -262,7 +307,7 @@ impl<'a> Scanner<'_, 'a> {
     /// | `=` and anything else | part of some custom syntax |
     fn values(&mut self) -> Result<()> {
         let start = self.source.cursor.position();
-        self.read_names();
+        read_names(&mut self.source.cursor, &mut self.names);
         if self.names.is_empty() {
             return token::skip(&mut self.source.cursor);
         }
@@ -275,18 +320,18 @@ impl<'a> Scanner<'_, 'a> {
             self.binding_in_custom_syntax(position);
             return Ok(());
         };
-        let is_constant = DIALECTS.iter().any(|dialect| dialect.constant == name);
-        let is_complex_constant = DIALECTS.iter().any(|dialect| dialect.complex_constant == Some(name));
-        if is_constant || is_complex_constant {
+        if let Some((dialect, is_complex)) = constant_named(name) {
             self.new_operation(start);
-            let literal = Literal::find(self.source, start, is_complex_constant, generic)?;
+            let literal = Literal::find(self.source, start, dialect, is_complex, generic)?;
             self.add(Site::Literal(literal));
-        } else if let Some(known) = Known::find(name).filter(|_| !self.level.is_in_spec_constant) {
+        } else if let Some(known) = known_operation(name).filter(|_| !self.level.is_in_spec_constant) {
             self.new_operation(start);
             let (names, body) = (self.result_names(), self.source.cursor.position());
             let uses = self.operands(known.row, generic)?;
             self.add(Site::Call(Call { start, names, known, generic, position, body, uses }));
         } else if self.starts_statement(start) {
+            self.new_operation(start);
+            self.unknown_site(name, position);
             self.unknown_operation(start, name, generic);
             self.names.iter().for_each(|(name, _)| self.scopes.define(name, Meaning::Unknown));
         } else {
@@ -314,7 +359,7 @@ impl<'a> Scanner<'_, 'a> {
     fn result_names(&self) -> Names<'a> {
         match self.names[..] {
             [(_, 1)] => Names::One,
-            [(_, 2)] => Names::Group,
+            [(_, 2..)] => Names::Group,
             [(first, 1), (second, 1)] => Names::Two(Box::new([first, second])),
             _ => Names::More,
         }
@@ -330,24 +375,23 @@ impl<'a> Scanner<'_, 'a> {
         Ok(first..self.scopes.look_ups())
     }
 
-    /// Takes `%a, %b:2, %c`.
-    fn read_names(&mut self) {
-        let cursor = &mut self.source.cursor;
-        self.names.clear();
-        let mut end = cursor.position();
-        while let Some(name) = cursor.prefixed('%') {
-            end = cursor.position();
-            let count = cursor.eat(":").then(|| cursor.number()).flatten();
-            match count {
-                Some(_) => end = cursor.position(),
-                None => cursor.seek(end),
-            }
-            self.names.push((name, count.map_or(1, |count| count.parse().unwrap_or(usize::MAX))));
-            if !cursor.eat(",") {
-                break;
+    /// Notes an operation that may be where a chain stops. Its operands are taken to be the names before its types.
+    fn unknown_site(&mut self, name: &'a str, position: usize) {
+        let (cursor, first) = (&mut self.source.cursor, self.scopes.look_ups());
+        let (back, mut names) = (cursor.position(), Vec::new());
+        for _ in 0..MOST_TOKENS_BEFORE_TYPES {
+            match cursor.peek() {
+                Some(b'%') => names.extend(cursor.prefixed('%')),
+                Some(b':' | b'{' | b'}' | b'=') | None => break,
+                _ if token::skip(cursor).is_err() => break,
+                _ => {}
             }
         }
-        cursor.seek(end);
+        cursor.seek(back);
+        names.iter().for_each(|name| self.scopes.look_up(name));
+        if !names.is_empty() {
+            self.sites.push(Site::Unknown(name, position, first..self.scopes.look_ups()));
+        }
     }
 
     /// Makes the names just read stand for the results of `site`.

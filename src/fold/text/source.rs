@@ -3,8 +3,8 @@
 use alloc::vec::Vec;
 
 use crate::error::Result;
-use crate::fold::Map;
-use crate::types::Cursor;
+use crate::fold::{Constant, Map};
+use crate::types::{Cursor, Type};
 
 /// The line at which `mlir-opt --split-input-file` starts a new file.
 const SPLIT: &str = "// -----";
@@ -16,6 +16,8 @@ pub(super) struct Source<'a> {
     aliases: Map<&'a str, usize>,
     /// The positions of the split markers ahead, last first.
     splits: Vec<usize>,
+    /// The constants that several operations may name, by their positions. A blob has the type that its user gives it.
+    constants: Map<(usize, Option<Type>), Option<Constant>>,
 }
 
 impl<'a> Source<'a> {
@@ -26,7 +28,7 @@ impl<'a> Source<'a> {
         };
         let mut splits: Vec<usize> = text.match_indices(SPLIT).map(|(at, _)| at).filter(alone).collect();
         splits.reverse();
-        Self { cursor: Cursor::in_file(text), aliases: Map::new(), splits }
+        Self { cursor: Cursor::in_file(text), aliases: Map::new(), splits, constants: Map::new() }
     }
 
     /// Whether the cursor has passed a split marker since this was last asked.
@@ -69,6 +71,18 @@ impl<'a> Source<'a> {
         let value = read(self);
         self.cursor.seek(back);
         value
+    }
+
+    /// The constant at the position in `key`, which `read` gives the first time.
+    pub fn read_once(
+        &mut self,
+        key: (usize, Option<Type>),
+        read: impl FnOnce(&mut Self) -> Result<Option<Constant>>,
+    ) -> Result<Option<Constant>> {
+        if let Some(known) = self.constants.get(&key) {
+            return Ok(known.clone());
+        }
+        self.at(key.0, read).inspect(|value| _ = self.constants.insert(key, value.clone()))
     }
 
     pub fn since(&self, start: usize) -> &'a str {

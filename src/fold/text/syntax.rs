@@ -8,7 +8,7 @@ use super::source::Source;
 use super::token;
 use crate::error::Result;
 use crate::fold::Attributes;
-use crate::fold::dialects::{Row, Spelling};
+use crate::fold::dialects::{Known, Row, Rule, Spelling};
 use crate::fold::report::{Left, Outcome};
 use crate::types::{Cursor, Signedness, Type, TypeKind};
 
@@ -22,6 +22,7 @@ pub(super) struct Use<'a> {
 pub(super) struct Statement<'a> {
     pub operands: Vec<Use<'a>>,
     pub attributes: Attributes,
+    pub callee: Option<&'a str>,
     spelling: Spelling,
     /// The types after the colon, each with its text.
     written: Vec<(Type, &'a str)>,
@@ -40,10 +41,10 @@ impl<'a> Statement<'a> {
     pub fn read(source: &mut Source<'a>, row: &Row, generic: bool) -> Result<Outcome<'a, Self>> {
         let spelling = if generic { Spelling::Function } else { row.spelling };
         let (operands, attributes) = (Vec::new(), Attributes::new());
-        let mut statement = Self { operands, attributes, spelling, written: Vec::new(), inputs: None, end: 0 };
+        let mut statement = Self { operands, attributes, callee: None, spelling, written: Vec::new(), inputs: None, end: 0 };
         let (mut spelt, count) = (Spelt::default(), row.rule.operands());
         loop {
-            if let Err(left) = before_colon(source, generic, &mut statement.operands, &mut spelt) {
+            if let Err(left) = statement.before_colon(source, row.rule, generic, &mut spelt) {
                 return Ok(Err(left));
             }
             if spelling != Spelling::EachOperand || statement.operands.len() >= count {
@@ -51,10 +52,14 @@ impl<'a> Statement<'a> {
             }
             statement.read_type(source)?;
         }
-        if statement.operands.len() != count {
+        if !row.takes(statement.operands.len()) {
             return Ok(Err(Left::Syntax));
         }
         statement.read_types(source)?;
+        if matches!(row.rule, Rule::Reduce) && !generic && spelt.body.is_none() {
+            let Some(body) = reducer(source) else { return Ok(Err(Left::Body)) };
+            spelt.body = Some(body);
+        }
         (statement.attributes, statement.end) = (spelt.finish(), source.cursor.position());
         Ok(Ok(statement))
     }
@@ -103,7 +108,7 @@ impl<'a> Statement<'a> {
     }
 
     /// The types of the operands and of the `results`, unless what is written does not fit the operation's syntax.
-    pub fn signature(&self, results: usize) -> Option<(Vec<Type>, Vec<Type>)> {
+    pub fn signature(&self, results: Option<usize>) -> Option<(Vec<Type>, Vec<Type>)> {
         let mut types: Vec<Type> = self.written.iter().map(|(ty, _)| ty.clone()).collect();
         let all = |ty: &Type| vec![ty.clone(); self.operands.len()];
         let boolean = || Type::integer(1, Signedness::Signless).ok();
@@ -111,7 +116,8 @@ impl<'a> Statement<'a> {
             (Spelling::Cast | Spelling::Function, _, Some(inputs)) => {
                 let outputs = types.split_off(inputs);
                 let types = if self.spelling == Spelling::Function && inputs == 1 { all(&types[0]) } else { types };
-                return (types.len() == self.operands.len() && outputs.len() == results).then_some((types, outputs));
+                let has_results = results.is_none_or(|count| outputs.len() == count);
+                return (types.len() == self.operands.len() && has_results).then_some((types, outputs));
             }
             (Spelling::Same, [ty], None) => (all(ty), ty.clone()),
             (Spelling::Test, [ty], None) if ty.is_shaped() => (all(ty), ty.with_element_type(boolean()?).ok()?),
@@ -126,14 +132,7 @@ impl<'a> Statement<'a> {
             (Spelling::Part, [ty], None) => (all(ty), ty.element_type()?.clone()),
             _ => return None,
         };
-        Some((operands, vec![result; results]))
-    }
-
-    /// Whether the last type that is written, which is the result's in arithmetic, holds integers.
-    pub fn is_on_integers(&self) -> bool {
-        self.written
-            .last()
-            .is_some_and(|(ty, _)| matches!(ty.element_type().unwrap_or(ty).kind(), TypeKind::Integer { .. }))
+        Some((operands, vec![result; results?]))
     }
 
     /// How the operation last spells `ty`, so that a result keeps its alias. A spelling with a comment will not do.
@@ -141,26 +140,59 @@ impl<'a> Statement<'a> {
         let (_, text) = self.written.iter().rfind(|(other, _)| other == ty)?;
         Some(*text).filter(|text| !text.is_empty() && !text.contains("//"))
     }
+
+    /// Reads operands, keywords, dictionaries and a region, and the colon after them.
+    fn before_colon(&mut self, source: &mut Source<'a>, rule: Rule, generic: bool, spelt: &mut Spelt) -> Outcome<'a, ()> {
+        let marks: &[&str] = if generic { &[",", "(", ")", "<", ">"] } else { &[",", "[", "]", "(", ")"] };
+        while !source.cursor.eat(":") {
+            let cursor = &mut source.cursor;
+            match (cursor.peek(), rule) {
+                (Some(b'%'), _) => self.operands.push(read_use(cursor).ok_or(Left::Syntax)?),
+                (Some(b'@'), Rule::Call) => self.callee = token::symbol(cursor),
+                (Some(b'<'), Rule::Call) => {
+                    let is_next = cursor.eat("<") && cursor.eat("{") && cursor.eat_keyword("callee") && cursor.eat("=");
+                    self.callee = token::symbol(cursor).filter(|_| is_next);
+                    cursor.eat("}").then_some(()).ok_or(Left::Syntax)?;
+                }
+                (Some(b'['), Rule::Slice) => spelt.ranges(cursor).ok_or(Left::Syntax)?,
+                (Some(b'{'), _) if cursor.eat("{") => match cursor.prefixed('^') {
+                    Some(_) if matches!(rule, Rule::Reduce) => spelt.body = Some(body(source, ":").ok_or(Left::Body)?),
+                    Some(_) => return Err(Left::Syntax),
+                    None => spelt.dictionary(source)?,
+                },
+                _ if marks.iter().any(|mark| cursor.eat(mark)) || !generic && cursor.eat_keyword("to") => {}
+                _ => {
+                    let word = token::name(cursor).filter(|_| !generic).ok_or(Left::Syntax)?;
+                    spelt.keyword(word, cursor).ok_or(Left::Attribute(word))?;
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
-/// Reads operands, keywords and dictionaries, and the colon after them.
-fn before_colon<'a>(
-    source: &mut Source<'a>,
-    generic: bool,
-    operands: &mut Vec<Use<'a>>,
-    spelt: &mut Spelt,
-) -> Outcome<'a, ()> {
-    let marks: &[&str] = if generic { &[",", "(", ")", "<", ">"] } else { &[",", "[", "]"] };
-    while !source.cursor.eat(":") {
-        let cursor = &mut source.cursor;
-        if cursor.peek() == Some(b'%') {
-            operands.push(read_use(cursor).ok_or(Left::Syntax)?);
-        } else if cursor.eat("{") {
-            spelt.dictionary(source)?;
-        } else if !marks.iter().any(|mark| cursor.eat(mark)) && (generic || !cursor.eat_keyword("to")) {
-            let word = token::name(cursor).filter(|_| !generic);
-            word.and_then(|word| spelt.keyword(word, cursor)).ok_or(Left::Syntax)?;
-        }
+/// Takes the body that follows the types of a reduction in its long form.
+fn reducer(source: &mut Source) -> Option<&'static str> {
+    source.cursor.eat_keyword("reducer").then(|| body(source, "{"))?
+}
+
+/// Takes two arguments, the mark after them, and a block up to its brace. Gives the operation whose result on those arguments
+/// the block returns, if it does just that. The operations that a reduction takes commute, but for the choice among NaNs.
+fn body<'a>(source: &mut Source<'a>, mark: &str) -> Option<&'static str> {
+    let cursor = &mut source.cursor;
+    let argument = |cursor: &mut Cursor<'a>| Ok((cursor.prefixed('%'), cursor.eat(":"), cursor.parse_type()?, token::skip_value(cursor)?));
+    let [(Some(a), _, ty, _), (Some(b), ..)] = &cursor.list("(", ")", argument).ok()?[..] else { return None };
+    let (result, generic) = (cursor.eat(mark).then(|| cursor.prefixed('%'))??, cursor.eat("=") && cursor.peek() == Some(b'"'));
+    let row = Known::find(token::name(cursor)?).map(|it| it.row).filter(|it| matches!(it.rule, Rule::Table(_) | Rule::Integer(..)))?;
+    let statement = Statement::read(source, row, generic).ok()?.ok()?;
+    let [x, y] = statement.operands[..] else { return None };
+    let is_plain = statement.attributes == Attributes::new() && statement.written.iter().all(|(other, _)| other == ty);
+    let cursor = &mut source.cursor;
+    let _ = cursor.eat_keyword("loc") && cursor.skip_balanced().is_ok();
+    let returned = token::name(cursor).filter(|&it| it == "stablehlo.return").and_then(|_| (cursor.eat("("), cursor.prefixed('%')).1);
+    while !matches!(cursor.peek()?, b'}' | b'{' | b'%') {
+        token::skip(cursor).ok()?;
     }
-    Ok(())
+    let takes_both = [[x.name, y.name], [y.name, x.name]].contains(&[*a, *b]) && a != b;
+    (cursor.eat("}") && returned == Some(result) && takes_both && is_plain).then_some(row.name)
 }

@@ -51,6 +51,11 @@ pub(super) fn name<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
     if cursor.peek() == Some(b'"') { cursor.string().ok() } else { cursor.identifier() }
 }
 
+/// Takes `@name` or `@"name"`.
+pub(super) fn symbol<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
+    cursor.prefixed('@').or_else(|| cursor.eat("@").then(|| name(cursor))?)
+}
+
 /// The stretches between the tokens of `text` that hold comments, each with its line break and the next indentation.
 pub(super) fn comments(text: &str) -> Result<Vec<&str>> {
     let (mut cursor, mut comments) = (Cursor::new(text), Vec::new());

@@ -11,7 +11,7 @@ use super::source::indentation;
 use super::token;
 use crate::error::Result;
 use crate::fold::Constant;
-use crate::fold::dialects::Dialect;
+use crate::fold::dialects::{Dialect, Known, Syntax};
 use crate::fold::report::{Left, Outcome};
 use crate::scalar::Flags;
 use crate::types::{Cursor, Signedness, Type, TypeKind};
@@ -19,10 +19,19 @@ use crate::types::{Cursor, Signedness, Type, TypeKind};
 pub(super) struct Replacement<'a> {
     /// Each result, with its type as the operation spelt it.
     pub values: Vec<(Constant, Option<&'a str>)>,
+    pub dialect: &'static Dialect,
+    /// How many elements the results hold or, if they are too large to write, were made from.
+    pub data: u64,
     /// The flags, or why the operation stays although its results are known.
     pub outcome: Outcome<'a, Flags>,
     /// Where the operation's types end. Its location, if it has one, follows.
     pub end: usize,
+}
+
+impl Replacement<'_> {
+    pub fn is_too_large(&self) -> bool {
+        matches!(self.outcome, Err(Left::TooLarge(..)))
+    }
 }
 
 pub(super) struct Output<'a> {
@@ -32,11 +41,11 @@ pub(super) struct Output<'a> {
 }
 
 /// Why `call` cannot become constants with these values, if it cannot.
-pub(super) fn check<'a>(call: &Call, values: &[Constant]) -> Outcome<'a, ()> {
+pub(super) fn check<'a>(call: &Call, dialect: &'static Dialect, values: &[Constant]) -> Outcome<'a, ()> {
     match (&call.names, values) {
-        _ if constant_operation(call.known.dialect, values[0].ty()).is_none() => Err(Left::NoConstantOperation),
+        _ if values.iter().any(|it| constant_operation(dialect, it.ty()).is_none()) => Err(Left::NoConstantOperation),
         (Names::One, [_]) | (Names::Two(_), [_, _]) => Ok(()),
-        (Names::Group, [_, _]) => Err(Left::SharedName),
+        (Names::Group, [_, _, ..]) => Err(Left::SharedName),
         _ => Err(Left::Syntax),
     }
 }
@@ -65,8 +74,8 @@ impl<'a> Output<'a> {
         let (end, start) = (replacement.end, if matches!(call.names, Names::One) { call.position } else { call.start });
         let constant = |index: usize| {
             let (value, spelling) = &replacement.values[index];
-            let operation = constant_operation(call.known.dialect, value.ty()).expect("the call was checked");
-            Spelt { operation, generic: call.generic, value, spelling: *spelling }
+            let (operation, syntax) = constant_operation(replacement.dialect, value.ty()).expect("the call was checked");
+            Spelt { operation, syntax, generic: call.generic, value, spelling: *spelling }
         };
         let comments = token::comments(&self.source[start..end])?.concat();
         // The old type may have ended in a bracket, with the next word right behind it.
@@ -119,8 +128,10 @@ impl<'a> Output<'a> {
 }
 
 /// The operation that makes a constant of type `ty` in a dialect.
-fn constant_operation(dialect: &Dialect, ty: &Type) -> Option<&'static str> {
-    match ty.kind() {
+fn constant_operation(dialect: &'static Dialect, ty: &Type) -> Option<(&'static str, Syntax)> {
+    // A function of a dialect for tensors may also return a scalar.
+    let dialect = if dialect.has_overloads && !ty.is_shaped() { Known::CALL.dialect } else { dialect };
+    let operation = match ty.kind() {
         TypeKind::Complex(part) => part.format().map(|_| dialect.complex_constant.unwrap_or(dialect.constant)),
         TypeKind::Integer { signedness: Signedness::Signed | Signedness::Unsigned, .. }
             if !dialect.has_signed_integers =>
@@ -128,12 +139,14 @@ fn constant_operation(dialect: &Dialect, ty: &Type) -> Option<&'static str> {
             None
         }
         _ => Some(dialect.constant),
-    }
+    };
+    Some((operation?, dialect.syntax))
 }
 
 /// A constant operation, in the syntax of the one that it replaces.
 struct Spelt<'a> {
     operation: &'a str,
+    syntax: Syntax,
     generic: bool,
     value: &'a Constant,
     spelling: Option<&'a str>,
@@ -141,10 +154,13 @@ struct Spelt<'a> {
 
 impl Display for Spelt<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { operation, generic, value, spelling } = self;
+        let Self { operation, syntax, generic, value, spelling } = self;
         let ty: &dyn Display = spelling.as_ref().map_or(value.ty(), |text| text);
         let untyped = value.implies_type() || *generic && matches!(value.ty().kind(), TypeKind::Complex(_));
         match (generic, untyped, value.untyped()) {
+            (.., value) if *syntax == Syntax::Values => write!(out, "\"{operation}\"() <{{values = {value} : {ty}}}> : () -> {ty}"),
+            (false, true, value) if *syntax == Syntax::Parenthesised => write!(out, "{operation}({value}) : {ty}"),
+            (false, false, value) if *syntax == Syntax::Parenthesised => write!(out, "{operation}({value} : {ty}) : {ty}"),
             (false, false, value) => write!(out, "{operation} {value} : {ty}"),
             (false, true, value) => write!(out, "{operation} {value}"),
             (true, false, value) => write!(out, "\"{operation}\"() <{{value = {value} : {ty}}}> : () -> {ty}"),
