@@ -1,6 +1,6 @@
 """Times a scalar add through C beside Rust, conversions beside APFloat, and the pass beside MLIR's canonicalizer.
 
-It makes a release build in target/capi-release, and needs what `bash .ci/run c` installs.
+It makes a release build in target/capi-release, and needs what `bash .ci/run c` installs, and GNU time.
 """
 
 import re
@@ -91,6 +91,46 @@ def time_passes() -> None:
         )
 
 
+def time_chains() -> None:
+    """A reduction and a `linalg.generic` should take at most three times as long as `addf`, and all should be linear."""
+    print(
+        "\n| in the pass | 1M elements | over `addf` | growth in time at 10M | and in memory |\n| --- | --- | --- | --- | --- |"
+    )
+    operations = {
+        "addf": "arith.addf %x, %y : T",
+        "reduce": """"stablehlo.reduce"(%x, %zero) <{dimensions = array<i64: 0>}> ({ ^bb0(%a: S, %b: S):
+            %c = "stablehlo.add"(%a, %b) : (S, S) -> S "stablehlo.return"(%c) : (S) -> () }) : (T, S) -> S""",
+        "generic": """linalg.generic {indexing_maps = [M, M, M], iterator_types = ["parallel"]} ins(%x, %y : T, T) outs(%x : T) {
+            ^bb0(%a: f32, %b: f32, %c: f32): %p = arith.mulf %a, %b : f32 %q = arith.addf %p, %b : f32 linalg.yield %q : f32 } -> T""",
+    }
+    options = [f"--load-pass-plugin={BUILD}/EveryfloatMLIR.so", "--pass-pipeline=builtin.module(everyfloat-fold)"]
+    options += ["--mlir-timing", "--allow-unregistered-dialect", "--mlir-elide-elementsattrs-if-larger=1"]
+    addition = 0.0
+    for name, operation in operations.items():
+        times, peaks = [], []
+        for count in (1_000_000, 10_000_000):
+            spelt = {"T": f"tensor<{count}xf32>", "S": "tensor<f32>", "M": "affine_map<(i) -> (i)>"}
+            text = f'%zero = arith.constant dense<0.0> : S %r = {operation} "my.use"(%r) : ({operation[-1]}) -> ()'
+            for letter, spelling in spelt.items():
+                text = re.sub(rf"\b{letter}\b", spelling, text)
+            with tempfile.NamedTemporaryFile("w", suffix=".mlir") as file:
+                for operand, values in zip(
+                    "xy", np.random.default_rng(0).standard_normal((2, count), np.float32), strict=True
+                ):
+                    file.write(f'%{operand} = arith.constant dense<"0x{values.tobytes().hex()}"> : {spelt["T"]}\n')
+                file.write(text)
+                file.flush()
+                runs = [run("time", "--format=%M", "mlir-opt-22", file.name, *options) for _ in range(7)]
+            if name in runs[0].stdout:
+                raise SystemExit(f"the pass left {name}")
+            times.append(median(float(re.findall(r"([\d.]+) \(.*\)\s+EveryfloatFold", it.stderr)[0]) for it in runs))
+            peaks.append(int(runs[0].stderr.split()[-1]))
+        addition = addition or times[0]
+        print(
+            f"| `{name}` | {times[0] * 1e3:.1f} ms | {times[0] / addition:.1f} | {times[1] / times[0]:.1f} | {peaks[1] / peaks[0]:.1f} |"
+        )
+
+
 if __name__ == "__main__":
     mlir = ["-DEVERYFLOAT_MLIR=ON", "-DMLIR_DIR=/usr/lib/llvm-22/lib/cmake/mlir"]
     run("cmake", "-S", CAPI, "-B", BUILD, f"-DEVERYFLOAT_CARGO_TARGET_DIR={TARGET}", *mlir)
@@ -98,3 +138,4 @@ if __name__ == "__main__":
     time_adds()
     time_conversions()
     time_passes()
+    time_chains()

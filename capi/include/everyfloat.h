@@ -487,7 +487,8 @@ bool ef_fold_knows(const char *operation);
 // Any status but `EF_OK` means that the operation must stay. `flags` may be null, and so may `attributes`, which is
 // the operation's dictionary as MLIR prints it. Options say the same without MLIR's syntax, and take precedence:
 // `round=`, `overflow=`, `subnormals=`, `predicate=`, `dimensions=N,...`, `precision=EXPONENT,MANTISSA`,
-// `total-order`, `nnan` and `ninf`. Two more are `exact`, and `execution-modes=NAME:WIDTH,...` for SPIR-V.
+// `total-order`, `nnan` and `ninf`. `body=` names the one operation in a reduction. The others are `exact`,
+// `max-elements=`, and `execution-modes=NAME:WIDTH,...` for SPIR-V.
 enum ef_status ef_fold(const char *operation,
                        const char *attributes,
                        const char *options,
@@ -498,7 +499,7 @@ enum ef_status ef_fold(const char *operation,
                        size_t result_count,
                        ef_flags *flags);
 
-// Folds a file of MLIR, as `everyfloat fold` does. Options: `exact` and `prune`.
+// Folds a file of MLIR, as `everyfloat fold` does. Options: `exact`, `prune` and `max-elements=`.
 //
 // Unless `count` is null, it gets the number of operations that were folded.
 enum ef_status ef_fold_text(const char *text,

@@ -3,7 +3,9 @@
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 
-use everyfloat::unstable::fold::{FloatControls, constant_over, fold_under, into_whole_bytes, read_attributes, with_body};
+use everyfloat::unstable::fold::{
+    FloatControls, constant_over, fold_under, into_whole_bytes, read_attributes, with_body,
+};
 use everyfloat::{Attributes, Candidate, Dimension, Folder, Signedness, Type};
 
 use crate::buffer::ef_buffer;

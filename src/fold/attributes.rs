@@ -141,7 +141,8 @@ impl Attributes {
     ///
     /// With more than 8 dimensions, or a number of over 32 bits, the operation is declined.
     pub fn with_window(self, starts: &[i64], steps: &[i64]) -> Self {
-        let (mut list, mut fits) = ([(0, 0); MOST_IN_WINDOW], starts.len() == steps.len() && starts.len() <= MOST_IN_WINDOW);
+        let (mut list, mut fits) =
+            ([(0, 0); MOST_IN_WINDOW], starts.len() == steps.len() && starts.len() <= MOST_IN_WINDOW);
         for (slot, (&start, &step)) in list.iter_mut().zip(starts.iter().zip(steps)) {
             *slot = (start as i32, step as i32);
             fits &= (slot.0.into(), slot.1.into()) == (start, step);

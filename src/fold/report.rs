@@ -74,8 +74,12 @@ impl<'a> Left<'a> {
             }
             Self::Body => (Unsupported, "its body is not one known operation on two arguments".into()),
             Self::Unknown => (UnknownOperation, "the folder does not know it".into()),
-            Self::TooLarge(count, most) => (Limit, format!("it would make {count} elements from less, and the limit is {most}")),
-            Self::Callee(name) => (Unsupported, format!("@{name} is not defined just once in this file, in custom syntax")),
+            Self::TooLarge(count, most) => {
+                (Limit, format!("it would make {count} elements from less, and the limit is {most}"))
+            }
+            Self::Callee(name) => {
+                (Unsupported, format!("@{name} is not defined just once in this file, in custom syntax"))
+            }
             Self::TooDeep(name) => (Limit, format!("@{name} calls itself, or lies over 256 calls deep")),
             Self::Syntax => (Unsupported, "its syntax is not that of MLIR 22".into()),
             Self::Attribute(name) => (Unsupported, format!("its attribute {name} may change what it means")),

@@ -4,6 +4,7 @@
 mod reference;
 
 mod arithmetic;
+mod calls;
 mod constants;
 mod dialects;
 mod mlir_opt;

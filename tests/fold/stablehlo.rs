@@ -74,23 +74,64 @@ fn elements() {
 }
 
 #[test]
+fn moves_and_sums() {
+    check(
+        r#"stablehlo.slice %m [0:2, 0:3:2] : (tensor<2x3xi32>) -> tensor<2x2xi32> => dense<[[1, 3], [4, 6]]> : tensor<2x2xi32>
+        stablehlo.reverse %m, dims = [1] : tensor<2x3xi32> => dense<[[3, 2, 1], [6, 5, 4]]> : tensor<2x3xi32>
+        stablehlo.concatenate %u, %u, dim = 0 : (tensor<3xui8>, tensor<3xui8>) -> tensor<6xui8> => dense<[0, 200, 7, 0, 200, 7]> : tensor<6xui8>
+        stablehlo.pad %x, %one, low = [-1], high = [1], interior = [1] : (X, tensor<f32>) -> tensor<5xf32> => dense<[1.0, 0.0, 1.0, 2.5, 1.0]> : tensor<5xf32>
+        stablehlo.add %u, %u : tensor<3xui8> => dense<[0, 144, 14]> : tensor<3xui8>
+        stablehlo.reduce(%x init: %one) applies stablehlo.add across dimensions = [0] : (X, tensor<f32>) -> tensor<f32> => dense<2.0> : tensor<f32>
+        stablehlo.dot_general %m, %m, contracting_dims = [1] x [1] : (tensor<2x3xi32>, tensor<2x3xi32>) -> tensor<2x2xi32> => dense<[[14, 32], [32, 77]]> : tensor<2x2xi32>"#,
+    );
+}
+
+/// From left to right, each 1 would be lost beside 256.
+#[test]
+fn a_reduction_adds_neighbours_and_a_product_is_exact() {
+    let start = "%x = stablehlo.constant dense<[256.0, 1.0, 1.0, 1.0]> : tensor<4xbf16>
+        %ones = stablehlo.constant dense<1.0> : tensor<4xbf16>
+        %zero = stablehlo.constant dense<0.0> : tensor<bf16>
+        %r = stablehlo.";
+    for (operation, sum) in [
+        ("reduce(%x init: %zero) applies stablehlo.add across dimensions = [0] : (tensor<4xbf16>, tensor<bf16>)", 258),
+        ("dot_general %x, %ones, contracting_dims = [0] x [0] : (tensor<4xbf16>, tensor<4xbf16>)", 260),
+    ] {
+        let folded = fold(&format!("{start}{operation} -> tensor<bf16>"));
+        assert!(folded.ends_with(&format!("dense<{sum}.0> : tensor<bf16>")), "{folded}");
+    }
+}
+
+#[test]
+fn the_limit_on_growth_moves() {
+    let text = "%r = stablehlo.iota dim = 0 : tensor<70000xi32>";
+    let is_left = |limit| Folder::new().with_max_elements(limit).fold_text(text).unwrap().text() == text;
+    assert_eq!([is_left(69_999), is_left(70_000)], [true, false]);
+}
+
+#[test]
 fn what_is_left() {
-    use DeclinedKind::{Limit, Mismatch, NoValue};
+    use DeclinedKind::{Limit, Mismatch, NoValue, Unsupported};
     for (call, kind, reason) in [
         ("stablehlo.iota dim = 0 : tensor<65537xi32>", Limit, "65536"),
         ("stablehlo.broadcast_in_dim %u, dims = [0] : (tensor<3xui8>) -> tensor<3x30000xui8>", Limit, "65536"),
         ("stablehlo.iota dim = 1 : tensor<4xi32>", Mismatch, "along [1]"),
         ("stablehlo.broadcast_in_dim %m, dims = [0, 0] : (tensor<2x3xi32>) -> tensor<2x3xi32>", Mismatch, "along"),
         ("stablehlo.reshape %m : (tensor<2x3xi32>) -> tensor<5xi32>", Mismatch, "does not take"),
+        ("stablehlo.divide %u, %u : tensor<3xui8>", NoValue, ""),
+        ("stablehlo.shift_left %u, %u : tensor<3xui8>", NoValue, ""),
+        ("stablehlo.slice %x [1:4] : (tensor<3xf32>) -> tensor<3xf32>", Mismatch, ""),
+        (
+            "stablehlo.reduce(%x init: %one) applies stablehlo.subtract across dimensions = [0] : (tensor<3xf32>, tensor<f32>) -> tensor<f32>",
+            Unsupported,
+            "body",
+        ),
         ("stablehlo.iota dim = 0 : tensor<200xi8>", NoValue, "128 is out of range"),
         ("stablehlo.convert %u : (tensor<3xui8>) -> tensor<3xi8>", NoValue, "200 is out of range"),
         ("stablehlo.convert %x : (tensor<3xf32>) -> tensor<3xui8>", NoValue, "out of range"),
     ] {
         stays(&format!("{CONSTANTS}{call}"), kind, reason);
     }
-    let integers = format!("{CONSTANTS}stablehlo.add %m, %m : tensor<2x3xi32>");
-    let folded = Folder::new().fold_text(&integers).unwrap();
-    assert_eq!((folded.text(), folded.candidates().len()), (&*integers, 0));
 }
 
 #[test]

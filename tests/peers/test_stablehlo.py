@@ -67,6 +67,84 @@ def twiddles(x):
     return x * jnp.real(z * z) + jnp.imag(jnp.sqrt(z)) * jnp.abs(z)
 
 
+def scaled_fp8(x, axis=None):
+    w = jnp.asarray(WEIGHTS)
+    scale = jnp.exp2(jnp.ceil(jnp.log2(jnp.max(jnp.abs(w), axis, keepdims=True) / 448)))
+    return x * (w / scale).astype(jnp.float8_e4m3fn).astype(jnp.float32) * scale
+
+
+def int8_weights(x):
+    return x * jnp.clip(jnp.round(jnp.asarray(WEIGHTS) * 32), -127, 127).astype(jnp.int8).astype(jnp.float32)
+
+
+def packed_int4(x):
+    codes = jnp.clip(jnp.round(jnp.asarray(WEIGHTS) * 3) + 8, 0, 15).astype(jnp.uint8)
+    packed = codes[:, ::2] | codes[:, 1::2] << 4
+    return x * (jnp.concatenate([packed & 15, packed >> 4], 1).astype(jnp.int32) - 8)
+
+
+def mx_blocks(x):
+    blocks = jnp.asarray(WEIGHTS).reshape(8, 32)
+    bits = lax.bitcast_convert_type(jnp.abs(blocks).max(1, keepdims=True), jnp.int32)
+    scale = lax.bitcast_convert_type((bits >> 23) - 7 << 23, jnp.float32)
+    return x + ((blocks / scale).astype(jnp.float8_e4m3fn).astype(jnp.float32) * scale).reshape(16, 16)
+
+
+def relative_buckets(x):
+    distance = jnp.arange(16)[None, :] - jnp.arange(16)[:, None]
+    return x + ((distance > 0) * 8 + jnp.minimum(jnp.abs(distance) // 2, 7))
+
+
+def rotate_half(x):
+    angles = jnp.outer(jnp.arange(16.0), 10000 ** (-jnp.arange(0, 16, 2) / 16))
+    angles = jnp.concatenate([angles, angles], -1)
+    return x * jnp.cos(angles) + jnp.concatenate([-x[:, 8:], x[:, :8]], -1) * jnp.sin(angles)
+
+
+def layer_norm(x):
+    w = jnp.asarray(WEIGHTS)
+    return x * ((w - w.mean(-1, keepdims=True)) * lax.rsqrt(w.var(-1, keepdims=True) + 1e-5))
+
+
+def merged_adapter(x):
+    w = jnp.asarray(WEIGHTS)
+    return x @ (w + w[:, :4] @ w[:4] / 4)
+
+
+def long_causal_mask(x):
+    return jnp.where(jnp.tril(jnp.ones((200, 200), bool))[100:116, 92:108], x, -jnp.inf)
+
+
+def on_weights(function):
+    return lambda x: x * function(jnp.asarray(WEIGHTS))
+
+
+# No function or sum of floats is folded in these, so XLA must give the same bits.
+EXACT = {it.__name__: it for it in [fp8_weights, causal_mask, window_mask, bits, int8_weights, packed_int4]} | {
+    "mx_blocks": mx_blocks,
+    "relative_buckets": relative_buckets,
+    "long_causal_mask": long_causal_mask,
+    "block_mask": lambda x: jnp.where(jnp.arange(16)[:, None] // 4 == jnp.arange(16) // 4, x, 0),
+    "dilated_mask": lambda x: jnp.where(
+        ((jnp.arange(16)[:, None] - jnp.arange(16)) % 3 == 0) & ~jnp.eye(16, dtype=bool), x, 0
+    ),
+    "one_hot": lambda x: x + jax.nn.one_hot(jnp.arange(16) * 5 % 16, 16),
+    "padded_kernel": on_weights(lambda w: jnp.pad(jnp.flip(w[:12, :13]), ((1, 3), (3, 0)))),
+    "rolled": on_weights(lambda w: jnp.roll(w, 3, 1)),
+    "pruned": on_weights(lambda w: jnp.where(jnp.abs(w) > jnp.abs(w).max(0) / 4, w, 0)),
+    "tiled_window": on_weights(lambda w: jnp.tile(lax.dynamic_slice(w, (jnp.int32(2) * 3, 14), (4, 4)), (4, 4))),
+}
+ROUNDED = {it.__name__: it for it in [rotary, gelu, alibi, sinusoids, activations, twiddles, scaled_fp8]} | {
+    "rotate_half": rotate_half,
+    "layer_norm": layer_norm,
+    "merged_adapter": merged_adapter,
+    "fp8_by_row": lambda x: scaled_fp8(x, 1),
+    "weight_norm": on_weights(lambda w: w / jnp.linalg.norm(w, axis=0)),
+    "softmax": on_weights(jax.nn.softmax),
+    "gram": on_weights(lambda w: jnp.einsum("bik,bjk->bij", *[w.reshape(4, 8, 8)] * 2).reshape(16, 16)),
+}
+
+
 def fold(text, *options):
     command = [BINARY, "fold", "-", "--json", *options]
     report = json.loads(subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout)
@@ -84,7 +162,7 @@ def on_constants(text):
     for line in text.splitlines():
         if "func.func" in line:
             constants.clear()
-        elif match := re.match(r'\s*(%\w+) = "?(\w+\.\w+)(.*)', line):
+        elif match := re.match(r'\s*(%\w+)(?::\d+)? = "?([\w.]+)(.*)', line):
             if match[2] == "stablehlo.constant":
                 constants.add(match[1])
             elif set(re.findall(r"%\w+", match[3])) <= constants:
@@ -92,19 +170,19 @@ def on_constants(text):
     return found
 
 
-@pytest.mark.parametrize(
-    "program", [rotary, gelu, fp8_weights, causal_mask, window_mask, alibi, sinusoids, bits, activations, twiddles]
-)
+@pytest.mark.parametrize("name", EXACT | ROUNDED)
 @pytest.mark.parametrize("generic", [False, True])
-def test_a_program(program, generic):
-    module = jax.jit(program).lower(INPUT).compiler_ir().operation
+def test_a_program(name, generic):
+    module = jax.jit((EXACT | ROUNDED)[name]).lower(INPUT).compiler_ir().operation
     text = module.get_asm(print_generic_op_form=generic, enable_debug_info=generic)
     assert on_constants(text)
     folded, pruned = fold(text)[0], fold(text, "--prune")[0]
-    assert on_constants(folded) == [] and len(pruned) < len(folded)
+    # A function in generic syntax is not followed.
+    assert set(on_constants(folded)) <= ({"func.call"} if generic else set())
+    assert len(pruned) < len(folded) or generic
     [before], [after], [without_unused] = (execute(it, INPUT) for it in (text, folded, pruned))
     assert after.tobytes() == without_unused.tobytes()
-    if program in (fp8_weights, causal_mask, window_mask, bits):
+    if name in EXACT:
         assert after.tobytes() == before.tobytes()
     else:
         # XLA's functions are approximate, so this shows only that each name has the right one. MPFR checks their bits.
@@ -121,3 +199,24 @@ def test_reduce_precision_equals_xla_for_every_value(dtype):
     assert [it["folded"] for it in operations] == [True] * len(widths)
     for width, ours, theirs in zip(widths, execute(text), expected, strict=True):
         assert ours.tobytes() == np.asarray(theirs).tobytes(), width
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int32, np.uint64, np.int64])
+def test_integers_equal_xla(dtype):
+    info, rng = np.iinfo(dtype), np.random.default_rng(1)
+    edges = np.array([info.min, info.min + 1, 0, 1, 2, info.max - 1, info.max], dtype)
+    a, b = (np.concatenate([it(edges, 7), rng.integers(info.min, info.max, 200, dtype)]) for it in (np.repeat, np.tile))
+    divisors, places = np.where((b == 0) | (b == -1), 3, b), (b % info.bits).astype(dtype)
+
+    def program(a, b, divisors, places):
+        pairs = [lax.add, lax.sub, lax.mul, lax.max, lax.min, lax.bitwise_and, lax.bitwise_or, lax.bitwise_xor, lax.lt]
+        shifts = [lax.shift_left, lax.shift_right_logical, lax.shift_right_arithmetic]
+        singles = [lax.neg, lax.bitwise_not, lax.population_count, lax.clz, jnp.sum, jnp.prod, jnp.max, jnp.min]
+        results = [it(a, b) for it in pairs] + [it(a, places) for it in shifts] + [it(a) for it in singles]
+        return [*results, lax.div(a, divisors), lax.rem(a, divisors), a.reshape(3, 83) @ b.reshape(83, 3)]
+
+    with jax.enable_x64():
+        expected = jax.jit(program)(a, b, divisors, places)
+        text, _ = fold(jax.jit(lambda: program(*map(jnp.asarray, (a, b, divisors, places)))).lower().as_text())
+        assert on_constants(text) == []
+        assert [it.tobytes() for it in execute(text)] == [np.asarray(it).tobytes() for it in expected]

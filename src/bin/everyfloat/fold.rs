@@ -53,7 +53,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result {
     let input = Input::open(&arguments.file)?;
     let (bytes, path) = (input.read_all()?, input.path().display().to_string());
-    let folder = Folder::new().with_exact(arguments.exact).with_prune(arguments.prune).with_max_elements(arguments.max_elements);
+    let folder =
+        Folder::new().with_exact(arguments.exact).with_prune(arguments.prune).with_max_elements(arguments.max_elements);
     let to_standard_output = OutputFile::is_standard(&arguments.output);
     let is_named_binary = arguments.file.extension().is_some_and(|it| it.eq_ignore_ascii_case("spv"));
     match FileKind::of(&bytes) {
@@ -172,7 +173,11 @@ fn explain<'a>(path: &str, places: impl Iterator<Item = Placed<'a>>, stops: &[Pl
     }
     for (stop, place) in stops {
         let operation = printable(stop.operation());
-        writeln!(out, "{}stopped at {operation}: its operands are constants, but the folder does not know it", place.within(path))?;
+        writeln!(
+            out,
+            "{}stopped at {operation}: its operands are constants, but the folder does not know it",
+            place.within(path)
+        )?;
     }
     let known = terminal::counted(known, "known operation");
     writeln!(out, "folded {} of {known}", indicatif::HumanCount(folded))?;

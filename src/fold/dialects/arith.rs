@@ -2,7 +2,7 @@
 
 use alloc::format;
 
-use super::row::{Syntax, Dialect, Row, Rule, Undefined, Widths, less, row, table};
+use super::row::{Dialect, Row, Rule, Syntax, Undefined, Widths, less, row, table};
 use crate::fold::Declined;
 use crate::fold::steps::{Step, Steps};
 use crate::format::Format;

@@ -31,7 +31,8 @@ pub(super) const OR: Rule = binary(|[a, b, _], _| Some(a | b));
 pub(super) const XOR: Rule = binary(|[a, b, _], _| Some(a ^ b));
 pub(super) const NOT: Rule = unary(|[a, ..], _| Some(!a));
 pub(super) const COUNT_ONES: Rule = unary(|[a, ..], width| Some(unsigned(a, width).count_ones().into()));
-pub(super) const LEADING_ZEROS: Rule = unary(|[a, ..], width| Some((unsigned(a, width).leading_zeros() + width - 128).into()));
+pub(super) const LEADING_ZEROS: Rule =
+    unary(|[a, ..], width| Some((unsigned(a, width).leading_zeros() + width - 128).into()));
 pub(super) const SHIFT_LEFT: Rule = binary(|[a, b, _], width| Some(a << places(b, width)?));
 pub(super) const SHIFT_RIGHT: Rule = binary(|[a, b, _], width| Some(unsigned(a, width) >> places(b, width)?));
 pub(super) const SHIFT_RIGHT_SIGNED: Rule =
@@ -52,6 +53,7 @@ fn quotient(a: i128, b: i128, width: u32) -> Option<i128> {
 
 fn power(base: i128, exponent: i128) -> Option<i128> {
     let exponent = u64::try_from(exponent).ok().or((base.abs() == 1).then_some(exponent as u64))?;
-    let step = |power: i128, bit: u32| power.wrapping_mul(power).wrapping_mul(if exponent >> bit & 1 == 1 { base } else { 1 });
+    let step =
+        |power: i128, bit: u32| power.wrapping_mul(power).wrapping_mul(if exponent >> bit & 1 == 1 { base } else { 1 });
     Some((0..u64::BITS - exponent.leading_zeros()).rev().fold(1, step))
 }

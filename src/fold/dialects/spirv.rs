@@ -6,7 +6,7 @@ use core::cmp::Ordering::{Greater, Less};
 
 use super::arith::CROSSED_BOUNDS;
 use super::geometry;
-use super::row::{Syntax, Dialect, Field, Row, Rule, Spelling, Undefined, Widths, less, row, table};
+use super::row::{Dialect, Field, Row, Rule, Spelling, Syntax, Undefined, Widths, less, row, table};
 use super::shader;
 use crate::format;
 use crate::ops::Operation::*;

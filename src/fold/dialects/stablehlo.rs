@@ -4,7 +4,7 @@ use alloc::format;
 
 use super::arith::{COMPLEX_ABS, COMPLEX_DIV, COMPLEX_MUL, COMPLEX_SPECIAL};
 use super::integers::*;
-use super::row::{Syntax, Dialect, Row, Rule, Spelling, Widths, row, table};
+use super::row::{Dialect, Row, Rule, Spelling, Syntax, Widths, row, table};
 use super::shader::sign;
 use crate::fold::steps::{Step, Steps};
 use crate::fold::{Declined, DeclinedKind};

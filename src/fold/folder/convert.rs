@@ -7,10 +7,10 @@ use dashu_int::IBig;
 
 use super::call::{Call, Folded};
 use super::moves::{extents, tensor_of};
-use crate::fold::{Constant, Declined};
 use crate::fold::constant::{Code, Form, Part};
 use crate::fold::dialects::Rule;
 use crate::fold::steps::{Step, Steps};
+use crate::fold::{Constant, Declined};
 use crate::format::{Overflow, Round};
 use crate::ops::Operation;
 use crate::scalar::{Context, Flags, Float, Rounded};

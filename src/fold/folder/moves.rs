@@ -160,7 +160,8 @@ impl Call<'_> {
             Rule::Broadcast => {
                 let places = dimensions.filter(|it| it.len() == from.len() && are_distinct(it, to.len()))?;
                 let mut strides = vec![0; to.len()];
-                for ((&place, &extent), stride) in places.iter().zip(&from).zip(walk.strides).filter(|it| *it.0.1 != 1) {
+                for ((&place, &extent), stride) in places.iter().zip(&from).zip(walk.strides).filter(|it| *it.0.1 != 1)
+                {
                     strides[usize::from(place)] = (to[usize::from(place)] == extent).then_some(stride)?;
                 }
                 Some(Walk { offset: 0, strides })
@@ -209,7 +210,8 @@ impl Call<'_> {
         }
         let &[along] = self.attributes.dimensions()? else { return None };
         let (along, whole) = (usize::from(along), *to.get(usize::from(along))?);
-        let suits = |from: &Vec<u64>| from.len() == to.len() && (0..to.len()).all(|it| it == along || from[it] == to[it]);
+        let suits =
+            |from: &Vec<u64>| from.len() == to.len() && (0..to.len()).all(|it| it == along || from[it] == to[it]);
         Some(shapes.iter().all(suits) && shapes.iter().map(|it| u128::from(it[along])).sum::<u128>() == whole.into())
     }
 

@@ -49,7 +49,9 @@ impl Call<'_> {
             Rule::ConvertAny => self.convert_any(),
             Rule::Cast => self.cast(),
             Rule::Integer(_, function) => self.on_words(function),
-            Rule::Iota | Rule::Broadcast | Rule::Transpose | Rule::Slice | Rule::DynamicSlice | Rule::Reverse => self.gather(rule),
+            Rule::Iota | Rule::Broadcast | Rule::Transpose | Rule::Slice | Rule::DynamicSlice | Rule::Reverse => {
+                self.gather(rule)
+            }
             Rule::Concatenate | Rule::Pad => self.assemble(rule),
             Rule::DotGeneral => self.dot_general(),
             Rule::Reshape => self.reinterpret(first),

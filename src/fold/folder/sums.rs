@@ -1,7 +1,7 @@
 //! `reduce` and `dot_general`.
 
-use alloc::vec::Vec;
 use alloc::format;
+use alloc::vec::Vec;
 
 use super::call::{Call, Folded};
 use super::moves::{Walk, are_distinct, extents, tensor_of, transposed, walked};
@@ -60,9 +60,8 @@ impl Call<'_> {
         let mut combine = |pair| apply(body, pair).inspect(|it| flags |= it.flags).map(|it| it.value);
         let mut total = self.reinterpret(&self.operands[1])?.value;
         while len > 0 {
-            let every_other = |start: u64, ty| {
-                walked(&level, &Walk::over(&[outer, len, inner]).stepping(1, start as i64, 2), ty)
-            };
+            let every_other =
+                |start: u64, ty| walked(&level, &Walk::over(&[outer, len, inner]).stepping(1, start as i64, 2), ty);
             if len % 2 == 1 {
                 odd_ones.push(every_other(len - 1, tensor_of(self.result, &[outer, 1, inner])?)?);
             }
@@ -83,7 +82,8 @@ impl Call<'_> {
     /// The groups of both factors, if the shapes suit.
     pub(super) fn factor_groups(&self) -> Option<[Groups; 2]> {
         let group = |side: usize| {
-            let ([batch, summed], shape) = (self.attributes.contraction(side), self.operands[side].ty().static_shape()?);
+            let ([batch, summed], shape) =
+                (self.attributes.contraction(side), self.operands[side].ty().static_shape()?);
             let named = [batch, summed].concat();
             are_distinct(&named, shape.len()).then_some(())?;
             let groups = [places(batch), others(shape.len(), &named), places(summed)];
@@ -97,7 +97,8 @@ impl Call<'_> {
     /// A sum of floats is exact, and rounded once. One of integers wraps.
     pub(super) fn dot_general(&self) -> Folded {
         let [left, right] = self.factor_groups().expect("the shapes were verified");
-        let [batches, rows, len] = left.each_ref().map(|places| product(&extents(self.operands[0].ty()), places) as usize);
+        let [batches, rows, len] =
+            left.each_ref().map(|places| product(&extents(self.operands[0].ty()), places) as usize);
         let columns = product(&extents(self.operands[1].ty()), &right[1]) as usize;
         for form in self.operands.iter().map(Constant::form).chain([self.form]) {
             self.check_growth(form.count)?;

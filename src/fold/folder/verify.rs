@@ -119,7 +119,8 @@ impl Call<'_> {
             Rule::Cast => [first, result].into_iter().all(|form| float(form) || form.has_words()),
             Rule::DotGeneral => {
                 let are_words = |form: Form| form.has_words() && form.part != Part::BOOLEAN;
-                [first, last, result].into_iter().all(float) || [first, last, result].into_iter().all(are_words) && from <= to
+                [first, last, result].into_iter().all(float)
+                    || [first, last, result].into_iter().all(are_words) && from <= to
             }
             Rule::Call => false,
             Rule::Pack(..) => float(first) && integer(result) && to == 32,

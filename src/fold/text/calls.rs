@@ -48,19 +48,39 @@ impl<'r, 'a> Interpreter<'r, 'a> {
     pub fn new(folder: Folder, source: &'r mut Source<'a>, section: &'r Section<'a>) -> Self {
         let most = folder.max_elements().max(section.text.len() as u64);
         let work_left = most.saturating_mul(WORK.1).saturating_add(WORK.0);
-        Self { source, section, folder: folder.with_max_elements(most), strict: folder, work_left, largest_literal: 0, active: vec![], known: Map::new() }
+        Self {
+            source,
+            section,
+            folder: folder.with_max_elements(most),
+            strict: folder,
+            work_left,
+            largest_literal: 0,
+            active: vec![],
+            known: Map::new(),
+        }
     }
 
     /// Takes `work` from the budget, unless that is spent.
     pub fn spend(&mut self, work: u64) -> Outcome<'a, ()> {
         self.work_left = self.work_left.saturating_sub(work);
         let message = "the work on values that are not written is past the limit for a file of this size";
-        if self.work_left > 0 { Ok(()) } else { Err(Left::Declined(Declined::new(DeclinedKind::Limit, message.into()))) }
+        if self.work_left > 0 {
+            Ok(())
+        } else {
+            Err(Left::Declined(Declined::new(DeclinedKind::Limit, message.into())))
+        }
     }
 
     /// The results of a statement whose operands have these values.
-    pub fn apply(&mut self, known: Known, statement: &Statement<'a>, values: Vec<Constant>) -> Result<Outcome<'a, Results>> {
-        let Some((inputs, results)) = statement.signature(known.row.rule.results()) else { return Ok(Err(Left::Syntax)) };
+    pub fn apply(
+        &mut self,
+        known: Known,
+        statement: &Statement<'a>,
+        values: Vec<Constant>,
+    ) -> Result<Outcome<'a, Results>> {
+        let Some((inputs, results)) = statement.signature(known.row.rule.results()) else {
+            return Ok(Err(Left::Syntax));
+        };
         if let Some(odd) = values.iter().zip(&inputs).position(|(value, ty)| value.ty() != ty) {
             return Ok(Err(Left::OtherType(statement.operands[odd].name)));
         }
@@ -72,7 +92,13 @@ impl<'r, 'a> Interpreter<'r, 'a> {
         Ok(self.fold(known, statement, &values, &results))
     }
 
-    fn fold(&mut self, known: Known, statement: &Statement, values: &[Constant], results: &[Type]) -> Outcome<'a, Results> {
+    fn fold(
+        &mut self,
+        known: Known,
+        statement: &Statement,
+        values: &[Constant],
+        results: &[Type],
+    ) -> Outcome<'a, Results> {
         // Operands that repeat could otherwise double the size at each step.
         let stored = values.iter().map(|it| it.stored() as u64).sum::<u64>();
         if matches!(known.row.rule, Rule::Concatenate) && stored > self.folder.max_elements() {
@@ -129,7 +155,8 @@ impl<'r, 'a> Interpreter<'r, 'a> {
                 let (value, end) = (literal.read(self.source, &self.section.resources)?, literal.end(self.source));
                 self.source.cursor.seek(end.unwrap_or(start));
                 self.largest_literal = self.largest_literal.max(value.as_ref().map_or(0, Constant::stored) as u64);
-                let folded = |(value, _)| Results { folded: Rounded { value: vec![value], flags: Flags::NONE }, dialect };
+                let folded =
+                    |(value, _)| Results { folded: Rounded { value: vec![value], flags: Flags::NONE }, dialect };
                 value.zip(end).map(folded).ok_or(Left::Syntax)
             } else if let Some(known) = known_operation(name) {
                 let read = Statement::read(self.source, known.row, generic)?;
@@ -163,7 +190,11 @@ fn parameters<'a>(cursor: &mut Cursor<'a>) -> Option<Vec<&'a str>> {
     let parameter = |cursor: &mut Cursor<'a>| Ok((cursor.prefixed('%'), token::skip_value(cursor)?).0);
     let names = cursor.list("(", ")", parameter).ok()?.into_iter().collect();
     if cursor.eat("->") {
-        let _ = if cursor.peek() == Some(b'(') { cursor.skip_balanced().ok()? } else { cursor.parse_type().map(|_| "").ok()? };
+        let _ = if cursor.peek() == Some(b'(') {
+            cursor.skip_balanced().ok()?
+        } else {
+            cursor.parse_type().map(|_| "").ok()?
+        };
     }
     if cursor.eat_keyword("attributes") {
         cursor.skip_balanced().ok()?;

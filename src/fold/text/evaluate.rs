@@ -71,7 +71,12 @@ pub(super) fn run<'a>(
             let (position, operation) = (call.position, call.known.row.name);
             candidates.extend(outcome.map(|outcome| Candidate { position, operation, outcome }));
         } else if let &Site::Unknown(operation, position, ref uses) = site {
-            let is_constant = |site: usize| matches!((&section.sites[site], &evaluation.states[site]), (Site::Literal(_), _) | (_, State::Folded(_)));
+            let is_constant = |site: usize| {
+                matches!(
+                    (&section.sites[site], &evaluation.states[site]),
+                    (Site::Literal(_), _) | (_, State::Folded(_))
+                )
+            };
             if section.inputs(index).filter(|&site| is_constant(site)).count() == uses.len() {
                 stops.push(Candidate { position, operation, outcome: Err(Left::Unknown) });
             }
@@ -85,7 +90,8 @@ pub(super) fn run<'a>(
             if holders[site] > 0 || last_needed[site] > index {
                 continue;
             }
-            let (prune, source) = (folder.prune && was_folded_into[site] && !is_needed[site], &mut *evaluation.interpreter.source);
+            let (prune, source) =
+                (folder.prune && was_folded_into[site] && !is_needed[site], &mut *evaluation.interpreter.source);
             match (&section.sites[site], core::mem::replace(&mut evaluation.states[site], State::Gone)) {
                 (Site::Call(call), State::Folded(replacement)) if replacement.is_too_large() => {
                     if prune {
@@ -139,7 +145,8 @@ impl<'a> Evaluation<'_, 'a> {
     }
 
     fn fold(&mut self, call: &Call<'a>) -> Result<State<'a>> {
-        let read = self.interpreter.source.at(call.body, |source| Statement::read(source, call.known.row, call.generic))?;
+        let read =
+            self.interpreter.source.at(call.body, |source| Statement::read(source, call.known.row, call.generic))?;
         let outcome = match read {
             Ok(statement) => match self.operands(call, &statement)? {
                 Ok(values) => {
@@ -189,7 +196,12 @@ impl<'a> Evaluation<'_, 'a> {
         })
     }
 
-    fn replacement(&mut self, call: &Call<'a>, statement: &Statement<'a>, results: Results) -> Outcome<'a, Replacement<'a>> {
+    fn replacement(
+        &mut self,
+        call: &Call<'a>,
+        statement: &Statement<'a>,
+        results: Results,
+    ) -> Outcome<'a, Replacement<'a>> {
         let Results { folded, dialect } = results;
         let given = |site: usize| match &self.states[site] {
             State::Read(Some(value)) => value.stored() as u64,
@@ -211,7 +223,11 @@ impl<'a> Evaluation<'_, 'a> {
         } else {
             (write::check(call, dialect, &folded.value).map(|()| folded.flags), made)
         };
-        let values = folded.value.into_iter().map(|value| (statement.spelling_of(value.ty()), value)).map(|(text, value)| (value, text));
+        let values = folded
+            .value
+            .into_iter()
+            .map(|value| (statement.spelling_of(value.ty()), value))
+            .map(|(text, value)| (value, text));
         Ok(Replacement { values: values.collect(), dialect, outcome, data, end: statement.end })
     }
 }

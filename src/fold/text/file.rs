@@ -36,11 +36,15 @@ impl Folder {
         }
         let starts = ["source_filename =", "target datalayout =", "target triple =", "define ", "declare ", "@"];
         let first_line = first_line.unwrap_or_default();
-        if starts.iter().any(|it| first_line.starts_with(it)) || first_line.starts_with('%') && first_line.contains("= type ") {
-            let message = "this is LLVM IR, not MLIR; `mlir-translate --import-llvm` turns it into the llvm dialect, which folds";
+        if starts.iter().any(|it| first_line.starts_with(it))
+            || first_line.starts_with('%') && first_line.contains("= type ")
+        {
+            let message =
+                "this is LLVM IR, not MLIR; `mlir-translate --import-llvm` turns it into the llvm dialect, which folds";
             return Err(Error::new(ErrorKind::Unsupported, message).at(text.find(first_line).unwrap_or(0)));
         }
-        let (mut source, mut output, mut candidates, mut stops) = (Source::new(text), Output::new(text), Vec::new(), Vec::new());
+        let (mut source, mut output, mut candidates, mut stops) =
+            (Source::new(text), Output::new(text), Vec::new(), Vec::new());
         while source.cursor.peek().is_some() {
             let section = scan::next_section(&mut source)?;
             evaluate::run(self, &mut source, &section, &mut output, [&mut candidates, &mut stops])?;

@@ -268,7 +268,8 @@ impl<'a> Scanner<'_, 'a> {
     fn operation_name(&mut self) -> Option<(&'a str, bool)> {
         let cursor = &mut self.source.cursor;
         let (before, generic) = (cursor.position(), cursor.peek() == Some(b'"'));
-        let name = token::name(cursor).filter(|&name| (name.contains('.') || name == "call") && (!generic || cursor.peek() == Some(b'(')));
+        let name = token::name(cursor)
+            .filter(|&name| (name.contains('.') || name == "call") && (!generic || cursor.peek() == Some(b'(')));
         if name.is_none() {
             cursor.seek(before);
         }

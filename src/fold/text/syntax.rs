@@ -41,7 +41,8 @@ impl<'a> Statement<'a> {
     pub fn read(source: &mut Source<'a>, row: &Row, generic: bool) -> Result<Outcome<'a, Self>> {
         let spelling = if generic { Spelling::Function } else { row.spelling };
         let (operands, attributes) = (Vec::new(), Attributes::new());
-        let mut statement = Self { operands, attributes, callee: None, spelling, written: Vec::new(), inputs: None, end: 0 };
+        let mut statement =
+            Self { operands, attributes, callee: None, spelling, written: Vec::new(), inputs: None, end: 0 };
         let (mut spelt, count) = (Spelt::default(), row.rule.operands());
         loop {
             if let Err(left) = statement.before_colon(source, row.rule, generic, &mut spelt) {
@@ -142,7 +143,13 @@ impl<'a> Statement<'a> {
     }
 
     /// Reads operands, keywords, dictionaries and a region, and the colon after them.
-    fn before_colon(&mut self, source: &mut Source<'a>, rule: Rule, generic: bool, spelt: &mut Spelt) -> Outcome<'a, ()> {
+    fn before_colon(
+        &mut self,
+        source: &mut Source<'a>,
+        rule: Rule,
+        generic: bool,
+        spelt: &mut Spelt,
+    ) -> Outcome<'a, ()> {
         let marks: &[&str] = if generic { &[",", "(", ")", "<", ">"] } else { &[",", "[", "]", "(", ")"] };
         while !source.cursor.eat(":") {
             let cursor = &mut source.cursor;
@@ -180,16 +187,23 @@ fn reducer(source: &mut Source) -> Option<&'static str> {
 /// the block returns, if it does just that. The operations that a reduction takes commute, but for the choice among NaNs.
 fn body<'a>(source: &mut Source<'a>, mark: &str) -> Option<&'static str> {
     let cursor = &mut source.cursor;
-    let argument = |cursor: &mut Cursor<'a>| Ok((cursor.prefixed('%'), cursor.eat(":"), cursor.parse_type()?, token::skip_value(cursor)?));
+    let argument = |cursor: &mut Cursor<'a>| {
+        Ok((cursor.prefixed('%'), cursor.eat(":"), cursor.parse_type()?, token::skip_value(cursor)?))
+    };
     let [(Some(a), _, ty, _), (Some(b), ..)] = &cursor.list("(", ")", argument).ok()?[..] else { return None };
-    let (result, generic) = (cursor.eat(mark).then(|| cursor.prefixed('%'))??, cursor.eat("=") && cursor.peek() == Some(b'"'));
-    let row = Known::find(token::name(cursor)?).map(|it| it.row).filter(|it| matches!(it.rule, Rule::Table(_) | Rule::Integer(..)))?;
+    let (result, generic) =
+        (cursor.eat(mark).then(|| cursor.prefixed('%'))??, cursor.eat("=") && cursor.peek() == Some(b'"'));
+    let row = Known::find(token::name(cursor)?)
+        .map(|it| it.row)
+        .filter(|it| matches!(it.rule, Rule::Table(_) | Rule::Integer(..)))?;
     let statement = Statement::read(source, row, generic).ok()?.ok()?;
     let [x, y] = statement.operands[..] else { return None };
     let is_plain = statement.attributes == Attributes::new() && statement.written.iter().all(|(other, _)| other == ty);
     let cursor = &mut source.cursor;
     let _ = cursor.eat_keyword("loc") && cursor.skip_balanced().is_ok();
-    let returned = token::name(cursor).filter(|&it| it == "stablehlo.return").and_then(|_| (cursor.eat("("), cursor.prefixed('%')).1);
+    let returned = token::name(cursor)
+        .filter(|&it| it == "stablehlo.return")
+        .and_then(|_| (cursor.eat("("), cursor.prefixed('%')).1);
     while !matches!(cursor.peek()?, b'}' | b'{' | b'%') {
         token::skip(cursor).ok()?;
     }

@@ -74,7 +74,8 @@ impl<'a> Output<'a> {
         let (end, start) = (replacement.end, if matches!(call.names, Names::One) { call.position } else { call.start });
         let constant = |index: usize| {
             let (value, spelling) = &replacement.values[index];
-            let (operation, syntax) = constant_operation(replacement.dialect, value.ty()).expect("the call was checked");
+            let (operation, syntax) =
+                constant_operation(replacement.dialect, value.ty()).expect("the call was checked");
             Spelt { operation, syntax, generic: call.generic, value, spelling: *spelling }
         };
         let comments = token::comments(&self.source[start..end])?.concat();
@@ -158,9 +159,13 @@ impl Display for Spelt<'_> {
         let ty: &dyn Display = spelling.as_ref().map_or(value.ty(), |text| text);
         let untyped = value.implies_type() || *generic && matches!(value.ty().kind(), TypeKind::Complex(_));
         match (generic, untyped, value.untyped()) {
-            (.., value) if *syntax == Syntax::Values => write!(out, "\"{operation}\"() <{{values = {value} : {ty}}}> : () -> {ty}"),
+            (.., value) if *syntax == Syntax::Values => {
+                write!(out, "\"{operation}\"() <{{values = {value} : {ty}}}> : () -> {ty}")
+            }
             (false, true, value) if *syntax == Syntax::Parenthesised => write!(out, "{operation}({value}) : {ty}"),
-            (false, false, value) if *syntax == Syntax::Parenthesised => write!(out, "{operation}({value} : {ty}) : {ty}"),
+            (false, false, value) if *syntax == Syntax::Parenthesised => {
+                write!(out, "{operation}({value} : {ty}) : {ty}")
+            }
             (false, false, value) => write!(out, "{operation} {value} : {ty}"),
             (false, true, value) => write!(out, "{operation} {value}"),
             (true, false, value) => write!(out, "\"{operation}\"() <{{value = {value} : {ty}}}> : () -> {ty}"),
