@@ -127,7 +127,9 @@ pub use message::{Mention, Message};
 #[cfg(feature = "math")]
 pub use ops::{Function, Operation, Scalar, ScalarKind};
 pub use packed::{Code, Layout, PackedSlice, PackedSliceMut, PackedVec, Packing};
-pub use scalar::{Class, Context, Flags, Float, Predicate, Rounded, Stochastic, Subnormals};
+#[cfg(feature = "math")]
+pub use scalar::Stochastic;
+pub use scalar::{Class, Context, Flags, Float, Predicate, Rounded, Subnormals};
 #[cfg(feature = "rustc_apfloat")]
 pub use typed::apfloat;
 pub use typed::types::*;

@@ -14,6 +14,8 @@ pub mod request {
         integer_bits, map, named,
     };
     pub use crate::request::rounding::{Mode, Rounding};
+    #[cfg(feature = "files")]
+    pub use crate::request::scaled::conversion;
     pub use crate::request::scaled::scaled_format;
 }
 

@@ -9,7 +9,7 @@ from ._check import Accuracy, Case, Checker, Diagnosis, Group, Report, check, ve
 from ._compare import compare
 from ._emit import Program, Step, emit, emit_steps
 from ._fake import fake_quantize, round_to
-from ._files import cast_file, compare_files, dequantize_file, quantize_file
+from ._files import cast_file, compare_files, dequantize_file, inspect_file, quantize_file
 from ._finfo import finfo
 from ._matmul import matmul, matmul_error_bound
 from ._native import Float, Format, cast, fold, formats
@@ -47,6 +47,7 @@ __all__ = [
     "fake_quantize",
     "finfo",
     "fold",
+    "inspect_file",
     "formats",
     "matmul",
     "matmul_error_bound",

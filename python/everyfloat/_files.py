@@ -16,9 +16,12 @@ _Path: TypeAlias = str | os.PathLike[str]
 _Globs: TypeAlias = str | Iterable[str]
 
 
+def _words(words: str | Iterable[str]) -> list[str]:
+    return [words] if isinstance(words, str) else list(words)
+
+
 def _globs(include: _Globs, exclude: _Globs) -> tuple[list[str], list[str]]:
-    first, second = ([globs] if isinstance(globs, str) else list(globs) for globs in (include, exclude))
-    return first, second
+    return _words(include), _words(exclude)
 
 
 def _run(text: str) -> dict[str, Any]:
@@ -76,6 +79,7 @@ def quantize_file(
     activations: str | None = None,
     include: _Globs = (),
     exclude: _Globs = (),
+    ignore_key: str | Iterable[str] = (),
     force: bool = False,
     threads: int | None = None,
 ) -> dict[str, Any]:
@@ -87,7 +91,7 @@ def quantize_file(
     `activations="dynamic"` has the config declare that a server quantizes activations as it runs.
     """
     words, globs = (scale_rule, dialect, activations, loader), _globs(include, exclude)
-    return _run(_native.quantize_file((input, output), scheme, words, globs, force, threads))
+    return _run(_native.quantize_file((input, output), scheme, words, globs, _words(ignore_key), force, threads))
 
 
 def dequantize_file(
@@ -96,21 +100,52 @@ def dequantize_file(
     to: FormatLike = "bf16",
     *,
     dialect: str | None = None,
+    ignore_key: str | Iterable[str] = (),
     force: bool = False,
     threads: int | None = None,
 ) -> dict[str, Any]:
     """Applies the scales of a checkpoint, and writes plain values of bf16, f16 or f32.
 
-    `dialect` names the input's, where its files cannot tell.
+    `dialect` names the input's, where its files cannot tell. `ignore_key` names unknown keys of its config that you
+    know to change no value.
     """
-    return _run(_native.dequantize_file((input, output), Format(to), dialect, force, threads))
+    return _run(_native.dequantize_file((input, output), Format(to), dialect, _words(ignore_key), force, threads))
 
 
 def compare_files(
-    a: _Path, b: _Path, *, include: _Globs = (), exclude: _Globs = (), threads: int | None = None
+    a: _Path,
+    b: _Path,
+    *,
+    include: _Globs = (),
+    exclude: _Globs = (),
+    ignore_key: str | Iterable[str] = (),
+    threads: int | None = None,
 ) -> dict[str, Any]:
     """Measures how far the values of the checkpoint `b` lie from those of the reference `a`, with scales applied."""
-    report = _run(_native.compare_files((a, b), _globs(include, exclude), threads))
+    report = _run(_native.compare_files((a, b), _globs(include, exclude), _words(ignore_key), threads))
     for figures in (report["overall"], report["changed"], *report["tensors"]):
         figures.update(with_infinities(figures))
+    return report
+
+
+def inspect_file(
+    input: _Path,
+    *,
+    schemes: str | Iterable[FormatLike] = (),
+    scale_rule: str | None = None,
+    include: _Globs = (),
+    exclude: _Globs = (),
+    ignore_key: str | Iterable[str] = (),
+    threads: int | None = None,
+) -> dict[str, Any]:
+    """Describes each tensor of a .safetensors file or a model's folder, and writes nothing.
+
+    For each of `schemes`, which may also be plain formats, it gives the bytes and the error that `compare_files` would
+    find after `quantize_file` or `cast_file` with the same options.
+    """
+    names = [it if isinstance(it, str) else Format(it) for it in ([schemes] if isinstance(schemes, str) else schemes)]
+    report = _run(_native.inspect_file(input, names, scale_rule, _globs(include, exclude), _words(ignore_key), threads))
+    for scheme in report["schemes"]:
+        for figures in (scheme, *scheme["tensors"]):
+            figures.update(with_infinities(figures))
     return report

@@ -26,6 +26,7 @@ __all__ = [
     "dequantize",
     "dequantize_file",
     "fold",
+    "inspect_file",
     "formats",
     "matmul",
     "operations",
@@ -369,7 +370,17 @@ def cast_file(
     threads: int | None,
 ) -> str: ...
 def quantize_file(
-    paths: _Paths, scheme: str, words: _Words, globs: _Globs, force: bool, threads: int | None
+    paths: _Paths, scheme: str, words: _Words, globs: _Globs, ignore_key: list[str], force: bool, threads: int | None
 ) -> str: ...
-def dequantize_file(paths: _Paths, to: Format, dialect: str | None, force: bool, threads: int | None) -> str: ...
-def compare_files(paths: _Paths, globs: _Globs, threads: int | None) -> str: ...
+def dequantize_file(
+    paths: _Paths, to: Format, dialect: str | None, ignore_key: list[str], force: bool, threads: int | None
+) -> str: ...
+def compare_files(paths: _Paths, globs: _Globs, ignore_key: list[str], threads: int | None) -> str: ...
+def inspect_file(
+    path: str | os.PathLike[str],
+    schemes: list[str | Format],
+    rule: str | None,
+    globs: _Globs,
+    ignore_key: list[str],
+    threads: int | None,
+) -> str: ...

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use everyfloat::checkpoint::{
-    self, CastOptions, CompareOptions, DequantizeOptions, FileError, QuantizeOptions, Selection,
+    self, CastOptions, CompareOptions, DequantizeOptions, FileError, InspectOptions, QuantizeOptions, Selection,
 };
+use everyfloat::unstable::request::conversion;
 use everyfloat::{Folder, Message};
 use pyo3::prelude::*;
 
@@ -73,12 +74,14 @@ pub fn cast_file(
 }
 
 #[pyfunction]
+#[allow(clippy::too_many_arguments)]
 pub fn quantize_file(
     py: Python<'_>,
     paths: (PathBuf, PathBuf),
     scheme: &str,
     words: [Option<String>; 4],
     globs: Globs,
+    ignore_key: Vec<String>,
     force: bool,
     threads: Option<Int<i64>>,
 ) -> PyResult<String> {
@@ -89,7 +92,7 @@ pub fn quantize_file(
     options.activations = word(activations)?;
     options.loader = word(loader)?.unwrap_or_default();
     options.selection = selection(globs)?;
-    options.replace = force;
+    (options.ignore_key, options.replace) = (ignore_key, force);
     run(py, threads, move |interrupted| {
         let mut report = checkpoint::quantize(paths.0, paths.1, &options, interrupted)?;
         respell([&mut report.warnings, &mut report.notes]);
@@ -102,11 +105,12 @@ pub fn dequantize_file(
     paths: (PathBuf, PathBuf),
     to: &Bound<'_, PyFormat>,
     dialect: Option<&str>,
+    ignore_key: Vec<String>,
     force: bool,
     threads: Option<Int<i64>>,
 ) -> PyResult<String> {
     let mut options = DequantizeOptions::new(to.get().format);
-    (options.dialect, options.replace) = (word(dialect)?, force);
+    (options.dialect, options.ignore_key, options.replace) = (word(dialect)?, ignore_key, force);
     run(to.py(), threads, move |interrupted| {
         let mut report = checkpoint::dequantize(paths.0, paths.1, &options, interrupted)?;
         respell([&mut report.warnings, &mut report.notes]);
@@ -119,14 +123,42 @@ pub fn compare_files(
     py: Python<'_>,
     paths: (PathBuf, PathBuf),
     globs: Globs,
+    ignore_key: Vec<String>,
     threads: Option<Int<i64>>,
 ) -> PyResult<String> {
     let mut options = CompareOptions::default();
-    options.selection = selection(globs)?;
+    (options.selection, options.ignore_key) = (selection(globs)?, ignore_key);
     run(py, threads, move |interrupted| {
         let mut comparison = checkpoint::compare(paths.0, paths.1, &options, interrupted)?;
         respell([&mut comparison.warnings]);
         Ok(comparison.to_json().to_string())
+    })
+}
+
+#[pyfunction]
+pub fn inspect_file(
+    py: Python<'_>,
+    path: PathBuf,
+    schemes: Vec<Bound<'_, PyAny>>,
+    rule: Option<&str>,
+    globs: Globs,
+    ignore_key: Vec<String>,
+    threads: Option<Int<i64>>,
+) -> PyResult<String> {
+    let mut options = InspectOptions::default();
+    for scheme in schemes {
+        options.schemes.push(match scheme.cast::<PyFormat>() {
+            Ok(format) => format.get().format.into(),
+            Err(_) => conversion(scheme.extract()?, word(rule)?).raise()?,
+        });
+    }
+    (options.selection, options.ignore_key) = (selection(globs)?, ignore_key);
+    run(py, threads, move |interrupted| {
+        let mut inspection = checkpoint::inspect(path, &options, interrupted)?;
+        respell([&mut inspection.warnings]);
+        let refusals = inspection.schemes.iter_mut().filter_map(|forecast| forecast.refusal.as_mut());
+        refusals.for_each(|message| *message = message.spell(spelling).into());
+        Ok(inspection.to_json().to_string())
     })
 }
 

@@ -40,7 +40,7 @@ mod _native {
         compare::compare,
         context::{PyContext, arities, operations},
         emit::{PyProgram, random_key, storing},
-        files::{cast_file, compare_files, dequantize_file, fold, quantize_file},
+        files::{cast_file, compare_files, dequantize_file, fold, inspect_file, quantize_file},
         format::{PyFloat, PyFormat, formats},
         matmul::{matmul, reduce},
         operand::read,

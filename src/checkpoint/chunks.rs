@@ -51,22 +51,21 @@ pub(super) fn advance(progress: &dyn Progress, bytes: usize) -> Result<()> {
 /// own. With a stream at either end, one thread takes the chunks in order. The first error stops
 /// all.
 pub(super) fn for_each_chunk<Chunk, State: Default>(
-    ends: (&Input, &Sink),
+    (input, sink): (&Input, &Sink),
     chunks: impl Iterator<Item = Chunk> + Send,
     work: impl Fn(&mut State, Chunk) -> Result<()> + Sync,
 ) -> Result<()> {
-    for_each_large_chunk(ends, CHUNK_BYTES, chunks, work)
+    for_each_large_chunk(input.byte_len().is_none() || sink.is_stream(), CHUNK_BYTES, chunks, work)
 }
 
 /// As [`for_each_chunk`], on few enough threads that states of `state_bytes` each fit in [`MOST_BYTES`].
 pub(super) fn for_each_large_chunk<Chunk, State: Default>(
-    (input, sink): (&Input, &Sink),
+    in_order: bool,
     state_bytes: usize,
     chunks: impl Iterator<Item = Chunk> + Send,
     work: impl Fn(&mut State, Chunk) -> Result<()> + Sync,
 ) -> Result<()> {
-    let is_stream = input.byte_len().is_none() || sink.is_stream();
-    Workers::parallel_if(!is_stream).at_most((MOST_BYTES / state_bytes).min(MOST_WORKERS)).run(chunks, work, drop)
+    Workers::parallel_if(!in_order).at_most((MOST_BYTES / state_bytes).min(MOST_WORKERS)).run(chunks, work, drop)
 }
 
 /// Cuts `0..len` into runs of at most `step`, each a start and a length.

@@ -1,7 +1,8 @@
-//! Casting, quantizing and comparing the files of a model: safetensors files, folders of them, npy files and raw data.
+//! Inspecting, casting, quantizing and comparing the files of a model: safetensors files, folders of them, npy files and raw data.
 //!
 //! | job | options | report |
 //! | --- | --- | --- |
+//! | [`inspect`] describes the tensors, and foretells the size and error of conversions | [`InspectOptions`] | [`Inspection`] |
 //! | [`cast`] rounds every float tensor into another format, with no scales | [`CastOptions`] | [`CastReport`] |
 //! | [`quantize`] gives the matrices a scaled format, and declares it in the model's config | [`QuantizeOptions`] | [`ScaledReport`] |
 //! | [`dequantize`] applies the scales, and writes plain values | [`DequantizeOptions`] | [`ScaledReport`] |
@@ -32,9 +33,11 @@
 mod cast;
 mod chunks;
 mod compare;
+mod config;
 mod failure;
 mod index;
 pub(crate) mod input;
+mod inspect;
 mod listing;
 mod npy;
 pub(crate) mod output;
@@ -51,6 +54,9 @@ pub use self::cast::{CastOptions, CastOutcome, CastReport, TensorReport, cast};
 pub use self::chunks::{Progress, Silent};
 pub use self::compare::{CompareOptions, Comparison, Difference, Numbers, Storage, TensorComparison, compare};
 pub use self::failure::FileError;
+pub use self::inspect::{
+    Conversion, Forecast, InspectOptions, Inspection, Magnitudes, TensorForecast, TensorInspection, inspect,
+};
 pub use self::scaled::{
     Activations, DequantizeOptions, Dialect, Loader, QuantizeOptions, ScaledReport, Skip, WeightOutcome, WeightReport,
     dequantize, quantize,

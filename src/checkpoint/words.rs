@@ -15,7 +15,13 @@ pub(super) fn some_of<'a>(mut names: impl Iterator<Item = &'a str>) -> Option<St
     })
 }
 
-/// Whether `word` is one of `words`, which stand between spaces, in any case.
-pub(super) fn is_listed(words: &str, word: &str) -> bool {
-    words.split_whitespace().any(|listed| listed.eq_ignore_ascii_case(word))
+/// Whether `word` is one of `words`, in any case.
+pub(super) fn is_listed(words: &[String], word: &str) -> bool {
+    words.iter().any(|listed| listed.eq_ignore_ascii_case(word))
+}
+
+/// Whether one of `words`, which are in lower case, is a piece of `name`.
+pub(super) fn has_any(name: &str, words: &[String]) -> bool {
+    let name = name.to_ascii_lowercase();
+    words.iter().any(|word| name.contains(word))
 }

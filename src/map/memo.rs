@@ -1,14 +1,11 @@
 //! A table of results, for operands that have up to 16 bits between them. An entry is computed when first needed.
 
 use alloc::boxed::Box;
-#[cfg(not(feature = "std"))]
-use core::cell::OnceCell as OnceLock;
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU32, AtomicUsize};
-#[cfg(feature = "std")]
-use std::sync::OnceLock;
 
 use fearless_simd::Level;
+use once_cell::race::OnceBox;
 
 use super::task::{Column, Task};
 use crate::format::Format;
@@ -26,7 +23,7 @@ pub(super) struct Memo {
     bits: u32,
     /// How many more elements must be seen before the table repays its making.
     still_to_see: AtomicUsize,
-    entries: OnceLock<Box<[AtomicU32]>>,
+    entries: OnceBox<Box<[AtomicU32]>>,
 }
 
 impl Memo {
@@ -40,7 +37,7 @@ impl Memo {
         (is_narrow && bits <= 16 && operation.operands().iter().all(|&kind| kind == ScalarKind::Float)).then(|| Self {
             bits,
             still_to_see: AtomicUsize::new((1 << bits) / if has_kernel { 1 } else { 64 }),
-            entries: OnceLock::new(),
+            entries: OnceBox::new(),
         })
     }
 
@@ -54,7 +51,8 @@ impl Memo {
     }
 
     pub fn run(&self, level: Level, task: &Task, output: PackedSliceMut) -> Flags {
-        let entries = self.entries.get_or_init(|| (0..1 << self.bits).map(|_| AtomicU32::new(UNKNOWN)).collect());
+        let entries =
+            self.entries.get_or_init(|| Box::new((0..1 << self.bits).map(|_| AtomicU32::new(UNKNOWN)).collect()));
         match entries.first_chunk::<{ 1 << 16 }>() {
             Some(entries) => run::<2, { 1 << 16 }>(level, task, entries, output),
             None => run::<1, { 1 << 8 }>(level, task, entries.first_chunk().expect("a key has a byte"), output),

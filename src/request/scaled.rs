@@ -12,3 +12,17 @@ pub fn scaled_format(name: &str, rule: Option<ScaleRule>) -> Result<ScaledFormat
     let scheme: ScaledFormat = from_file.unwrap_or_else(|| name.parse())?;
     scheme.with_rule(rule.unwrap_or(scheme.rule()))
 }
+
+/// The scheme or the plain format that `name` spells or that its file defines. The `rule` is for a scheme alone.
+#[cfg(feature = "files")]
+pub fn conversion(name: &str, rule: Option<ScaleRule>) -> Result<crate::checkpoint::Conversion> {
+    use crate::format::NamedFormat;
+    let plain = super::like::read_definition(name)?.map_or_else(|| name.parse(), |text| NamedFormat::from_toml(&text));
+    match (scaled_format(name, None), plain) {
+        (Ok(_), _) => scaled_format(name, rule).map(Into::into),
+        (_, Ok(named)) => Ok(named.format().into()),
+        (Err(scheme), Err(plain)) => {
+            Err(crate::Error::new(scheme.kind(), format!("{scheme}. Nor is it a plain format: {plain}")))
+        }
+    }
+}

@@ -51,7 +51,7 @@ SCHEMES = [
     "mxfp4 --dialect gpt-oss",
 ]
 
-LISTS = tomllib.loads((ROOT / "profiles/loaders/families.toml").read_text())
+LISTS = tomllib.loads((ROOT / "profiles/checkpoints/families.toml").read_text())
 # Families that need a safe config or a refusal, and that are in none of those lists.
 UNLISTED = """albert bart beit bigbird_pegasus blenderbot cohere convbert electra ernie gpt2 gpt_bigcode gptj
 granite granitemoe helium hubert m2m_100 marian mbart mt5 nomic_bert olmo olmo2 opt pegasus phi roberta rwkv smollm3

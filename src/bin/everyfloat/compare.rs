@@ -10,7 +10,7 @@ use everyfloat::unstable::grouped;
 use indicatif::DecimalBytes;
 
 use crate::failure::Result;
-use crate::options::{FileArguments, Tensors};
+use crate::options::{FileArguments, Keys, Tensors};
 use crate::plot::{self, census, decibels, magnitude};
 use crate::progress::{Bar, conclude};
 use crate::terminal;
@@ -40,6 +40,9 @@ pub struct Arguments {
     plot: Option<PathBuf>,
 
     #[command(flatten)]
+    keys: Keys,
+
+    #[command(flatten)]
     common: FileArguments,
 
     #[command(flatten)]
@@ -50,6 +53,7 @@ pub fn run(arguments: &Arguments) -> Result {
     let Arguments { a, b, .. } = arguments;
     let mut options = CompareOptions::default();
     options.selection = arguments.tensors.selection()?;
+    options.ignore_key.clone_from(&arguments.keys.ignore_key);
     arguments.common.start()?;
     let picture = arguments.plot.as_deref().map(|path| create_plot(path, arguments)).transpose()?;
 

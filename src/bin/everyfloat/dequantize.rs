@@ -8,7 +8,7 @@ use everyfloat::NamedFormat;
 use everyfloat::checkpoint::{self, DequantizeOptions, Dialect, WeightOutcome};
 
 use crate::failure::Result;
-use crate::options::{self, FileArguments};
+use crate::options::{self, FileArguments, Keys};
 use crate::progress::{Bar, conclude, is_piped};
 use crate::quantize::Summary;
 
@@ -41,6 +41,9 @@ pub struct Arguments {
     dialect: Option<Dialect>,
 
     #[command(flatten)]
+    keys: Keys,
+
+    #[command(flatten)]
     common: FileArguments,
 }
 
@@ -48,6 +51,7 @@ pub fn run(arguments: &Arguments) -> Result {
     let mut options = DequantizeOptions::new(arguments.to.format());
     (options.dialect, options.replace) = (arguments.dialect, arguments.common.force);
     let piped = is_piped(&arguments.output, options.replace)?;
+    options.ignore_key.clone_from(&arguments.keys.ignore_key);
     arguments.common.start()?;
     let report = checkpoint::dequantize(&arguments.input, &arguments.output, &options, &Bar::new())?;
     let schemes = report.weights.iter().filter_map(|weight| match weight.outcome {

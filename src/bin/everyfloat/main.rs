@@ -13,6 +13,8 @@ mod eval;
 mod failure;
 mod fold;
 mod formats;
+mod inspect;
+mod magnitude_plot;
 mod operand;
 mod options;
 mod plot;
@@ -54,6 +56,7 @@ struct Arguments {
 enum Command {
     Formats(Box<formats::Arguments>),
     Show(Box<show::Arguments>),
+    Inspect(Box<inspect::Arguments>),
     Cast(Box<cast::Arguments>),
     Quantize(Box<quantize::Arguments>),
     Dequantize(Box<dequantize::Arguments>),
@@ -75,6 +78,7 @@ fn main() -> ExitCode {
     let result = match terminal::parse_arguments::<Arguments>(&words).command {
         Command::Formats(arguments) => formats::run(&arguments),
         Command::Show(arguments) => show::run(&arguments),
+        Command::Inspect(arguments) => inspect::run(&arguments),
         Command::Cast(arguments) => cast::run(&arguments),
         Command::Quantize(arguments) => quantize::run(&arguments),
         Command::Dequantize(arguments) => dequantize::run(&arguments),

@@ -278,6 +278,13 @@ impl FileArguments {
 }
 
 #[derive(Args)]
+pub struct Keys {
+    /// Accept this unknown key of a quantization's config, which you know to change no value; may be repeated
+    #[arg(long, value_name = "KEY")]
+    pub ignore_key: Vec<String>,
+}
+
+#[derive(Args)]
 pub struct Json {
     /// Print the result as JSON
     #[arg(long)]

@@ -19,8 +19,8 @@ const LONGEST_LABEL: usize = 72;
 const LONGEST_TITLE: usize = 100;
 
 /// Lengths in pixels. The font is monospaced, so that a label's width is known.
-const CHARACTER: f64 = 7.3;
-const MARGIN: f64 = 20.0;
+pub const CHARACTER: f64 = 7.3;
+pub const MARGIN: f64 = 20.0;
 const TOP: f64 = 128.0;
 const AXIS: f64 = 520.0;
 const FIGURES: f64 = 230.0;
@@ -29,9 +29,10 @@ pub const BLUE: &str = "#1f66b0";
 pub const RED: &str = "#d1261b";
 pub const GREY: &str = "#595959";
 
-struct Row {
-    label: String,
-    tensors: Vec<(String, Difference)>,
+/// One tensor, or several whose names differ only in numbers, each with what is drawn of it.
+pub struct Row<T> {
+    pub label: String,
+    pub tensors: Vec<(String, T)>,
 }
 
 /// Starts the file of a picture, which may not replace `input`, or standard input if there is none.
@@ -54,7 +55,8 @@ pub fn open(width: f64, height: f64, title: &str) -> String {
 }
 
 pub fn draw(title: &str, comparison: &Comparison) -> String {
-    let rows = rows(comparison);
+    let compared = comparison.tensors.iter().filter_map(|tensor| Some((tensor.label(), tensor.difference?)));
+    let rows = group(compared.filter(|(_, difference)| !difference.is_identical()).collect());
     let is_grouped = rows.iter().any(|row| row.tensors.len() > 1);
     let pitch = if is_grouped { 34.0 } else { 18.0 };
     let longest = rows.iter().map(|row| row.label.chars().count()).max().unwrap_or(0).max(24);
@@ -142,21 +144,19 @@ fn is_alarming(difference: &Difference) -> bool {
 }
 
 /// A tensor that differs but has no finite ratio goes at the bad end of the axis.
-fn position(difference: &Difference) -> f64 {
+pub fn position(difference: &Difference) -> f64 {
     difference.snr_db().filter(|snr| snr.is_finite()).unwrap_or(f64::NEG_INFINITY)
 }
 
-fn rows(comparison: &Comparison) -> Vec<Row> {
-    let compared = comparison.tensors.iter().filter_map(|tensor| Some((tensor.label(), tensor.difference?)));
-    let tensors = Vec::from_iter(compared.filter(|(_, difference)| !difference.is_identical()));
+pub fn group<T>(tensors: Vec<(String, T)>) -> Vec<Row<T>> {
     let is_crowded = tensors.len() > MOST_ROWS;
     let (mut rows, mut numbers) = (Vec::new(), HashMap::new());
-    for (name, difference) in tensors {
+    for (name, drawn) in tensors {
         let number = *numbers.entry(if is_crowded { family(&name) } else { name.clone() }).or_insert(rows.len());
         if number == rows.len() {
             rows.push(Row { label: String::new(), tensors: Vec::new() });
         }
-        rows[number].tensors.push((name, difference));
+        rows[number].tensors.push((name, drawn));
     }
     for Row { label, tensors } in &mut rows {
         *label = match tensors.as_slice() {

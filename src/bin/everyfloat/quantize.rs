@@ -13,7 +13,7 @@ use everyfloat::{ScaleRule, ScaledFormat};
 use indicatif::DecimalBytes;
 
 use crate::failure::Result;
-use crate::options::{FileArguments, Tensors};
+use crate::options::{FileArguments, Keys, Tensors};
 use crate::progress::{Bar, conclude};
 use crate::terminal::{self, counted};
 
@@ -62,6 +62,9 @@ pub struct Arguments {
     activations: Option<Activations>,
 
     #[command(flatten)]
+    keys: Keys,
+
+    #[command(flatten)]
     common: FileArguments,
 
     #[command(flatten)]
@@ -75,6 +78,7 @@ pub fn run(arguments: &Arguments) -> Result {
     options.loader = arguments.loader;
     options.selection = arguments.tensors.selection()?;
     options.replace = arguments.common.force;
+    options.ignore_key.clone_from(&arguments.keys.ignore_key);
     arguments.common.start()?;
     let report = checkpoint::quantize(&arguments.input, &arguments.output, &options, &Bar::new())?;
     let summary = Summary { verb: "quantized", ending: format!("to {}", options.scheme) };

@@ -10,10 +10,11 @@ use super::options::CastOptions;
 use super::report::{CastOutcome, CastReport, TensorReport};
 use crate::bulk::Losses;
 use crate::checkpoint::chunks::{CHUNK_BYTES, Progress, Silent, advance, for_each_chunk, runs};
+use crate::checkpoint::config::{CONFIG, Config, DTYPES};
 use crate::checkpoint::failure::{FileError, Result};
 use crate::checkpoint::output::{Sink, is_stream};
 use crate::checkpoint::safetensors::{Dtype, Shard, ShardPlan, Tensor, dtype_of};
-use crate::checkpoint::scaled::{configure_cast, refuse_scaled};
+use crate::checkpoint::scaled::refuse_scaled;
 use crate::checkpoint::shards::Checkpoint;
 use crate::format::{Format, NamedFormat};
 use crate::message::{Mention, Message};
@@ -173,4 +174,24 @@ fn cast_shard(
         advance(progress, bytes.len())
     })?;
     Ok(transfers.into_iter().map(Transfer::into_report).collect())
+}
+
+/// Prepares the config of a folder that is cast to `stored`, and says what transformers will make of it.
+///
+/// transformers widens the weights to the dtype in the config as it loads them. If that names none, it takes the
+/// weights' own, in which a model of 8 bits cannot compute.
+fn configure_cast(checkpoint: &mut Checkpoint, stored: Format) -> Option<Message> {
+    // A config that cannot be read is copied like any other file.
+    let mut config = Config::read(&checkpoint.path().join(CONFIG)).ok()??;
+    if let Some(dtype) = config.dtype() {
+        let note = format!("config.json is unchanged, so transformers will load the weights as {dtype}");
+        return (dtype.parse::<Format>().ok()? != stored).then(|| note.into());
+    }
+    let name_of = |dtype| DTYPES.iter().find(|&&(other, _)| Some(other) == dtype).map(|&(_, name)| name);
+    config.model_types().next().filter(|_| stored.bits() < 16 && dtype_of(stored).is_some())?;
+    let tensors = checkpoint.shards().iter().flat_map(Shard::tensors).filter(|it| name_of(Some(it.dtype)).is_some());
+    let dtype = name_of(tensors.max_by_key(|it| it.elements).map(|it| it.dtype)).unwrap_or(DTYPES[0].1);
+    config.insist_on_dtype(dtype);
+    checkpoint.replace_file(CONFIG.into(), Some(config.to_text()));
+    Some(format!("config.json named no dtype, and now says {dtype}, so that transformers can load the weights").into())
 }

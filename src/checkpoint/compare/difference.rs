@@ -108,15 +108,15 @@ impl Energy {
 
 /// A run of one tensor.
 #[derive(Default)]
-pub(super) struct Values {
-    pub(super) nearest: Vec<f64>,
+pub(in crate::checkpoint) struct Values {
+    pub nearest: Vec<f64>,
     /// What each integer has beyond its nearest double. Empty for floats.
-    pub(super) rest: Vec<f64>,
+    pub rest: Vec<f64>,
 }
 
 impl Values {
     /// Reads little-endian integers of `size` bytes. `nearest` has room for them, and `rest` is empty.
-    pub(super) fn set_integers(&mut self, bytes: &[u8], size: usize, is_signed: bool) {
+    pub fn set_integers(&mut self, bytes: &[u8], size: usize, is_signed: bool) {
         for (nearest, bytes) in self.nearest.iter_mut().zip(bytes.chunks(size)) {
             let sign = if is_signed && bytes[size - 1] >= 0x80 { -1 } else { 0 };
             let integer = bytes.iter().rev().fold(sign, |high: i128, &byte| high << 8 | i128::from(byte));
@@ -127,7 +127,7 @@ impl Values {
 }
 
 /// What the places of a run of B can hold.
-pub(super) enum Range<'a> {
+pub(in crate::checkpoint) enum Range<'a> {
     Fixed {
         lowest: f64,
         largest: f64,
@@ -140,7 +140,7 @@ pub(super) enum Range<'a> {
 }
 
 impl Range<'_> {
-    pub(super) fn of(format: Format) -> Self {
+    pub fn of(format: Format) -> Self {
         let largest = format.largest().to_f64();
         Self::Fixed { lowest: if format.is_signed() { -largest } else { 0.0 }, largest }
     }
@@ -148,15 +148,15 @@ impl Range<'_> {
 
 /// The same run of both tensors.
 #[derive(Default)]
-pub(super) struct Run {
-    pub(super) a: Values,
-    pub(super) b: Values,
+pub(in crate::checkpoint) struct Run {
+    pub a: Values,
+    pub b: Values,
     errors: Vec<f64>,
 }
 
 impl Run {
     /// Overwrites the values that are not finite.
-    pub(super) fn measure(&mut self, range: Range) -> Difference {
+    pub fn measure(&mut self, range: Range) -> Difference {
         let level = VectorLevel::best().token().unwrap_or(fearless_simd::Level::baseline());
         self.errors.resize(self.a.nearest.len(), 0.0);
         vectorized!(level, FUSED => self.measure_inline(range))

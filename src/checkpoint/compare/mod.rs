@@ -1,10 +1,10 @@
 //! How far one checkpoint's values lie from another's, tensor by tensor, with any scales applied.
 
 mod arrays;
-mod difference;
-mod pairs;
-mod report;
-mod values;
+pub(super) mod difference;
+pub(super) mod pairs;
+pub(super) mod report;
+pub(super) mod values;
 
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
@@ -17,7 +17,7 @@ pub use self::values::Storage;
 use self::values::{DoubleReader, Scratch};
 use super::chunks::{Progress, advance};
 use super::failure::{FileError, Result};
-use super::scaled::{Weight, Weights};
+use super::scaled::{Hints, Weight, Weights};
 use super::select::Selection;
 use crate::array::Workers;
 use crate::error::ErrorKind;
@@ -28,6 +28,8 @@ use crate::error::ErrorKind;
 pub struct CompareOptions {
     /// Which tensors to compare.
     pub selection: Selection,
+    /// Keys of either config that are unknown here, and that you know to change no value.
+    pub ignore_key: Vec<String>,
 }
 
 /// Compares the safetensors file or model's folder `b` with the reference `a`.
@@ -46,10 +48,12 @@ pub fn compare(
 fn run(
     a: &Path,
     b: &Path,
-    CompareOptions { selection }: &CompareOptions,
+    CompareOptions { selection, ignore_key }: &CompareOptions,
     progress: &dyn Progress,
 ) -> Result<Comparison> {
-    let (mut a, mut b) = (Weights::read(a)?.without_markers(), Weights::read(b)?.without_markers());
+    let read =
+        |path| Weights::read_as(path, None, Hints { dialect: None, ignored: ignore_key }).map(Weights::without_markers);
+    let (mut a, mut b) = (read(a)?, read(b)?);
     a.split_like(&b);
     b.split_like(&a);
     let models = [a, b];

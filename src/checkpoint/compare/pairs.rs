@@ -6,21 +6,21 @@ use std::path::Path;
 use crate::checkpoint::safetensors::Dtype;
 use crate::checkpoint::scaled::{Weight, Weights};
 
-pub(super) struct Pair<'a> {
-    pub(super) name: &'a str,
-    pub(super) place: Option<String>,
-    pub(super) weights: [Option<&'a Weight>; 2],
+pub(in crate::checkpoint) struct Pair<'a> {
+    pub name: &'a str,
+    pub place: Option<String>,
+    pub weights: [Option<&'a Weight>; 2],
 }
 
 impl<'a> Pair<'a> {
-    pub(super) fn comparable(&self) -> Option<[&'a Weight; 2]> {
+    pub fn comparable(&self) -> Option<[&'a Weight; 2]> {
         let [a, b] = [self.weights[0]?, self.weights[1]?];
         (a.shape() == b.shape() && (a.dtype() == Dtype::C64) == (b.dtype() == Dtype::C64)).then_some([a, b])
     }
 }
 
 /// Matches tensors by name. Where a name repeats, their subfolders must match too, or failing that their files.
-pub(super) fn pair(sides: &[Weights; 2]) -> Vec<Pair<'_>> {
+pub(in crate::checkpoint) fn pair(sides: &[Weights]) -> Vec<Pair<'_>> {
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     for (side, model) in sides.iter().enumerate() {
         let root = model.checkpoint().path();

@@ -149,6 +149,12 @@ impl Difference {
 }
 
 fn with_figures(mut object: Value, difference: Option<Difference>, [a, b]: [u64; 2]) -> Value {
+    add_figures(&mut object, difference);
+    (object["bytes_a"], object["bytes_b"]) = (a.into(), b.into());
+    object
+}
+
+pub(in crate::checkpoint) fn add_figures(object: &mut Value, difference: Option<Difference>) {
     // JSON has no infinite number. Python's `float` and JavaScript's `Number` both read these words.
     let number = |value: f64| match value {
         f64::INFINITY => json!("Infinity"),
@@ -161,6 +167,4 @@ fn with_figures(mut object: Value, difference: Option<Difference>, [a, b]: [u64;
     object["flushed_to_zero"] = json!(difference.map(|found| found.flushed));
     object["saturated"] = json!(difference.map(|found| found.saturated));
     object["not_finite"] = json!(difference.map(|found| found.not_finite));
-    (object["bytes_a"], object["bytes_b"]) = (a.into(), b.into());
-    object
 }

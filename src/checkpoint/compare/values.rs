@@ -23,24 +23,24 @@ pub struct Storage {
 
 /// One thread's buffers for a [`DoubleReader`].
 #[derive(Default)]
-pub(super) struct Scratch {
+pub(in crate::checkpoint) struct Scratch {
     singles: Vec<f32>,
     bytes: Buffer,
     reader: ReadBuffers,
 }
 
 /// An open tensor of any dtype, whose values are read as doubles.
-pub(super) struct DoubleReader<'a> {
+pub(in crate::checkpoint) struct DoubleReader<'a> {
     weight: &'a Weight,
     reader: WeightReader<'a>,
 }
 
 impl<'a> DoubleReader<'a> {
-    pub(super) fn open(model: &Weights, weight: &'a Weight) -> Result<Self> {
+    pub fn open(model: &Weights, weight: &'a Weight) -> Result<Self> {
         Ok(Self { weight, reader: model.open(weight)? })
     }
 
-    pub(super) fn read(&self, start: u64, count: usize, values: &mut Values, scratch: &mut Scratch) -> Result<()> {
+    pub fn read(&self, start: u64, count: usize, values: &mut Values, scratch: &mut Scratch) -> Result<()> {
         let Values { nearest, rest } = values;
         nearest.resize(count, 0.0);
         rest.clear();
@@ -61,7 +61,7 @@ impl<'a> DoubleReader<'a> {
     }
 
     /// What the places of a run can hold.
-    pub(super) fn range<'s>(&self, start: u64, count: usize, scratch: &'s mut Scratch) -> Result<Range<'s>> {
+    pub fn range<'s>(&self, start: u64, count: usize, scratch: &'s mut Scratch) -> Result<Range<'s>> {
         let Some(format) = self.weight.format() else {
             let (lowest, largest) = self.integer_range()?;
             return Ok(Range::Fixed { lowest, largest });
@@ -89,7 +89,7 @@ impl<'a> DoubleReader<'a> {
     }
 }
 
-pub(super) fn storage(weight: &Weight) -> Storage {
+pub(in crate::checkpoint) fn storage(weight: &Weight) -> Storage {
     let format = match (weight.scaled_format(), weight.format()) {
         (Some(scaled), _) => scaled.to_string(),
         (_, Some(format)) if weight.dtype() == Dtype::C64 => format!("complex<{format}>"),

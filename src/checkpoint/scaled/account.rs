@@ -9,46 +9,25 @@ use safetensors::Dtype;
 
 use super::declaration::{MARKER_TENSOR, is_marker};
 use super::dialect::{Name, OLD_COMFY_SCALE, ROWS, Row};
+use super::modules::NAMES;
 use super::recognise::{ELSEWHERE, Folder};
 use super::weight::{Part, Weight, is_narrow_float, module, split};
 use crate::checkpoint::failure::Result;
 use crate::checkpoint::safetensors::Tensor;
-use crate::checkpoint::words::is_listed;
+use crate::checkpoint::words::{has_any, is_listed};
 use crate::scalar::Float;
-
-/// What a quantized module holds for its activations and its cache. Lists are words between spaces.
-const ACTIVATION_SCALES: &str = "input_scale input_global_scale input_zero_point output_scale output_global_scale \
-                                 output_zero_point activation_scale act_scale input_scale_ub q_scale k_scale v_scale kv_scale \
-                                 scale_input qscale_act act_per_tensor_scale";
-
-/// What else the module of a scaled `weight` may hold, beside names that end in `bias`.
-const PARAMETERS: &str = "weight_shape lora_A lora_B alpha gamma beta";
-
-/// Pieces of the names that quantizers give their own tensors.
-const QUANTIZER_WORDS: &str = "scale scaling zero _zp quant amax absmax codebook g_idx scb exponent";
-
-/// Parameters of ordinary models that have such a piece in their names.
-const ORDINARY: &str = "logit_scale layer_scale layerscale scale_shift upscale downscale timescale scale_embed";
-
-/// Pieces of the names of integer tensors that are no weights.
-const BUFFERS: &str = "mask bias _ids index position shape";
-
-fn has_any(name: &str, words: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    words.split_whitespace().any(|word| name.contains(word))
-}
 
 /// Whether `tensor` could hold the elements of a quantized weight.
 pub(super) fn is_narrow(tensor: &Tensor) -> bool {
     let last = split(&tensor.name).1;
-    let is_short = tensor.dtype != Dtype::BOOL && tensor.dtype.bitsize() <= 32 && !has_any(last, BUFFERS);
+    let is_short = tensor.dtype != Dtype::BOOL && tensor.dtype.bitsize() <= 32 && !has_any(last, &NAMES.buffers);
     is_narrow_float(tensor) || tensor.format().is_none() && (is_short || last.ends_with("weight")) && !is_marker(last)
 }
 
 /// Whether a tensor whose name ends in `rest` is a scale of activations, or the `amax` that some scale came from.
 pub(super) fn is_activation_scale(rest: &str) -> bool {
     let ends_in = |word| rest.strip_suffix(word).is_some_and(|start| start.is_empty() || start.ends_with(['.', '_']));
-    ACTIVATION_SCALES.split_whitespace().chain(["amax"]).any(ends_in)
+    NAMES.activation_scales.iter().map(String::as_str).chain(["amax"]).any(ends_in)
 }
 
 /// The ways to cut a name between two words, from the last. Taking only a few bounds the work on a long one.
@@ -58,7 +37,7 @@ pub(super) fn cuts(name: &str) -> impl Iterator<Item = (&str, &str)> {
 
 /// Whether this name, or piece of one, is such as quantizers give their own tensors.
 pub(super) fn is_quantizers(name: &str) -> bool {
-    has_any(name, QUANTIZER_WORDS) && !has_any(name, ORDINARY)
+    has_any(name, &NAMES.quantizer_words) && !has_any(name, &NAMES.ordinary)
 }
 
 /// The narrow weights of a folder, by their names and by the modules that hold them.
@@ -97,7 +76,7 @@ impl<'a> Owners<'a> {
         let sibling = || {
             self.by_module.get(parent)?.iter().filter(|owner| !is_explained(owner, last)).find(|owner| {
                 if is_linear(owner) {
-                    return !last.ends_with("bias") && !is_listed(PARAMETERS, last);
+                    return !last.ends_with("bias") && !is_listed(&NAMES.parameters, last);
                 }
                 // A cast leaves every parameter in one dtype, and no quantizer keeps a scale in that of its elements.
                 let was_cast = stray.format().is_some() && owner.dtype() == stray.dtype() && !last.contains("weight");
@@ -147,7 +126,8 @@ pub(super) fn check_plain(folder: &Folder, weights: &[Weight]) -> Result<()> {
         let needs_scale = match module(name) {
             // ComfyUI marks each module that has a scale, or in its old files takes a missing one to be 1.
             _ if folder.declared.is_marked => {
-                is_narrow(&data.tensor) && Name(MARKER_TENSOR).of(name).is_some_and(|marker| folder.contains(&marker))
+                is_narrow(&data.tensor)
+                    && Name::new(MARKER_TENSOR).of(name).is_some_and(|marker| folder.contains(&marker))
             }
             Some(module) if is_narrow(&data.tensor) && folder.declared.ignores(module) => false,
             Some(_) if is_bytes => is_declared,

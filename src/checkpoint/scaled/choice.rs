@@ -3,26 +3,59 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::config::{CONFIG, Config};
 use super::declaration::MODELOPT_CONFIG;
 use super::experts::{self, Stacking};
 use super::families::{self, Trait};
 use super::leftovers::leftovers;
+use super::loaders::Loader;
 use super::modules::{Skip, role};
+use super::quantize::QuantizeOptions;
 use super::report::WeightOutcome;
 use super::scheme::{Declaration, Scheme, Takes};
 use super::weight::{Weight, group_size, is_narrow_float, module, split};
 use super::weights::{Weights, is_mistrals};
+use crate::block::BlockShape;
+use crate::checkpoint::config::{CONFIG, Config};
 use crate::checkpoint::failure::{FileError, Result};
 use crate::checkpoint::safetensors::Dtype;
-use crate::checkpoint::select::Selection;
 use crate::message::{Mention, Message};
 
 /// The config of each folder that has weights and a config.
 pub(super) type Configs = HashMap<PathBuf, Config>;
 
 /// What each stack that is split becomes, by its number.
-pub(super) type Pieces = HashMap<usize, Vec<Weight>>;
+type Pieces = HashMap<usize, Vec<Weight>>;
+
+/// What quantizing is to make of each weight of a model.
+pub(in crate::checkpoint) struct Choice {
+    pub scheme: Scheme,
+    pub outcomes: Vec<WeightOutcome>,
+    pub(super) stackings: Vec<Option<Stacking>>,
+    pieces: Pieces,
+}
+
+impl Choice {
+    /// Decides, and notes in the model's headers which stacks are split.
+    pub fn new(model: &mut Weights, options: &QuantizeOptions) -> Result<Self> {
+        let (scheme, stackings, configs) = (options.scheme()?, experts::stackings(model), read_configs(model)?);
+        let outcomes = choose(model, (&stackings, &configs), scheme, options)?;
+        let pieces = split_stacks(model, (&stackings, &configs), scheme, &outcomes);
+        Ok(Self { scheme, outcomes, stackings, pieces })
+    }
+
+    /// The weights of the result, each with the number and the outcome of the one that it comes from.
+    pub fn outputs<'a>(
+        &'a self,
+        model: &'a Weights,
+    ) -> impl Iterator<Item = (usize, &'a Weight, WeightOutcome)> + Clone {
+        let kept =
+            model.weights.iter().enumerate().filter(|&(number, _)| self.outcomes[number] != WeightOutcome::Dropped);
+        kept.flat_map(move |(number, weight)| {
+            let pieces = self.pieces.get(&number).map_or(std::slice::from_ref(weight), Vec::as_slice);
+            pieces.iter().map(move |piece| (number, piece, self.outcomes[number]))
+        })
+    }
+}
 
 pub(super) fn read_configs(model: &Weights) -> Result<Configs> {
     let homes = model.weights.iter().map(|weight| model.home(weight)).collect::<BTreeSet<_>>();
@@ -31,17 +64,21 @@ pub(super) fn read_configs(model: &Weights) -> Result<Configs> {
 }
 
 /// Decides what becomes of each weight.
-pub(super) fn choose(
+fn choose(
     model: &Weights,
     (stackings, configs): (&[Option<Stacking>], &Configs),
     scheme: Scheme,
-    selection: &Selection,
+    QuantizeOptions { selection, loader, .. }: &QuantizeOptions,
 ) -> Result<Vec<WeightOutcome>> {
     let (input, takes) = (model.checkpoint.path(), scheme.writer.takes);
     let is_at_top = |weight: &Weight| !input.is_dir() || model.home(weight) == input;
     let has_top = model.weights.iter().any(is_at_top);
     let has_other_copy = model.weights.iter().any(|weight| is_at_top(weight) && !is_mistrals(model.path(weight)));
     let has_loader = |weight: &Weight| configs.get(model.home(weight)).is_some_and(|it| it.model_types().count() > 0);
+    // The shape of a convolution's weight survives only if its elements are not packed, and its scales are for whole rows.
+    let keeps_shape = matches!(scheme.format.block(), BlockShape::Row | BlockShape::Tensor) && selection.has_includes();
+    let takes_whole =
+        |it: &Weight| keeps_shape && experts::is_convolution(it) && (*loader == Loader::None || !has_loader(it));
     let skip = |(weight, stacking): (&Weight, &Option<Stacking>)| {
         let (mut rows, mut columns) = match *weight.shape() {
             _ if weight.format().is_none() || weight.dtype() == Dtype::C64 => return Some(Skip::NotFloat),
@@ -49,6 +86,7 @@ pub(super) fn choose(
             _ if !selection.contains(weight.name()) => return Some(Skip::NotSelected),
             [rows, columns] => (rows, columns),
             [_, rows, columns] if stacking.is_some() => (rows, columns),
+            [rows, ..] if takes_whole(weight) => (rows, weight.values() as usize / rows),
             _ => return Some(Skip::ManyDimensions),
         };
         if scheme.transposes() || *stacking == Some(Stacking::Halves { transposed: true }) {
@@ -91,14 +129,20 @@ pub(super) fn choose(
         .filter(|(_, goes)| *goes)
         .for_each(|(outcome, _)| *outcome = WeightOutcome::Dropped);
 
-    if outcomes.iter().any(|outcome| matches!(outcome, WeightOutcome::Converted(_))) {
+    let (weights, to) = (|| model.weights.iter().zip(outcomes.iter().copied()), scheme.stored);
+    let converted = || weights().filter(|(_, outcome)| matches!(outcome, WeightOutcome::Converted(_)));
+    let narrower = |weight: &Weight| weight.scaled_format().filter(|from| from.element().bits() < to.element().bits());
+    if let Some((name, from)) = converted().find_map(|(weight, _)| Some((weight.name(), narrower(weight)?))) {
+        let why = format!("tensor '{name}' is {from} already, so in {to} it would be larger and no more precise; ");
+        let why = Message::from(why) + "if you need that, run " + Mention::Command("dequantize") + " first, or else";
+        return Err(FileError::unsupported(input, why + " leave it out with " + Mention::Option("exclude")));
+    } else if converted().next().is_some() {
         return Ok(outcomes);
     }
-    let is_partial = |outcome: &WeightOutcome| {
-        matches!(outcome, WeightOutcome::Kept(Skip::PartialBlock) | WeightOutcome::Widened(Skip::PartialBlock))
-    };
-    let block = group_size(scheme.format);
-    let why = match outcomes.iter().position(is_partial).map(|number| model.weights[number].name()) {
+    let skipped =
+        |skip| weights().find(|&(_, it)| it == WeightOutcome::Kept(skip) || it == WeightOutcome::Widened(skip));
+    let (block, deep) = (group_size(scheme.format), skipped(Skip::ManyDimensions).filter(|_| selection.has_includes()));
+    let why = match skipped(Skip::PartialBlock).map(|(weight, _)| weight.name()) {
         Some(name) if scheme.row.tile.is_some() => {
             let dialect = scheme.writer.dialect;
             format!("{dialect} needs both the height and the width of '{name}' to be multiples of {block}").into()
@@ -106,6 +150,12 @@ pub(super) fn choose(
         Some(name) => format!("the rows of '{name}' do not divide into blocks of {block}").into(),
         None if takes == Takes::Stacks => {
             format!("the dialect {} holds only stacks of experts", scheme.writer.dialect).into()
+        }
+        None if deep.is_some() => {
+            let (name, count) = deep.map(|(weight, _)| (weight.name(), weight.shape().len())).unwrap_or_default();
+            let why =
+                format!("'{name}' has {count} dimensions, which loaders take only unquantized and blocks would lose");
+            Message::from(why) + "; it needs fp8-channel or fp8-tensor, and " + Mention::Value("loader", "none".into())
         }
         None => {
             Message::from(
@@ -118,7 +168,7 @@ pub(super) fn choose(
 }
 
 /// Splits the stacks that a loader expects as modules: those that are quantized, and in some models all.
-pub(super) fn split_stacks(
+fn split_stacks(
     model: &mut Weights,
     (stackings, configs): (&[Option<Stacking>], &Configs),
     scheme: Scheme,

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::config::{self, Config, MISTRAL_CONFIG};
 use super::dialect::{Dialect, Row};
-use super::keys::{CONFIG, MARKER, MARKER_METADATA, MLX, Rule, check, header_rule, is_unset};
-use super::weight::{Part, split};
+use super::keys::{MARKER_METADATA, check, find_all, header_table, is_unset};
+use super::weight::{Part, Weight, group_size, module, product, split};
 use crate::block::BlockShape;
+use crate::checkpoint::config::{self, Config, MISTRAL_CONFIG};
 use crate::checkpoint::failure::Result;
 use crate::checkpoint::safetensors::Shard;
 
@@ -26,6 +26,15 @@ pub(super) fn is_marker(name: &str) -> bool {
     [MARKER_TENSOR, OLD_MARKER_TENSOR].contains(&split(name).1)
 }
 
+/// What the user knows of a checkpoint that its files do not say.
+#[derive(Clone, Copy, Default)]
+pub(in crate::checkpoint) struct Hints<'a> {
+    /// It overrules what the files say of their dialect.
+    pub dialect: Option<Dialect>,
+    /// The keys of a declaration that change no value.
+    pub ignored: &'a [String],
+}
+
 /// What one model declares, all of it checked.
 #[derive(Default)]
 pub(super) struct Declared {
@@ -34,6 +43,10 @@ pub(super) struct Declared {
     /// The blocks that those give, and that the headers give for single weights.
     blocks: Vec<BlockShape>,
     own_blocks: HashMap<String, BlockShape>,
+    /// What ComfyUI's markers say, by module.
+    markers: HashMap<String, Value>,
+    /// Whether the config gives attention fewer heads for keys than for queries.
+    pub(super) has_grouped_queries: Option<bool>,
     /// The dialects that it must be one of, if anything narrows the choice.
     dialects: Vec<Dialect>,
     /// Whether it has ComfyUI's markers.
@@ -42,33 +55,37 @@ pub(super) struct Declared {
 
 impl Declared {
     /// Reads the configs in `home`, the headers of the shards `members` and the markers among `parts`.
-    /// The user's `dialect` overrules what they say of that.
     pub(super) fn read(
         (shards, members): (&[Shard], &[usize]),
         parts: &[Part],
         home: Option<&Path>,
-        dialect: Option<Dialect>,
+        Hints { dialect, ignored }: Hints,
     ) -> Result<Self> {
         let mut this = Self::default();
         if let Some(home) = home {
             for path in [config::CONFIG, MISTRAL_CONFIG].map(|name| home.join(name)) {
                 let config = Config::read(&path)?.unwrap_or_default();
-                config.declarations().try_for_each(|(key, config)| this.add_config(&path, key, config))?;
+                config.declarations().try_for_each(|(key, config)| this.add_config(&path, key, config, ignored))?;
+                let whole = config.into_value();
+                let [queries, keys] = ["num_attention_heads", "num_key_value_heads"].map(|key| find_all(&whole, key));
+                let are_grouped = keys.iter().any(|it| !it.is_null() && !queries.contains(it));
+                this.has_grouped_queries = this.has_grouped_queries.or((!queries.is_empty()).then_some(are_grouped));
             }
             let path = home.join(MODELOPT_CONFIG);
             let whole = Config::read(&path)?.unwrap_or_default().into_value();
             if !is_unset(&whole) {
-                this.add_config(&path, "quantization", &whole)?;
+                this.add_config(&path, "quantization", &whole, ignored)?;
             }
         }
-        members.iter().try_for_each(|&shard| this.add_header(&shards[shard]))?;
+        members.iter().try_for_each(|&shard| this.add_header(&shards[shard], ignored))?;
         for Part { shard, tensor } in parts.iter().filter(|part| is_marker(&part.tensor.name)) {
             this.is_marked = true;
             if tensor.name.ends_with(MARKER_TENSOR) {
                 let mut text = vec![0; tensor.byte_len.min(LONGEST_MARKER) as usize];
                 shards[*shard].open()?.read_exact_at(tensor.offset, &mut text)?;
                 let value = serde_json::from_slice(&text).unwrap_or(Value::Bool(true));
-                check(shards[*shard].path(), format!("the marker '{}'", tensor.name), &value, Rule::Object(MARKER))?;
+                check(shards[*shard].path(), format!("the marker '{}'", tensor.name), &value, "marker", ignored)?;
+                this.markers.insert(split(&tensor.name).0.into(), value);
             }
         }
         this.dialects.extend(this.is_marked.then_some(Dialect::ComfyUi));
@@ -78,25 +95,27 @@ impl Declared {
         Ok(this)
     }
 
-    fn add_config(&mut self, path: &Path, key: &str, config: &Value) -> Result<()> {
+    fn add_config(&mut self, path: &Path, key: &str, config: &Value, ignored: &[String]) -> Result<()> {
         // ModelOpt's older ones wrap the rest.
         let (key, config) = config.get("quantization").map_or((key, config), |inner| ("quantization", inner));
         let is_mlx = config.get("mode").is_some() && config.get("quant_method").is_none();
-        check(path, key, config, Rule::Object(if is_mlx { MLX } else { CONFIG }))?;
+        check(path, key, config, if is_mlx { "mlx" } else { "config" }, ignored)?;
         self.dialects.extend((config["quant_method"] == "fbgemm_fp8").then_some(Dialect::Fbgemm));
         let pair = |pair: &Value| tile(&pair[0], &pair[1]);
         let of_groups = groups(config).map(|it| pair(&it["block_structure"]).or(tile(&1.into(), &it["group_size"])));
         let others = [pair(&config["weight_block_size"]), tile(&config["block_size_out"], &config["block_size_in"])];
-        self.blocks.extend(of_groups.chain(others).flatten());
+        self.blocks
+            .extend(of_groups.chain(others).chain(find_all(config, "block_size").into_iter().map(pair)).flatten());
         self.configs.push(config.clone());
         Ok(())
     }
 
-    fn add_header(&mut self, shard: &Shard) -> Result<()> {
+    fn add_header(&mut self, shard: &Shard, ignored: &[String]) -> Result<()> {
         for (key, text) in shard.metadata() {
-            let Some(rule) = header_rule(key, text) else { continue };
+            let Some(table) = header_table(key, text) else { continue };
             let value = serde_json::from_str(text).unwrap_or(Value::Bool(true));
-            check(shard.path(), format!("the header's {key}"), &value, rule)?;
+            check(shard.path(), format!("the header's {key}"), &value, table, ignored)?;
+            self.markers.extend(value["layers"].as_object().cloned().into_iter().flatten());
             self.is_marked |= key == MARKER_METADATA;
             // Only ModelOpt's exporter for diffusion models puts its config here. It may tile, and does not say so.
             if value.get("quant_algo").is_some() {
@@ -110,6 +129,34 @@ impl Declared {
             self.own_blocks.extend(block.map(|block| (key.clone(), block)));
         }
         Ok(())
+    }
+
+    /// The shape that a marker says the weight `name` had before it was padded.
+    pub(super) fn original_shape(&self, name: &str) -> Option<Vec<usize>> {
+        serde_json::from_value(self.markers.get(module(name)?)?.get("orig_shape")?.clone()).ok()
+    }
+
+    /// The first key that only describes the tensors and that these `weights` contradict, with one such weight.
+    pub(super) fn contradiction<'a>(&self, weights: &'a [Weight], ignored: &[String]) -> Option<(String, &'a Weight)> {
+        let blocked =
+            Vec::from_iter(weights.iter().filter(|it| it.scaled_format().is_some_and(|it| group_size(it) > 1)));
+        let differs = |object: &Value, key: &str, weight: &'a Weight| {
+            let (format, said) = (weight.scaled_format()?, object.get(key).filter(|it| !is_unset(it))?);
+            let agrees = match key {
+                "orig_shape" => self.original_shape(weight.name()).is_some_and(|it| product(&it) == weight.values()),
+                "bits" => *said == format.element().bits(),
+                _ => *said == group_size(format) || !said.is_u64(),
+            };
+            (!agrees && !ignored.iter().any(|it| it == key)).then(|| (format!("{key} = {said}"), weight))
+        };
+        let of_markers = blocked.iter().find_map(|weight| {
+            let marker = self.markers.get(module(weight.name())?)?;
+            differs(marker, "group_size", weight).or(differs(marker, "orig_shape", weight))
+        });
+        // A config gives the usual size, so that need only suit some weight.
+        let of_config = |config, key| blocked.iter().map(|weight| differs(config, key, weight)).reduce(Option::and)?;
+        let keys = ["group_size", "bits", "mxfp4_block_size"];
+        of_markers.or(self.configs.iter().find_map(|config| keys.iter().find_map(|key| of_config(config, key))))
     }
 
     /// Whether a config declares a quantization.

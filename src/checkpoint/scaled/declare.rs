@@ -8,21 +8,15 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::config::{Config, EXPERT_FORMAT};
 use super::dialect::is_power_of_two;
 use super::experts::expert_of;
-use super::modules::{HEADS, Skip, role};
+use super::modules::{NAMES, Skip, role};
 use super::scheme::{Activations, Declaration, Scheme};
 use super::weight::split;
 use crate::block::{BlockShape, ScaledFormat};
+use crate::checkpoint::config::{Config, EXPERT_FORMAT};
 use crate::checkpoint::failure::{FileError, Result};
-
-/// Parts of a module's name that loaders add and remove.
-const WRAPPERS: [&str; 3] = ["model", "vision_model", "text_model"];
-
-/// Beside [`HEADS`], the linear modules that a model may have and its checkpoint lack, being tied, new or renamed.
-const ABSENT: [&str; 7] =
-    ["proj_out", "predictions.decoder", "lm_head.decoder", "lm_head.out_proj", "pooler.dense", "router", "gate.linear"];
+use crate::checkpoint::words::is_listed;
 
 /// The modules of one model that have matrices.
 #[derive(Default)]
@@ -78,7 +72,7 @@ impl<'a> Modules<'a> {
         declaration.shift_remove("dequantize");
         let is_for_transformers = config.get("architectures").is_array();
         let quantized: Vec<_> = self.quantized().collect();
-        let absent = HEADS.into_iter().chain(ABSENT).filter(|_| is_for_transformers);
+        let absent = NAMES.heads.iter().chain(&NAMES.absent).map(String::as_str).filter(|_| is_for_transformers);
         let absent = absent.filter(|end| !quantized.iter().any(|module| module.ends_with(end)));
         let exceptions = || Vec::from_iter(self.plain.iter().copied().chain(absent.clone()).collect::<BTreeSet<_>>());
         let new = match scheme.writer.declaration {
@@ -226,12 +220,13 @@ fn patterns<'a>(own: impl Iterator<Item = &'a str>, others: impl Iterator<Item =
     const NUMBER: &str = r"\d+";
     // The parts of a name from the last, first with any number standing for all, and then as they are.
     let spellings = |module: &'a str| {
-        let parts: Vec<_> = module.rsplit('.').filter(|part| !WRAPPERS.contains(part)).take(MOST_PARTS).collect();
+        let parts: Vec<_> =
+            module.rsplit('.').filter(|part| !is_listed(&NAMES.wrappers, part)).take(MOST_PARTS).collect();
         [parts.iter().map(|&part| if is_number(part) { NUMBER } else { part }).collect(), parts]
     };
     let others: HashSet<Vec<&str>> = others.flat_map(spellings).collect();
     let taken: HashSet<_> = others.iter().flat_map(|parts| (0..=parts.len()).map(|len| &parts[..len])).collect();
-    let wrappers = format!(r"(?:(?:{})\.)*", WRAPPERS.join("|"));
+    let wrappers = format!(r"(?:(?:{})\.)*", NAMES.wrappers.join("|"));
     let (mut patterns, mut ends) = (BTreeSet::new(), BTreeSet::new());
     for module in own {
         // An expert's pattern must say that it is one.

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::config::DTYPES;
+use super::declaration::Hints;
 use super::dialect::Dialect;
 use super::experts::{self, Stack};
 use super::leftovers::{leftovers, remove_declarations};
@@ -19,6 +19,7 @@ use super::weights::Weights;
 use crate::block::Quantizer;
 use crate::bulk::Cast;
 use crate::checkpoint::chunks::{Buffer, Progress, advance, copy, for_each_large_chunk, runs};
+use crate::checkpoint::config::DTYPES;
 use crate::checkpoint::failure::{FileError, Result};
 use crate::checkpoint::output::Sink;
 use crate::checkpoint::safetensors::{Dtype, ShardPlan, Tensor, dtype_of};
@@ -36,6 +37,8 @@ pub struct DequantizeOptions {
     pub to: Format,
     /// The dialect of the input, where its files cannot tell.
     pub dialect: Option<Dialect>,
+    /// Keys of the input's config that are unknown here, and that you know to change no value.
+    pub ignore_key: Vec<String>,
     /// Whether an existing output may be replaced.
     pub replace: bool,
 }
@@ -43,7 +46,7 @@ pub struct DequantizeOptions {
 impl DequantizeOptions {
     /// Options that give values of `to`.
     pub fn new(to: Format) -> Self {
-        Self { to, dialect: None, replace: false }
+        Self { to, dialect: None, ignore_key: Vec::new(), replace: false }
     }
 }
 
@@ -72,7 +75,8 @@ fn run(input: &Path, output: &Path, options: &DequantizeOptions, progress: &dyn 
         let message = format!("cannot dequantize to {to}; choose bf16, f16 or f32, and cast the result");
         return Err(FileError::new(ErrorKind::Unsupported, message));
     };
-    let mut model = Weights::read_as(input, Some(output), options.dialect)?;
+    let mut model =
+        Weights::read_as(input, Some(output), Hints { dialect: options.dialect, ignored: &options.ignore_key })?;
     let outcomes = choose(&model, input)?;
     let stacks = experts::restack(&mut model)?;
     for (name, mut config) in remove_declarations(&mut model, |_| true)? {
@@ -199,7 +203,7 @@ fn for_each_run(
     let (reader, packing, is_finite) = (model.open(weight)?, Layout::Packed.of(to), AtomicBool::new(true));
     let mut runs = runs.peekable();
     let held = runs.peek().map_or(1, |&(_, count)| 2 * count * size(new));
-    for_each_large_chunk((reader.input(), sink), held, runs, |buffers: &mut (Buffer, Buffer, ReadBuffers), run| {
+    for_each_large_chunk(sink.is_stream(), held, runs, |buffers: &mut (Buffer, Buffer, ReadBuffers), run| {
         let (start, count) = run;
         let bytes = buffers.0.take(packing.byte_len(count)?);
         reader.read_as(to, start, bytes, &mut buffers.2)?;

@@ -1,12 +1,15 @@
-//! Quantizing one matrix or stack at a time, and writing its parts where a plan has put them.
+//! Quantizing one matrix or stack at a time, a chunk of rows after another, and writing its parts.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use super::choice::Choice;
 use super::dialect::{Direction, TILE, place_in_tiles, swap_nibbles};
+use super::experts::is_convolution;
 use super::modules::fusion;
 use super::reader::{ReadBuffers, WeightReader};
+use super::report::WeightOutcome;
 use super::scheme::Scheme;
 use super::weight::{Weight, module, split};
 use super::weights::Weights;
@@ -30,10 +33,26 @@ struct Buffers {
     values: Buffer,
     elements: Buffer,
     scales: Buffer,
-    stored_scales: Buffer,
+    spare: Buffer,
 }
 
-pub(super) struct Encoder<'a> {
+/// Some whole rows of one matrix, and what they were quantized to.
+pub(in crate::checkpoint) struct Chunk<'a> {
+    /// The matrix's number in its stack, and that of the first row.
+    pub place: (u64, u64),
+    pub size: (usize, usize),
+    pub reader: &'a WeightReader<'a>,
+    pub values: (Format, PackedSlice<'a>),
+    /// It turns the elements and scales into `f32`.
+    pub dequantizer: Quantizer,
+    pub elements: PackedSlice<'a>,
+    pub scales: PackedSlice<'a>,
+    tensor_scale: Option<TensorScale>,
+}
+
+type Visit<'a> = dyn Fn(Chunk, &mut Buffer) -> Result<()> + Sync + 'a;
+
+pub(in crate::checkpoint) struct Encoder<'a> {
     model: &'a Weights,
     scheme: Scheme,
     progress: &'a dyn Progress,
@@ -44,13 +63,9 @@ pub(super) struct Encoder<'a> {
 }
 
 impl<'a> Encoder<'a> {
-    /// Prepares to quantize `weights`, which are `model`'s or pieces of those.
-    pub(super) fn new(
-        model: &'a Weights,
-        scheme: Scheme,
-        weights: impl Iterator<Item = &'a Weight> + Clone,
-        progress: &'a dyn Progress,
-    ) -> Self {
+    pub fn new(model: &'a Weights, choice: &'a Choice, progress: &'a dyn Progress) -> Self {
+        let converted = choice.outputs(model).filter(|(.., outcome)| matches!(outcome, WeightOutcome::Converted(_)));
+        let (scheme, weights) = (choice.scheme, converted.map(|(_, weight, _)| weight));
         let shares = scheme.format.has_tensor_scale() && scheme.writer.fuses;
         let matrices = weights.filter(|weight| shares && weight.shape().len() == 2);
         let modules = matrices.clone().filter_map(|it| Some((model.home(it), split(module(it.name())?)))).collect();
@@ -67,43 +82,77 @@ impl<'a> Encoder<'a> {
         (home, module(weight.name()).map_or((weight.name(), ""), fused))
     }
 
-    /// Writes the `parts` of a matrix, or of a stack of them.
-    pub(super) fn write(&mut self, weight: &'a Weight, sink: &Sink, parts: &[Tensor]) -> Result<()> {
-        let &[count, down, across] = weight.shape() else {
-            let amax =
-                self.shared_amax(weight, sink)?.map_or_else(|| self.amax(weight, sink), |amax| Ok(Some(amax)))?;
-            let offsets = Vec::from_iter(parts.iter().map(|part| part.offset));
-            return in_default_state(|| self.write_matrix(weight, amax, sink, &offsets));
+    /// Quantizes a matrix or a stack, and gives each chunk to `visit`, with a spare buffer.
+    pub fn encode(&mut self, weight: &'a Weight, visit: &Visit) -> Result<()> {
+        let (&[count, down, across], false) = (weight.shape(), is_convolution(weight)) else {
+            let amax = self.shared_amax(weight)?.map_or_else(|| self.amax(weight), |amax| Ok(Some(amax)))?;
+            return in_default_state(|| self.encode_matrix(weight, (0, amax), visit));
         };
         let transposed = self.scheme.transposes();
         (0..count).try_for_each(|number| {
             let matrix =
                 weight.matrix(weight.name().into(), number, 0..if transposed { across } else { down }, transposed);
-            let offsets = Vec::from_iter(parts.iter().map(|it| it.offset + it.byte_len / count as u64 * number as u64));
-            in_default_state(|| self.write_matrix(&matrix, self.amax(&matrix, sink)?, sink, &offsets))
+            in_default_state(|| self.encode_matrix(&matrix, (number as u64, self.amax(&matrix)?), visit))
+        })
+    }
+
+    /// Quantizes a matrix or a stack into its `parts`.
+    pub(super) fn write(&mut self, weight: &'a Weight, sink: &Sink, parts: &[Tensor]) -> Result<()> {
+        let Scheme { format, stored, row, .. } = self.scheme;
+        let count = if weight.shape().len() == 2 || is_convolution(weight) { 1 } else { weight.shape()[0] as u64 };
+        let (element, stored_scale) = (Layout::Packed.of(format.element()), Layout::Packed.of(stored.scale()));
+        self.encode(weight, &|Chunk { place: (matrix, first), size, elements, scales, tensor_scale, .. }, buffer| {
+            let offset = |part: usize| parts[part].offset + parts[part].byte_len / count * matrix;
+            if let (0, Some(TensorScale::Divisor(scale) | TensorScale::Multiplier(scale))) = (first, tensor_scale) {
+                sink.write_at(offset(2), &scale.to_le_bytes())?;
+            }
+            let bytes = if row.high_nibble_first { swap_nibbles(elements.bytes, buffer) } else { elements.bytes };
+            sink.write_at(offset(0) + first * element.byte_len(size.1)? as u64, bytes)?;
+
+            let (down, across) = format.scale_shape(size.0, size.1);
+            let (mut bytes, mut scales_in_row) = (scales.bytes, across);
+            if row.tile.is_some() {
+                scales_in_row = across.next_multiple_of(TILE.1);
+                let tiles = buffer.take(down.next_multiple_of(TILE.0) * scales_in_row);
+                tiles.fill(0);
+                for (row, line) in bytes.chunks(across).enumerate() {
+                    let tiles = &mut tiles[(row - row % TILE.0) * scales_in_row..];
+                    line.iter().enumerate().for_each(|(column, &scale)| tiles[place_in_tiles(row, column)] = scale);
+                }
+                bytes = tiles;
+            } else if stored.scale() != format.scale() {
+                let wide = buffer.take(stored_scale.byte_len(scales.len)?);
+                let mut target = PackedSliceMut::new(wide, stored_scale, scales.len)?;
+                Cast::new(format.scale(), stored.scale()).run(&scales, &mut target)?;
+                bytes = wide;
+            }
+            if first == 0 || format.block() != BlockShape::Tensor {
+                let before = first / format.block_height() as u64 * stored_scale.byte_len(scales_in_row)? as u64;
+                sink.write_at(offset(1) + before, bytes)?;
+            }
+            Ok(())
         })
     }
 
     /// The largest magnitude among the weights that share a tensor scale with this one, if any may.
-    fn shared_amax(&mut self, weight: &'a Weight, sink: &Sink) -> Result<Option<f32>> {
+    fn shared_amax(&mut self, weight: &'a Weight) -> Result<Option<f32>> {
         let group = self.group(weight);
         if let Some(members) = self.groups.remove(&group) {
-            let most =
-                |most: u32, member| Ok::<_, FileError>(most.max(self.amax(member, sink)?.map_or(0, f32::to_bits)));
+            let most = |most: u32, member| Ok::<_, FileError>(most.max(self.amax(member)?.map_or(0, f32::to_bits)));
             self.amaxes.insert(group, f32::from_bits(members.into_iter().try_fold(0, most)?));
         }
         Ok(self.amaxes.get(&group).copied())
     }
 
     /// The largest magnitude in a weight, if a scale depends on that.
-    fn amax(&self, weight: &Weight, sink: &Sink) -> Result<Option<f32>> {
+    fn amax(&self, weight: &Weight) -> Result<Option<f32>> {
         let format = self.scheme.format;
         if !format.has_tensor_scale() && format.block() != BlockShape::Tensor {
             return Ok(None);
         }
         let (reader, plain, most) = (self.model.open(weight)?, plain_format(weight), AtomicU32::new(0));
         let held = weight.runs().next().map_or(1, |(_, count)| count * plain.bits() as usize / 8);
-        for_each_large_chunk((reader.input(), sink), held, weight.runs(), |buffers: &mut Buffers, (start, count)| {
+        for_each_large_chunk(false, held, weight.runs(), |buffers: &mut Buffers, (start, count)| {
             let values = read(&reader, plain, (start, count), (&mut buffers.values, &mut buffers.read))?;
             let amax = Quantizer::new(plain, format, 1, count)?.amax(&values)?;
             most.fetch_max(self.finite(amax, weight)?.to_bits(), Ordering::Relaxed);
@@ -128,7 +177,7 @@ impl<'a> Encoder<'a> {
     /// The tensor scale for `amax`, the way up that the dialect stores it.
     fn tensor_scale(&self, amax: f32) -> Option<TensorScale> {
         let Scheme { format, row, .. } = self.scheme;
-        match (row.tensor_scale?.1, format.tensor_scale_for(1.0)?) {
+        match (row.tensor_scale.as_ref()?.1, format.tensor_scale_for(1.0)?) {
             (Direction::Multiplies, TensorScale::Divisor(range)) => {
                 Some(TensorScale::Multiplier(if amax == 0.0 { 1.0 } else { (amax / range).max(f32::MIN_POSITIVE) }))
             }
@@ -136,62 +185,40 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    /// Writes the parts of one matrix at `offsets`, some whole rows of blocks or of tiles at a time.
-    fn write_matrix(&self, weight: &Weight, amax: Option<f32>, sink: &Sink, offsets: &[u64]) -> Result<()> {
-        let (Scheme { format, stored, row, .. }, plain) = (self.scheme, plain_format(weight));
-        let (reader, rows, columns) = (self.model.open(weight)?, weight.shape()[0], weight.shape()[1]);
-        let tensor_scale = amax.and_then(|amax| self.tensor_scale(amax));
-        if let Some(TensorScale::Divisor(scale) | TensorScale::Multiplier(scale)) = tensor_scale {
-            sink.write_at(offsets[2], &scale.to_le_bytes())?;
-        }
+    /// Takes some whole rows of blocks or of tiles at a time.
+    fn encode_matrix(&self, weight: &Weight, (number, amax): (u64, Option<f32>), visit: &Visit) -> Result<()> {
+        let (Scheme { format, row, .. }, plain) = (self.scheme, plain_format(weight));
+        let (reader, rows) = (&self.model.open(weight)?, weight.shape()[0]);
+        let (columns, tensor_scale) = (weight.values() as usize / rows, amax.and_then(|amax| self.tensor_scale(amax)));
         let (size, height) =
             (plain.bits() as usize / 8, if row.tile.is_some() { TILE.0 } else { format.block_height() });
         let step = ((CHUNK_BYTES / size).max(weight.quick_strip()) / columns).max(1).next_multiple_of(height);
         // A value is held as it was read and as an element, and those of one row of blocks as `f32` too.
         let held = (step.min(rows) * (size + 1) + format.block_height().min(rows) * size_of::<f32>()) * columns;
         let (element, scale) = (Layout::Packed.of(format.element()), Layout::Packed.of(format.scale()));
-        let stored_scale = Layout::Packed.of(stored.scale());
 
-        for_each_large_chunk((reader.input(), sink), held, runs(rows as u64, step), |buffers: &mut Buffers, run| {
+        for_each_large_chunk(false, held, runs(rows as u64, step), |buffers: &mut Buffers, run| {
             let (first, taken) = run;
             let (run, (down, across)) = ((first * columns as u64, taken * columns), format.scale_shape(taken, columns));
-            let values = read(&reader, plain, run, (&mut buffers.values, &mut buffers.read))?;
+            let values = read(reader, plain, run, (&mut buffers.values, &mut buffers.read))?;
             let elements = buffers.elements.take(element.byte_len(run.1)?);
-            let mut scales = buffers.scales.take(scale.byte_len(down * across)?);
-            let quantizer = Quantizer::new(plain, format, taken, columns)?;
-            let quantizer = amax.map_or(quantizer, |amax| quantizer.with_amax(amax));
-            let found = tensor_scale.map_or(quantizer, |scale| quantizer.with_tensor_scale(scale)).quantize(
+            let scales = buffers.scales.take(scale.byte_len(down * across)?);
+            let with_scale = |it: Quantizer| tensor_scale.map_or(it, |scale| it.with_tensor_scale(scale));
+            let [quantizer, dequantizer] = [plain, Format::F32].map(|it| Quantizer::new(it, format, taken, columns));
+            let (quantizer, dequantizer) = (with_scale(quantizer?), with_scale(dequantizer?));
+            let found = amax.map_or(quantizer, |amax| quantizer.with_amax(amax)).quantize(
                 &values,
                 &mut PackedSliceMut::new(elements, element, run.1)?,
                 &mut PackedSliceMut::new(scales, scale, down * across)?,
             )?;
             self.finite(found.amax(), weight)?;
-            if row.high_nibble_first {
-                swap_nibbles(elements);
-            }
-            sink.write_at(offsets[0] + first * element.byte_len(columns)? as u64, elements)?;
-
-            let mut scales_in_row = across;
-            if row.tile.is_some() {
-                scales_in_row = across.next_multiple_of(TILE.1);
-                let tiles = buffers.stored_scales.take(down.next_multiple_of(TILE.0) * scales_in_row);
-                tiles.fill(0);
-                for (row, line) in scales.chunks(across).enumerate() {
-                    let tiles = &mut tiles[(row - row % TILE.0) * scales_in_row..];
-                    line.iter().enumerate().for_each(|(column, &scale)| tiles[place_in_tiles(row, column)] = scale);
-                }
-                scales = tiles;
-            } else if stored.scale() != format.scale() {
-                let wide = buffers.stored_scales.take(stored_scale.byte_len(down * across)?);
-                let mut target = PackedSliceMut::new(wide, stored_scale, down * across)?;
-                Cast::new(format.scale(), stored.scale())
-                    .run(&PackedSlice::new(scales, scale, down * across)?, &mut target)?;
-                scales = wide;
-            }
-            if first == 0 || format.block() != BlockShape::Tensor {
-                let before = first / format.block_height() as u64 * stored_scale.byte_len(scales_in_row)? as u64;
-                sink.write_at(offsets[1] + before, scales)?;
-            }
+            let elements = PackedSlice::new(elements, element, run.1)?;
+            let scales = PackedSlice::new(scales, scale, down * across)?;
+            let (place, size, values) = ((number, first), (taken, columns), (plain, values));
+            visit(
+                Chunk { place, size, reader, values, dequantizer, elements, scales, tensor_scale },
+                &mut buffers.spare,
+            )?;
             advance(self.progress, weight.stored_in(run))
         })
     }

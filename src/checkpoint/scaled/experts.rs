@@ -8,10 +8,10 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use super::config::{CONFIG, Config, DTYPES};
 use super::families::{self, Trait};
 use super::weight::{Weight, module, product, split};
 use super::weights::Weights;
+use crate::checkpoint::config::{CONFIG, Config, DTYPES};
 use crate::checkpoint::failure::Result;
 
 /// The two stacks of a module of experts, each with the projections that one of its matrices holds, in order.
@@ -39,6 +39,11 @@ pub(super) fn is_stack(weight: &Weight) -> bool {
     let (parent, last) = split(&name);
     let is_in_mixture = ["expert", "moe", "switch_mlp"].iter().any(|word| parent.contains(word));
     weight.shape().len() == 3 && is_in_mixture && !last.contains("bias") && !parent.contains("conv")
+}
+
+/// Whether it has more axes than a matrix, and is no stack. All but the first then make up a row.
+pub(super) fn is_convolution(weight: &Weight) -> bool {
+    weight.shape().len() > 2 && !is_stack(weight)
 }
 
 /// The module of experts that holds `module`, the number of its expert, and its name within that.

@@ -1,13 +1,13 @@
 //! What is known to work in each family of models, by the `model_type` of its config.
 //!
-//! The lists are in `profiles/loaders/families.toml`, and `tests/peers/test_loaders.py` tries them in transformers.
+//! The lists are in `profiles/checkpoints/families.toml`, and `tests/peers/test_loaders.py` tries them in transformers.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::config::Config;
+use crate::checkpoint::config::Config;
 
 /// The name of a list. The file says what each means.
 #[derive(Clone, Copy, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,7 +25,7 @@ pub(super) enum Trait {
 }
 
 static LISTS: LazyLock<BTreeMap<Trait, BTreeSet<String>>> = LazyLock::new(|| {
-    toml::from_str(include_str!("../../../profiles/loaders/families.toml")).expect("the tests read this file")
+    toml::from_str(include_str!("../../../profiles/checkpoints/families.toml")).expect("the tests read this file")
 });
 
 /// Whether the model, or any part of it, has this trait.

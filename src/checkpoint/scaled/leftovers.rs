@@ -4,19 +4,17 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 use super::account::{cuts, is_activation_scale};
-use super::config::{CONFIG, Config, MISTRAL_CONFIG};
 use super::declaration::{MODELOPT_CONFIG, is_marker};
 use super::keys::is_declaration;
+use super::modules::NAMES;
 use super::weight::{Weight, module, split};
 use super::weights::Weights;
+use crate::checkpoint::config::{CONFIG, Config, MISTRAL_CONFIG};
 use crate::checkpoint::failure::Result;
 use crate::checkpoint::words::is_listed;
 
 /// The scales of an attention module's cache come as a pair, one level above its projections.
 const CACHE_SCALES: [&str; 2] = ["k_scale", "v_scale"];
-
-/// Names that only quantizers give, wherever they stand.
-const UNMISTAKABLE: &str = "qscale_act scale_weight scale_input kv_scale";
 
 /// For each weight, whether it serves only the old quantization. `goes` says which scaled weights lose theirs.
 pub(super) fn leftovers(model: &Weights, goes: impl Fn(usize) -> bool) -> Vec<bool> {
@@ -37,7 +35,7 @@ pub(super) fn leftovers(model: &Weights, goes: impl Fn(usize) -> bool) -> Vec<bo
             let serves_cache = (CACHE_SCALES.contains(&last) || last == "q_scale" && weight.values() == 1)
                 && parents.contains(&(home, parent))
                 && CACHE_SCALES.iter().all(|&last| scalars.contains(&(home, (parent, last))));
-            let is_unmistakable = is_marker(last) || is_listed(UNMISTAKABLE, last) && weight.values() == 1;
+            let is_unmistakable = is_marker(last) || is_listed(&NAMES.unmistakable, last) && weight.values() == 1;
             (serves_cache || is_unmistakable) && homes.get(home) == Some(&true)
         })
     };

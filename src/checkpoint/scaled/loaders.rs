@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::Value;
 
-use super::config::{CONFIG, Config, DTYPES, EXPERT_FORMAT, MISTRAL_CONFIG};
 use super::declare::Modules;
 use super::dialect::Dialect;
 use super::experts::{Stacking, expert_of, is_stack};
@@ -15,11 +14,11 @@ use super::scheme::{Activations, Declaration, Scheme, Takes};
 use super::weight::{Weight, group_size, module, split};
 use super::weights::{Weights, is_mistrals};
 use crate::block::{BlockShape, ScaledFormat};
-use crate::checkpoint::safetensors::{Shard, dtype_of};
+use crate::checkpoint::config::{Config, DTYPES, EXPERT_FORMAT, MISTRAL_CONFIG};
+use crate::checkpoint::safetensors::Shard;
 use crate::checkpoint::select::leave_out;
 use crate::checkpoint::shards::Checkpoint;
 use crate::checkpoint::words::some_of;
-use crate::format::Format;
 use crate::keyword::keyword_enum;
 use crate::message::{Mention, Message};
 
@@ -339,24 +338,4 @@ pub(super) fn advise_on_whole(
         report.warnings.push(format!("{share}% of the model's bytes were left as they were; the largest tensor among them is '{name}' ({skip})").into());
     }
     Ok(())
-}
-
-/// Prepares the config of a folder that is cast to `stored`, and says what transformers will make of it.
-///
-/// transformers widens the weights to the dtype in the config as it loads them. If that names none, it takes the
-/// weights' own, in which a model of 8 bits cannot compute.
-pub(in crate::checkpoint) fn configure_cast(checkpoint: &mut Checkpoint, stored: Format) -> Option<Message> {
-    // A config that cannot be read is copied like any other file.
-    let mut config = Config::read(&checkpoint.path().join(CONFIG)).ok()??;
-    if let Some(dtype) = config.dtype() {
-        let note = format!("config.json is unchanged, so transformers will load the weights as {dtype}");
-        return (dtype.parse::<Format>().ok()? != stored).then(|| note.into());
-    }
-    let name_of = |dtype| DTYPES.iter().find(|&&(other, _)| Some(other) == dtype).map(|&(_, name)| name);
-    config.model_types().next().filter(|_| stored.bits() < 16 && dtype_of(stored).is_some())?;
-    let tensors = checkpoint.shards().iter().flat_map(Shard::tensors).filter(|it| name_of(Some(it.dtype)).is_some());
-    let dtype = name_of(tensors.max_by_key(|it| it.elements).map(|it| it.dtype)).unwrap_or(DTYPES[0].1);
-    config.insist_on_dtype(dtype);
-    checkpoint.replace_file(CONFIG.into(), Some(config.to_text()));
-    Some(format!("config.json named no dtype, and now says {dtype}, so that transformers can load the weights").into())
 }

@@ -3,7 +3,6 @@
 
 mod account;
 mod choice;
-mod config;
 mod declaration;
 mod declare;
 mod dequantize;
@@ -23,10 +22,12 @@ mod scheme;
 mod weight;
 mod weights;
 
+pub(super) use self::choice::Choice;
+pub(super) use self::declaration::Hints;
 pub use self::dequantize::{DequantizeOptions, dequantize};
 pub use self::dialect::Dialect;
+pub(super) use self::encode::{Chunk, Encoder};
 pub use self::loaders::Loader;
-pub(super) use self::loaders::configure_cast;
 pub use self::modules::Skip;
 pub use self::quantize::{QuantizeOptions, quantize};
 pub use self::reader::{ReadBuffers, WeightReader};

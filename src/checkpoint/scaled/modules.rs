@@ -1,8 +1,32 @@
 //! What a weight's name says about its module: whether to leave it alone, and what it is fused with.
 
 use std::fmt;
+use std::sync::LazyLock;
 
 use super::weight::split;
+use crate::checkpoint::words::{has_any, is_listed};
+
+/// The lists of `profiles/checkpoints/names.toml`, which says what each holds.
+#[derive(serde::Deserialize)]
+pub(super) struct Names {
+    embeddings: Vec<String>,
+    pub(super) heads: Vec<String>,
+    routers: Vec<String>,
+    joined: Vec<String>,
+    pub(super) wrappers: Vec<String>,
+    pub(super) absent: Vec<String>,
+    pub(super) activation_scales: Vec<String>,
+    pub(super) parameters: Vec<String>,
+    pub(super) unmistakable: Vec<String>,
+    pub(super) quantizer_words: Vec<String>,
+    pub(super) ordinary: Vec<String>,
+    pub(super) buffers: Vec<String>,
+    fused: Vec<Vec<String>>,
+}
+
+pub(super) static NAMES: LazyLock<Names> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../../profiles/checkpoints/names.toml")).expect("the tests read this file")
+});
 
 /// Why a tensor was copied as it was. It displays as a short phrase.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,52 +93,9 @@ impl fmt::Display for Skip {
     }
 }
 
-const EMBEDDINGS: [&str; 6] = ["wte", "wpe", "shared", "emb", "tok_emb", "relative_attention_bias"];
-pub(super) const HEADS: [&str; 7] = ["head", "output", "output_layer", "embed_out", "classifier", "score", "lm_head"];
-const ROUTERS: [&str; 3] = ["gate", "shared_expert_gate", "wg"];
-
-/// Projections that a server joins into one matrix, in the spellings of different model families.
-const FUSED: &[&[&str]] = &[
-    &["q_proj", "k_proj", "v_proj", "g_proj", "b_proj", "f_a_proj", "g_a_proj", "output_gate_proj"],
-    &["query", "key", "value"],
-    &["key_proj", "value_proj"],
-    &["wq", "wk", "wv"],
-    &["q", "k", "v"],
-    &["q_lin", "k_lin", "v_lin"],
-    &["to_q", "to_k", "to_v"],
-    &["q_a_proj", "kv_a_proj_with_mqa", "g_proj"],
-    &["wq_a", "wkv"],
-    &["wkv", "wgate"],
-    &["wk", "weights_proj"],
-    &["wq_du", "wk_dv", "wv_dv", "wr_du"],
-    &["in_proj_qkv", "in_proj_z"],
-    &["in_proj_b", "in_proj_a"],
-    &["input_mix_weight_down", "block_inject_weight"],
-    &["gate_proj", "up_proj", "dense_h_to_4h"],
-    &["w1", "w3"],
-    &["fc1", "fc3"],
-    &["wi_0", "wi_1"],
-];
-
-/// Pieces of the names of matrices that hold several projections, which a loader may cut apart.
-const JOINED: [&str; 11] = [
-    "qkv",
-    "query_key_value",
-    "in_proj",
-    "att_proj",
-    "gate_up",
-    "up_gate",
-    "w12",
-    "w13",
-    "weights_in",
-    "ff_proj",
-    "shard_",
-];
-
 /// Whether the name of `module` says that it holds several projections, or a piece of a larger matrix.
 pub(super) fn is_joined(module: &str) -> bool {
-    let last = split(module).1.to_ascii_lowercase();
-    JOINED.iter().any(|piece| last.contains(piece))
+    has_any(split(module).1, &NAMES.joined)
 }
 
 /// Why a module is not quantized by default, if it is not.
@@ -122,11 +103,15 @@ pub(super) fn role(module: &str) -> Option<Skip> {
     let module = module.to_ascii_lowercase();
     let (last, within) = (split(&module).1, |name: &str| module.split('.').any(|part| part == name));
     // Deeper in a model, `proj_out` and `decoder` name ordinary layers.
-    if HEADS.contains(&last) || within("lm_head") || module == "proj_out" || module.ends_with("predictions.decoder") {
+    if is_listed(&NAMES.heads, last)
+        || within("lm_head")
+        || module == "proj_out"
+        || module.ends_with("predictions.decoder")
+    {
         Some(Skip::Head)
-    } else if EMBEDDINGS.contains(&last) || module.contains("embed") {
+    } else if is_listed(&NAMES.embeddings, last) || module.contains("embed") {
         Some(Skip::Embedding)
-    } else if ROUTERS.contains(&last) || within("router") {
+    } else if is_listed(&NAMES.routers, last) || within("router") {
         Some(Skip::Router)
     } else {
         None
@@ -137,7 +122,7 @@ pub(super) fn role(module: &str) -> Option<Skip> {
 /// groups belongs to the first of which another member `exists` beside it.
 pub(super) fn fusion(module: &str, exists: impl Fn((&str, &str)) -> bool) -> (&str, &str) {
     let (parent, last) = split(module);
-    let mut groups = FUSED.iter().filter(|group| group.contains(&last));
-    let group = groups.find(|group| group.iter().any(|&other| other != last && exists((parent, other))));
-    (parent, group.map_or(last, |group| group[0]))
+    let mut groups = NAMES.fused.iter().filter(|group| is_listed(group, last));
+    let group = groups.find(|group| group.iter().any(|other| other != last && exists((parent, other))));
+    (parent, group.map_or(last, |group| &group[0]))
 }

@@ -6,9 +6,8 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::choice::{Configs, Pieces, choose, read_configs, split_stacks};
-use super::config::CONFIG;
-use super::declaration::MARKER_TENSOR;
+use super::choice::{Choice, read_configs};
+use super::declaration::{Hints, MARKER_TENSOR};
 use super::declare::Modules;
 use super::dequantize::write_values;
 use super::dialect::{Dialect, Name, ROWS};
@@ -24,6 +23,7 @@ use super::weight::{Part, Weight, module, split};
 use super::weights::Weights;
 use crate::block::{ScaleRule, ScaledFormat};
 use crate::checkpoint::chunks::{Progress, copy};
+use crate::checkpoint::config::CONFIG;
 use crate::checkpoint::failure::{FileError, Result};
 use crate::checkpoint::output::{self, Sink};
 use crate::checkpoint::safetensors::{Dtype, ShardPlan};
@@ -47,6 +47,8 @@ pub struct QuantizeOptions {
     pub loader: Loader,
     /// Which matrices to quantize. With no `include` glob, their names decide.
     pub selection: Selection,
+    /// Keys of the input's config that are unknown here, and that you know to change no value.
+    pub ignore_key: Vec<String>,
     /// Whether an existing output may be replaced.
     pub replace: bool,
 }
@@ -55,7 +57,20 @@ impl QuantizeOptions {
     /// Options that quantize the usual matrices to `scheme`, as compressed-tensors stores it.
     pub fn new(scheme: ScaledFormat) -> Self {
         let (dialect, loader, selection) = (Dialect::CompressedTensors, Loader::default(), Selection::default());
-        Self { scheme, rule: None, dialect, activations: None, loader, selection, replace: false }
+        Self {
+            scheme,
+            rule: None,
+            dialect,
+            activations: None,
+            loader,
+            selection,
+            ignore_key: Vec::new(),
+            replace: false,
+        }
+    }
+
+    pub(super) fn scheme(&self) -> Result<Scheme> {
+        Scheme::new(self.scheme, self.rule, self.dialect, self.activations.unwrap_or(Activations::None))
     }
 }
 
@@ -77,14 +92,12 @@ pub fn quantize(
     options: &QuantizeOptions,
     progress: &dyn Progress,
 ) -> Result<ScaledReport> {
-    let start = Instant::now();
     run(input.as_ref(), output.as_ref(), options, progress)
-        .map(|report| ScaledReport { elapsed: start.elapsed(), ..report })
 }
 
 fn run(input: &Path, output: &Path, options: &QuantizeOptions, progress: &dyn Progress) -> Result<ScaledReport> {
-    let scheme =
-        Scheme::new(options.scheme, options.rule, options.dialect, options.activations.unwrap_or(Activations::None))?;
+    let (start, hints) = (Instant::now(), Hints { dialect: None, ignored: &options.ignore_key });
+    options.scheme()?;
     if output::is_stream(output) {
         let message = "elements and scales are written side by side, so the output cannot be a pipe or a device";
         return Err(FileError::unsupported(output, message));
@@ -100,21 +113,17 @@ fn run(input: &Path, output: &Path, options: &QuantizeOptions, progress: &dyn Pr
     if options.loader == Loader::Vllm && loaders::drop_mistrals_copy(&mut checkpoint)? {
         report.notes.push("consolidated.safetensors and params.json are left out, since vLLM would prefer them".into());
     }
-    let mut model = Weights::of(checkpoint, None)?;
+    let mut model = Weights::of(checkpoint, hints)?;
     report.warnings = options.selection.check(&model.weights.iter().map(Weight::name).collect::<Vec<_>>())?;
-    let (stackings, configs) = (experts::stackings(&model), read_configs(&model)?);
-    let outcomes = choose(&model, (&stackings, &configs), scheme, &options.selection)?;
-    let pieces = split_stacks(&mut model, (&stackings, &configs), scheme, &outcomes);
+    let choice = Choice::new(&mut model, options)?;
+    let outcomes = &choice.outcomes;
     remove_declarations(&mut model, |number| outcomes[number] != WeightOutcome::Kept(Skip::Quantized))?;
-    configure(&mut model, (&outcomes, &pieces), configs, (scheme, options), &mut report)?;
-    loaders::advise_on_whole((&model, options.loader), &outcomes, &stackings, &mut report)
+    configure(&mut model, &choice, options, &mut report)?;
+    loaders::advise_on_whole((&model, options.loader), outcomes, &choice.stackings, &mut report)
         .map_err(|why| refusal(input, why))?;
 
-    let outputs = Vec::from_iter(outputs(&model, &outcomes, &pieces));
-    let (steps, plans) = plan(&model, scheme, &outputs)?;
-    let encoded =
-        outputs.iter().filter(|(_, outcome)| matches!(outcome, WeightOutcome::Converted(_))).map(|&(weight, _)| weight);
-    let mut encoder = Encoder::new(&model, scheme, encoded, progress);
+    let (steps, plans) = plan(&model, &choice)?;
+    let mut encoder = Encoder::new(&model, &choice, progress);
     let fill = |number: usize, sink: &Sink| {
         let (input, mut rest) = (model.checkpoint.shards()[number].open()?, plans[number].tensors());
         steps[number].iter().try_for_each(|(step, count)| {
@@ -131,7 +140,9 @@ fn run(input: &Path, output: &Path, options: &QuantizeOptions, progress: &dyn Pr
     };
     // Beside scales, a tensor that was copied can look like a part of another dialect.
     let read_back = |staged: Option<&Path>| {
-        let Some((staged, Err(error))) = staged.map(|it| (it, Weights::read(it))) else { return Ok(()) };
+        let Some((staged, Err(error))) = staged.map(|it| (it, Weights::read_as(it, None, hints))) else {
+            return Ok(());
+        };
         let cause = error.to_string().replace(&*staged.to_string_lossy(), &output.to_string_lossy());
         let why = Mention::Command("dequantize") + " could not read the result: " + cause;
         if options.loader == Loader::None {
@@ -141,7 +152,7 @@ fn run(input: &Path, output: &Path, options: &QuantizeOptions, progress: &dyn Pr
         Err(refusal(input, why))
     };
     model.checkpoint.write(output, options.replace, &plans, progress, fill, read_back)?;
-    Ok(report.complete(&model, &outcomes, &plans))
+    Ok(ScaledReport { elapsed: start.elapsed(), ..report }.complete(&model, outcomes, &plans))
 }
 
 fn refusal(path: &Path, why: Obstacle) -> FileError {
@@ -151,33 +162,11 @@ fn refusal(path: &Path, why: Obstacle) -> FileError {
     )
 }
 
-/// The weights of the result, each with the outcome of what it comes from.
-fn outputs<'a>(
-    model: &'a Weights,
-    outcomes: &'a [WeightOutcome],
-    pieces: &'a Pieces,
-) -> impl Iterator<Item = (&'a Weight, WeightOutcome)> {
-    let kept =
-        model.weights.iter().zip(outcomes).enumerate().filter(|(_, (_, outcome))| **outcome != WeightOutcome::Dropped);
-    kept.flat_map(|(number, (weight, &outcome))| {
-        pieces
-            .get(&number)
-            .map_or(std::slice::from_ref(weight), Vec::as_slice)
-            .iter()
-            .map(move |weight| (weight, outcome))
-    })
-}
-
 /// Declares what is quantized in each folder that changes, and refuses what the loader will not take.
-fn configure(
-    model: &mut Weights,
-    (outcomes, pieces): (&[WeightOutcome], &Pieces),
-    mut configs: Configs,
-    (scheme, options): (Scheme, &QuantizeOptions),
-    report: &mut ScaledReport,
-) -> Result<()> {
-    let (root, mut homes) = (model.checkpoint.path(), BTreeMap::<_, Vec<_>>::new());
-    outputs(model, outcomes, pieces).for_each(|output| homes.entry(model.home(output.0)).or_default().push(output));
+fn configure(model: &mut Weights, choice: &Choice, options: &QuantizeOptions, report: &mut ScaledReport) -> Result<()> {
+    let (root, scheme, mut configs) = (model.checkpoint.path(), choice.scheme, read_configs(model)?);
+    let mut homes = BTreeMap::<_, Vec<_>>::new();
+    choice.outputs(model).for_each(|(_, it, outcome)| homes.entry(model.home(it)).or_default().push((it, outcome)));
     homes.retain(|_, weights| {
         weights.iter().any(|(_, outcome)| matches!(outcome, WeightOutcome::Converted(_) | WeightOutcome::Widened(_)))
     });
@@ -223,16 +212,16 @@ fn configure(
 /// For each shard, its steps with the number of tensors that each writes, and the layout of those tensors.
 type Plan<'a> = (Vec<Vec<(Step<'a>, usize)>>, Vec<ShardPlan>);
 
-fn plan<'a>(model: &Weights, scheme: Scheme, outputs: &[(&'a Weight, WeightOutcome)]) -> Result<Plan<'a>> {
-    let shards = model.checkpoint.shards();
+fn plan<'a>(model: &'a Weights, choice: &'a Choice) -> Result<Plan<'a>> {
+    let (shards, scheme) = (model.checkpoint.shards(), choice.scheme);
     let (mut steps, mut layouts) = (Vec::from_iter(shards.iter().map(|_| Vec::new())), vec![Vec::new(); shards.len()]);
     let mut add = |shard: usize, step, tensors: Vec<_>| {
         steps[shard].push((step, tensors.len()));
         layouts[shard].extend(tensors);
     };
-    let taken: HashSet<_> = outputs.iter().map(|(weight, _)| (model.home(weight), weight.name())).collect();
+    let taken: HashSet<_> = choice.outputs(model).map(|(_, weight, _)| (model.home(weight), weight.name())).collect();
     let mut seen = HashSet::new();
-    for &(weight, outcome) in outputs {
+    for (_, weight, outcome) in choice.outputs(model) {
         let (name, shard) = (weight.name(), weight.shard());
         let is_taken = |other: &String| other != name && taken.contains(&(model.home(weight), other.as_str()));
         let refuse = |why: String| Err(FileError::unsupported(model.path(weight), leave_out(why)));
@@ -243,8 +232,8 @@ fn plan<'a>(model: &Weights, scheme: Scheme, outputs: &[(&'a Weight, WeightOutco
         match outcome {
             WeightOutcome::Converted(_) => {
                 // Any reader would take a tensor so named for a part of this one.
-                let parts = ROWS.iter().flat_map(|row| row.scale_names().chain([row.elements]));
-                let parts = parts.filter(|part| part.0.contains('*')).filter_map(|part| part.of(name));
+                let parts = ROWS.iter().flat_map(|row| row.scale_names().chain([&row.elements]));
+                let parts = parts.filter(|part| part.has_star()).filter_map(|part| part.of(name));
                 if let Some(part) = parts.into_iter().find(is_taken) {
                     return refuse(format!("tensor '{name}' cannot be quantized beside '{part}';"));
                 }
@@ -264,7 +253,7 @@ fn plan<'a>(model: &Weights, scheme: Scheme, outputs: &[(&'a Weight, WeightOutco
                 }
             }
         }
-        let marker = Name(MARKER_TENSOR).of(name).filter(|_| scheme.writer.declaration == Declaration::Markers);
+        let marker = Name::new(MARKER_TENSOR).of(name).filter(|_| scheme.writer.declaration == Declaration::Markers);
         if let Some((marker, word)) = marker.filter(|marker| !is_taken(marker)).zip(word) {
             let text = format!(r#"{{"format": "{word}"}}"#);
             let tensor = (marker, Dtype::U8, vec![text.len()]);

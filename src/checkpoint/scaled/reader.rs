@@ -12,6 +12,7 @@ use crate::checkpoint::input::Input;
 use crate::checkpoint::safetensors::Shard;
 use crate::format::Format;
 use crate::packed::{Layout, PackedSlice, PackedSliceMut};
+use crate::scalar::{Context, Flags, Float, Rounded};
 use crate::vector::in_default_state;
 
 /// One thread's buffers for a [`WeightReader`].
@@ -194,7 +195,7 @@ impl<'a> WeightReader<'a> {
             scales
         } else {
             let run = ((matrix * down as u64 + (row / height) as u64) * across as u64, taken.div_ceil(height) * across);
-            load(self.scale_input(), &scaling.scales, format.scale(), run, &mut stored.scales)?
+            self.scales(scaling, run, &mut stored.scales)?
         };
         let run = (start, taken * columns);
         let elements = load(&self.data, &self.weight.data, format.element(), run, &mut stored.elements)?;
@@ -252,6 +253,24 @@ impl<'a> WeightReader<'a> {
         Ok(Arc::clone(latest.insert(Arc::new(Matrix { number, elements, scales }))))
     }
 
+    /// Reads a run of scales, which a file may hold exactly in a wider float.
+    fn scales<'b>(&self, scaling: &Scaling, run: (u64, usize), buffer: &'b mut Buffer) -> Result<&'b mut [u8]> {
+        let (input, tensor, format) = (self.scale_input(), &scaling.scales.tensor, scaling.format.scale());
+        let wide = tensor.format().unwrap_or(format);
+        let bytes = load(input, &scaling.scales, wide, run, buffer)?;
+        let (from, to) = (wide.bits() as usize / 8, format.bits() as usize / 8);
+        for index in (0..run.1).take_while(|_| wide != format) {
+            let code = bytes[index * from..][..from].iter().rfold(0, |code, &byte| code << 8 | u128::from(byte));
+            let (stored, scale) = (Float::from_bits(wide, code), Context::new(format));
+            let Rounded { value, flags: Flags::NONE } = scale.convert(stored) else {
+                let message = format!("tensor {tensor} holds {stored}, which is no scale of {}", scaling.format);
+                return Err(FileError::invalid(input.path(), message));
+            };
+            bytes[index * to..][..to].copy_from_slice(&value.to_bits().to_le_bytes()[..to]);
+        }
+        Ok(&mut bytes[..run.1 * to])
+    }
+
     fn scale_input(&self) -> &Input {
         self.scales.as_ref().expect("a scaled weight's scales are open")
     }
@@ -261,13 +280,12 @@ impl<'a> WeightReader<'a> {
         scaling: &Scaling,
         target: Target,
         (matrix, rows, columns): (u64, usize, usize),
-        (elements, scales): (&mut [u8], &[u8]),
+        (elements, scales): (&[u8], &[u8]),
         output: &mut [u8],
     ) -> Result<()> {
         let (format, count) = (scaling.format, rows * columns);
-        if scaling.row.high_nibble_first {
-            swap_nibbles(elements);
-        }
+        let swapped = &mut Buffer::default();
+        let elements = if scaling.row.high_nibble_first { swap_nibbles(elements, swapped) } else { elements };
         let elements = PackedSlice::new(elements, Layout::Packed.of(format.element()), count)?;
         let mut output =
             PackedSliceMut::new(&mut output[..count * target.size()], Layout::Packed.of(target.format), count)?;
@@ -284,19 +302,20 @@ impl<'a> WeightReader<'a> {
 }
 
 fn tensor_scales(shards: &[Shard], scaling: &Scaling) -> Result<Vec<TensorScale>> {
-    let (Some(Part { shard, tensor }), Some((_, direction))) = (&scaling.tensor_scale, scaling.row.tensor_scale) else {
+    let (Some(Part { shard, tensor }), Some((_, direction))) = (&scaling.tensor_scale, &scaling.row.tensor_scale)
+    else {
         return Ok(Vec::from_iter(scaling.format.has_tensor_scale().then_some(TensorScale::Multiplier(1.0))));
     };
     let (input, mut stored) = (shards[*shard].open()?, vec![0.0_f32; tensor.elements as usize]);
     input.read_exact_at(tensor.offset, bytemuck::cast_slice_mut(&mut stored))?;
     let convert = |stored: f32| {
         let range = || scaling.format.element().largest().to_f32() * scaling.format.scale().largest().to_f32();
-        let scale = if direction == Direction::Amax { stored / range() } else { stored };
+        let scale = if *direction == Direction::Amax { stored / range() } else { stored };
         if !(scale > 0.0 && scale.is_finite()) {
             let message = format!("tensor '{}' is {stored}, but a scale must be positive and finite", tensor.name);
             return Err(FileError::invalid(input.path(), message));
         }
-        Ok(if direction == Direction::Divides { TensorScale::Divisor(scale) } else { TensorScale::Multiplier(scale) })
+        Ok(if *direction == Direction::Divides { TensorScale::Divisor(scale) } else { TensorScale::Multiplier(scale) })
     };
     in_default_state(|| stored.into_iter().map(convert).collect())
 }

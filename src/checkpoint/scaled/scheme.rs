@@ -1,10 +1,11 @@
 //! What `quantize` is to write: a format, the row of the table that stores it, and the habits of its dialect.
 
 use super::dialect::{Axes, Dialect, Name, ROWS, Row, is_power_of_two};
-use super::weight::{Weight, block_bytes, group_size};
+use super::experts::is_convolution;
+use super::weight::{Scaling, Weight, block_bytes, group_size};
 use crate::block::{BlockShape, ScaleRule, ScaledFormat};
 use crate::checkpoint::failure::{FileError, Result};
-use crate::checkpoint::safetensors::{Dtype, dtype_of};
+use crate::checkpoint::safetensors::{Dtype, Tensor, dtype_of};
 use crate::error::ErrorKind;
 use crate::format::Format;
 use crate::keyword::keyword_enum;
@@ -79,13 +80,18 @@ impl Writer {
     /// Each format that it writes, with its row and the word that declares it.
     fn formats(&self) -> impl Iterator<Item = (ScaledFormat, &'static Row, &'static str)> {
         let rows = ROWS.iter().filter(|row| row.dialects[0] == self.dialect);
-        let all = rows.flat_map(|row| row.formats.iter().map(move |&(format, word)| (format, row, word)));
-        all.filter(|(.., word)| !word.is_empty())
+        let all = rows.flat_map(|row| row.formats.iter().map(move |&format| (format, row)));
+        all.filter_map(|(format, row)| Some((format, row, row.words.get(&format.to_string())?.as_str())))
     }
 
     /// The format and the word that declare `weight`, if it is stored as this dialect would write it.
     pub(super) fn declares(&self, weight: &Weight) -> Option<(ScaledFormat, &'static str)> {
-        let scaling = weight.scaling.as_ref()?;
+        let is_usual = |it: &&Scaling| {
+            let Tensor { name, dtype, .. } = &it.scales.tensor;
+            it.row.scales.of(weight.name()).as_ref() == Some(name)
+                && dtype.bitsize() == it.format.scale().bits() as usize
+        };
+        let scaling = weight.scaling.as_deref().filter(is_usual)?;
         let is_alike = |format: ScaledFormat| {
             (format.element(), format.block()) == (scaling.format.element(), scaling.format.block())
         };
@@ -95,7 +101,7 @@ impl Writer {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Scheme {
+pub(in crate::checkpoint) struct Scheme {
     /// The format as files hold it.
     pub(super) stored: ScaledFormat,
     /// The same with its rule. Where that makes powers of two of `f32` scales, they are exponents until they are written.
@@ -164,7 +170,7 @@ impl Scheme {
     }
 
     /// The tensors that store a matrix or a stack: its elements, its scales, and perhaps a tensor scale.
-    pub(super) fn parts(self, weight: &Weight) -> Vec<(String, Dtype, Vec<usize>)> {
+    pub fn parts(self, weight: &Weight) -> Vec<(String, Dtype, Vec<usize>)> {
         let Self { stored: format, row, .. } = self;
         let (stack, &[rows, columns]) = weight.shape().split_last_chunk().expect("a matrix has two axes");
         let (rows, columns) = if self.transposes() { (columns, rows) } else { (rows, columns) };
@@ -173,16 +179,20 @@ impl Scheme {
             Axes::Rows | Axes::Columns => vec![rows, columns * format.element().bits() as usize / 8],
             Axes::Blocks | Axes::TransposedBlocks => vec![rows, columns / group_size(format), block_bytes(format)],
         };
-        let scalars = || if stack.is_empty() { self.writer.scalar } else { stack }.to_vec();
+        let scalars = || if stack.is_empty() || is_convolution(weight) { self.writer.scalar } else { stack }.to_vec();
         let scales = match format.block() {
             BlockShape::Tensor => scalars(),
+            _ if is_convolution(weight) => [&stack[..1], &vec![1; stack.len() + 1]].concat(),
             _ => [stack, &row.scale_shape(format, rows, columns)].concat(),
         };
-        let whole =
-            row.tensor_scale.filter(|_| format.has_tensor_scale()).map(|(name, _)| (name, Dtype::F32, scalars()));
+        let whole = row
+            .tensor_scale
+            .as_ref()
+            .filter(|_| format.has_tensor_scale())
+            .map(|(name, _)| (name, Dtype::F32, scalars()));
         let parts = [
-            (row.elements, row.carrier.unwrap_or(dtype(format.element())), [stack, &elements].concat()),
-            (row.scales, dtype(format.scale()), scales),
+            (&row.elements, row.carrier.unwrap_or(dtype(format.element())), [stack, &elements].concat()),
+            (&row.scales, dtype(format.scale()), scales),
         ];
         let named =
             |(name, dtype, shape)| (Name::of(name, weight.name()).expect("written parts have a `*`"), dtype, shape);

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use super::account::{self, is_narrow};
-use super::declaration::{Declared, is_marker};
-use super::dialect::Dialect;
+use super::declaration::{Declared, Hints, is_marker};
 use super::reader::WeightReader;
 use super::recognise::Folder;
 use super::weight::{Part, Weight, is_narrow_float};
@@ -28,16 +27,16 @@ impl Weights {
     /// Reads the headers of a safetensors file or a folder. A missing or misshapen scale is an error, and
     /// so is a scale, marker or config key of an unknown dialect.
     pub fn read(path: &Path) -> Result<Self> {
-        Self::read_as(path, None, None)
+        Self::read_as(path, None, Hints::default())
     }
 
-    /// As [`read`](Self::read), leaving out an `output` that lies within, and in the user's `dialect` if they named one.
-    pub(super) fn read_as(path: &Path, output: Option<&Path>, dialect: Option<Dialect>) -> Result<Self> {
-        Self::of(Checkpoint::read(path, output)?, dialect)
+    /// As [`read`](Self::read), leaving out an `output` that lies within, and with the user's `hints`.
+    pub(in crate::checkpoint) fn read_as(path: &Path, output: Option<&Path>, hints: Hints) -> Result<Self> {
+        Self::of(Checkpoint::read(path, output)?, hints)
     }
 
-    pub(super) fn of(checkpoint: Checkpoint, dialect: Option<Dialect>) -> Result<Self> {
-        Ok(Self { weights: find_weights(&checkpoint, dialect)?, checkpoint })
+    pub(super) fn of(checkpoint: Checkpoint, hints: Hints) -> Result<Self> {
+        Ok(Self { weights: find_weights(&checkpoint, hints)?, checkpoint })
     }
 
     /// The files.
@@ -72,7 +71,7 @@ impl Weights {
 
 /// Stops a job that knows nothing of scales, unless its `selection` leaves every scaled tensor alone.
 pub(in crate::checkpoint) fn refuse_scaled(checkpoint: &Checkpoint, selection: &Selection) -> Result<()> {
-    let weights = find_weights(checkpoint, None).map_err(|error| match error {
+    let weights = find_weights(checkpoint, Hints::default()).map_err(|error| match error {
         FileError::Failed(error) => {
             let message = Message::from(error) + ". A cast applies no scales, and " + Mention::Command("dequantize");
             FileError::new(ErrorKind::Unsupported, message + " refuses this too")
@@ -107,7 +106,7 @@ pub(super) fn is_mistrals(path: &Path) -> bool {
     path.file_name().unwrap_or_default().to_string_lossy().starts_with("consolidated")
 }
 
-fn find_weights(checkpoint: &Checkpoint, dialect: Option<Dialect>) -> Result<Vec<Weight>> {
+fn find_weights(checkpoint: &Checkpoint, hints: Hints) -> Result<Vec<Weight>> {
     let (shards, is_folder) = (checkpoint.shards(), checkpoint.path().is_dir());
     let mut homes = BTreeMap::<_, Vec<_>>::new();
     for (number, shard) in shards.iter().enumerate() {
@@ -116,7 +115,7 @@ fn find_weights(checkpoint: &Checkpoint, dialect: Option<Dialect>) -> Result<Vec
     let mut weights = Vec::new();
     for (home, members) in homes {
         let has_config = is_folder || has_model_name(&shards[members[0]]);
-        weights.extend(read_folder(shards, &members, has_config.then_some(home), dialect)?);
+        weights.extend(read_folder(shards, &members, has_config.then_some(home), hints)?);
     }
     if !is_folder {
         check_alone(checkpoint.path(), &weights)?;
@@ -126,18 +125,13 @@ fn find_weights(checkpoint: &Checkpoint, dialect: Option<Dialect>) -> Result<Vec
 }
 
 /// The weights in the shards `members`, which are one model, with its configs in `home` if it has any.
-fn read_folder(
-    shards: &[Shard],
-    members: &[usize],
-    home: Option<&Path>,
-    dialect: Option<Dialect>,
-) -> Result<Vec<Weight>> {
+fn read_folder(shards: &[Shard], members: &[usize], home: Option<&Path>, hints: Hints) -> Result<Vec<Weight>> {
     let tensors = members.iter().flat_map(|&shard| shards[shard].tensors().iter().map(move |tensor| (shard, tensor)));
     let parts = Vec::from_iter(tensors.map(|(shard, tensor)| Part { shard, tensor: tensor.clone() }));
 
     // Without a narrow tensor, a declaration is left over from other weights, and has nothing to apply to.
     let declared = if parts.iter().any(|part| is_narrow(&part.tensor)) {
-        Declared::read((shards, members), &parts, home, dialect)?
+        Declared::read((shards, members), &parts, home, hints)?
     } else {
         Declared::default()
     };
@@ -156,6 +150,10 @@ fn read_folder(
     let mut names = HashSet::new();
     if let Some(weight) = found.iter().find(|weight| !names.insert((weight.shard(), weight.name()))) {
         return fault(weight, "is stored twice, in different forms");
+    }
+    if let Some((said, weight)) = declared.contradiction(&found, hints.ignored) {
+        let format = weight.scaled_format().expect("only a scaled weight is described");
+        return fault(weight, &format!("is {format} {:?}, but is declared with {said}", weight.shape));
     }
     account::check_plain(&folder, &found).map(|()| found)
 }

@@ -7,7 +7,7 @@ mod llvm;
 mod names;
 mod row;
 mod shader;
-mod spirv;
+pub(super) mod spirv;
 mod stablehlo;
 mod tosa;
 

@@ -12,7 +12,7 @@ use crate::format;
 use crate::ops::Operation::*;
 use crate::scalar::{Class, Context, Flags, Float};
 
-pub(super) const DIALECT: Dialect = Dialect {
+pub(in crate::fold) const DIALECT: Dialect = Dialect {
     rows: ROWS,
     constant: "spirv.Constant",
     complex_constant: None,

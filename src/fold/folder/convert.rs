@@ -55,7 +55,7 @@ impl Call<'_> {
             Some(format) => match operand.float(format, index, part) {
                 x if to == Part::BOOLEAN => Ok((!x.is_zero()).into()),
                 x if to.format().is_some() => steps.apply(Operation::Convert, &[x]).map(Code::from),
-                x => self.to_integer(steps, x, to.reads_signed()),
+                x => self.integer_of(steps, x, to.reads_signed()),
             },
         };
         self.map(|steps, index| match from.complex && self.form.complex {
@@ -75,7 +75,7 @@ impl Call<'_> {
                 let nearest = Self { attributes, ..*self };
                 self.map_scalars(|steps, index| {
                     let x = operand.float(format, index, 0);
-                    self.check_defined(steps, &[x]).and_then(|()| nearest.to_integer(steps, x, to.reads_signed()))
+                    self.check_defined(steps, &[x]).and_then(|()| nearest.integer_of(steps, x, to.reads_signed()))
                 })
             }
         }
@@ -127,7 +127,7 @@ impl Call<'_> {
     }
 
     /// Toward zero, unless the operation has a rounding mode. Out of range there is no value, unless it saturates.
-    pub(super) fn to_integer(&self, steps: &mut Steps, x: Float, signed: bool) -> Step<Code> {
+    pub(super) fn integer_of(&self, steps: &mut Steps, x: Float, signed: bool) -> Step<Code> {
         let (bits, rounding) = (self.form.part.width(), self.attributes.rounding.unwrap_or(Round::TowardZero));
         let (value, flags) = if bits > 128 {
             // No finite float needs more bits than this.

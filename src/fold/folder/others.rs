@@ -118,7 +118,7 @@ impl Call<'_> {
             }),
             Function::ToSigned(_) | Function::ToUnsigned(_) => self.map_scalars(|steps, index| {
                 let [x] = self.parts(steps, index)?;
-                self.to_integer(steps, x, operation == Operation::ToSigned)
+                self.integer_of(steps, x, operation == Operation::ToSigned)
             }),
             Function::ComplexUnary(f) => self.map(|steps, index| {
                 let [a, b] = self.parts(steps, index)?;

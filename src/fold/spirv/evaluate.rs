@@ -252,13 +252,13 @@ impl<'a> Evaluation<'a> {
 #[cfg(test)]
 mod tests {
     use super::InstructionSet::{Core, Glsl, OpenCl};
-    use crate::fold::dialects::DIALECTS;
+    use crate::fold::dialects::spirv::DIALECT;
 
     #[test]
     fn every_name_in_the_table_is_an_instruction_of_the_specification() {
         let known = [Core, Glsl, OpenCl].into_iter().flat_map(|set| (0..10_000).filter_map(move |it| set.find(it)));
         let reached: alloc::vec::Vec<&str> = known.map(|known| known.row.name).collect();
-        for row in DIALECTS.iter().filter(|dialect| dialect.has_execution_modes).flat_map(|dialect| dialect.rows) {
+        for row in DIALECT.rows {
             assert!(reached.contains(&row.name), "{}", row.name);
         }
     }

@@ -1,0 +1,124 @@
+//! Converting a model in memory, a chunk at a time, and measuring the result as `compare` would.
+
+use std::sync::{Mutex, PoisonError};
+
+use super::report::{Conversion, TensorForecast};
+use crate::array::{Workers, grow};
+use crate::block::ScaledFormat;
+use crate::bulk::Cast;
+use crate::checkpoint::chunks::{Progress, advance};
+use crate::checkpoint::compare::difference::{Difference, Range, Run};
+use crate::checkpoint::compare::values::{DoubleReader, Scratch};
+use crate::checkpoint::failure::Result;
+use crate::checkpoint::safetensors::Dtype;
+use crate::checkpoint::scaled::{Choice, Chunk, Encoder, QuantizeOptions, ReadBuffers, Weight, WeightOutcome, Weights};
+use crate::checkpoint::select::Selection;
+use crate::format::Format;
+
+/// What becomes of each weight, in the model's order.
+pub(super) fn of(
+    model: &mut Weights,
+    scheme: Conversion,
+    selection: &Selection,
+    progress: &dyn Progress,
+) -> Result<Vec<TensorForecast>> {
+    match scheme {
+        Conversion::Quantize(format) => quantized(model, format, selection, progress),
+        Conversion::Cast(format) => {
+            let forecast = |weight: &Weight| {
+                if weight.format().is_none() || weight.dtype() == Dtype::C64 || !selection.contains(weight.name()) {
+                    advance(progress, weight.stored_bytes() as usize)?;
+                    return Ok(TensorForecast { bytes: weight.stored_bytes(), difference: None });
+                }
+                let bytes = weight.values().saturating_mul(format.bits().into()).div_ceil(8);
+                Ok(TensorForecast { bytes, difference: Some(cast(model, weight, format, progress)?) })
+            };
+            model.weights().iter().map(forecast).collect()
+        }
+    }
+}
+
+/// The chunks are summed in order, whichever thread took each.
+fn total<Place: Ord + Copy>(mut parts: Vec<(Place, Difference)>) -> Difference {
+    parts.sort_by_key(|&(place, _)| place);
+    parts.into_iter().map(|(_, part)| part).fold(Difference::NONE, Difference::and)
+}
+
+fn cast(model: &Weights, weight: &Weight, format: Format, progress: &dyn Progress) -> Result<Difference> {
+    let (reader, mut parts) = (DoubleReader::open(model, weight)?, Vec::new());
+    let round = Cast::new(Format::F64, format).with_store(Format::F64);
+    let measure = |(run, scratch, own): &mut (Run, Scratch, Vec<_>), (start, count)| {
+        reader.read(start, count, &mut run.a, scratch)?;
+        round.run(&run.a.nearest[..], grow(&mut run.b.nearest, count)?)?;
+        own.push((start, run.measure(Range::of(format))));
+        advance(progress, weight.stored_in((start, count)))
+    };
+    Workers::PARALLEL.run(weight.runs(), measure, |(.., own)| parts.extend(own))?;
+    Ok(total(parts))
+}
+
+fn quantized(
+    model: &mut Weights,
+    format: ScaledFormat,
+    selection: &Selection,
+    progress: &dyn Progress,
+) -> Result<Vec<TensorForecast>> {
+    let mut options = QuantizeOptions::new(format);
+    options.selection = selection.clone();
+    let choice = Choice::new(model, &options)?;
+    let (mut encoder, spare) = (Encoder::new(model, &choice, progress), Mutex::new(Vec::new()));
+    let mut all = vec![TensorForecast { bytes: 0, difference: None }; model.weights().len()];
+    let spare = || spare.lock().unwrap_or_else(PoisonError::into_inner);
+    for (number, weight, outcome) in choice.outputs(model) {
+        let forecast = &mut all[number];
+        if !matches!(outcome, WeightOutcome::Converted(_)) {
+            let is_widened = matches!(outcome, WeightOutcome::Widened(_));
+            forecast.bytes += if is_widened { 4 * weight.values() } else { weight.stored_bytes() };
+            advance(progress, weight.stored_bytes() as usize)?;
+            continue;
+        }
+        for (_, dtype, shape) in choice.scheme.parts(weight) {
+            forecast.bytes += shape.iter().fold(dtype.bitsize() as u64, |bits, &extent| bits * extent as u64) / 8;
+        }
+        let parts = Mutex::new(Vec::new());
+        encoder.encode(weight, &|chunk, _| {
+            let mut buffers = spare().pop().unwrap_or_default();
+            let part = (chunk.place, measure(weight, format, &chunk, &mut buffers)?);
+            parts.lock().unwrap_or_else(PoisonError::into_inner).push(part);
+            spare().push(buffers);
+            Ok(())
+        })?;
+        let difference = total(parts.into_inner().unwrap_or_else(PoisonError::into_inner));
+        forecast.difference = Some(forecast.difference.unwrap_or(Difference::NONE).and(difference));
+    }
+    Ok(all)
+}
+
+/// A chunk's values before and after, its elements, and one piece of it as doubles.
+type Buffers = ([Vec<f32>; 3], Run);
+
+fn measure(weight: &Weight, format: ScaledFormat, chunk: &Chunk, (singles, run): &mut Buffers) -> Result<Difference> {
+    /// So many doubles stay in the processor's own cache.
+    const PIECE: usize = 4096;
+    let ((plain, values), (rows, columns)) = (chunk.values, chunk.size);
+    let [before, after, elements] = singles.each_mut().map(|buffer| grow(buffer, rows * columns));
+    let (before, after, elements) = (before?, after?, elements?);
+    Cast::new(plain, Format::F32).run(&values, before)?;
+    Cast::new(format.element(), Format::F32).run(&chunk.elements, elements)?;
+    chunk.dequantizer.dequantize(&chunk.elements, &chunk.scales, after)?;
+    let (widen, largest) = (Cast::new(Format::F32, Format::F64), format.element().largest().to_f64());
+    let mut difference = Difference::NONE;
+    for (number, before) in before.chunks(PIECE).enumerate() {
+        let (start, count) = (number * PIECE, before.len());
+        run.a.nearest.resize(count, 0.0);
+        run.b.nearest.resize(count, 0.0);
+        widen.run(before, &mut run.a.nearest[..])?;
+        widen.run(&after[start..][..count], &mut run.b.nearest[..])?;
+        if weight.dtype() == Dtype::F64 {
+            let (first, doubles) = (chunk.place.1 * columns as u64 + start as u64, &mut run.a.nearest);
+            chunk.reader.read_as(Format::F64, first, bytemuck::cast_slice_mut(doubles), &mut ReadBuffers::default())?;
+        }
+        difference = difference.and(run.measure(Range::Scaled { elements: &elements[start..][..count], largest }));
+    }
+    Ok(difference)
+}
