@@ -585,7 +585,7 @@ enum ef_status ef_checker_run(const struct ef_checker *checker,
 // The `EF_ABI_VERSION` of the library that is loaded.
 uint32_t ef_abi_version(void);
 
-// The release of the library that is loaded, such as `0.2.0`.
+// The release of the library that is loaded, such as `0.3.0`.
 const char *ef_version(void);
 
 // Gives the names of all `formats`, `operations`, `profiles`, `units` or `schemes`, each with a newline after it.

@@ -17,7 +17,7 @@ pub extern "C" fn ef_abi_version() -> u32 {
     EF_ABI_VERSION
 }
 
-/// The release of the library that is loaded, such as `0.2.0`.
+/// The release of the library that is loaded, such as `0.3.0`.
 #[unsafe(no_mangle)]
 pub extern "C" fn ef_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()

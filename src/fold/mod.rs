@@ -14,10 +14,11 @@ mod spirv;
 mod steps;
 pub(crate) mod text;
 
-#[cfg(not(feature = "std"))]
-use alloc::collections::BTreeMap as Map;
 #[cfg(feature = "std")]
 use std::collections::HashMap as Map;
+
+#[cfg(not(feature = "std"))]
+use hashbrown::HashMap as Map;
 
 pub use attributes::Attributes;
 pub use constant::Constant;
