@@ -22,7 +22,7 @@ pub fn conversion(name: &str, rule: Option<ScaleRule>) -> Result<crate::checkpoi
         (Ok(_), _) => scaled_format(name, rule).map(Into::into),
         (_, Ok(named)) => Ok(named.format().into()),
         (Err(scheme), Err(plain)) => {
-            Err(crate::Error::new(scheme.kind(), format!("{scheme}. Nor is it a plain format: {plain}")))
+            Err(crate::error::Error::new(scheme.kind(), format!("{scheme}. Nor is it a plain format: {plain}")))
         }
     }
 }

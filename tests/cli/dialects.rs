@@ -353,11 +353,12 @@ fn deepseek_v4_no_longer_declares_four_bits_for_experts_that_have_eight() {
     let declaration = json!({ "quant_method": "fp8", "expert_dtype": "fp4" });
     let old = json!({ "model_type": "deepseek_v4", "expert_dtype": "fp4", "quantization_config": declaration });
     sandbox.write("in/config.json", old.to_string());
-    for selection in ["", "--include experts.*"] {
-        sandbox.ok(&format!("quantize in out --force --scheme fp8-block --dialect deepseek --loader vllm {selection}"));
-        let new = config(&sandbox, "out");
-        assert_eq!((&new["expert_dtype"], new["quantization_config"].get("expert_dtype")), (&json!("fp8"), None));
-    }
+    let options = "--scheme fp8-block --dialect deepseek --loader vllm";
+    sandbox.fails(&format!("quantize in out {options}"), "is mxfp4 already");
+    sandbox.ok("dequantize in plain");
+    sandbox.ok(&format!("quantize plain out {options}"));
+    let new = config(&sandbox, "out");
+    assert_eq!((&new["expert_dtype"], new["quantization_config"].get("expert_dtype")), (&json!("fp8"), None));
 }
 
 #[test]
@@ -379,8 +380,8 @@ fn dynamic_activations_follow_the_blocks() {
 #[test]
 fn quantizing_again_gives_the_bytes_of_two_steps() {
     let values = |row, column| value(row, column, 8) * (1.0 + (row * column % 11) as f32 / 9.0);
-    let schemes = ["nvfp4 --dialect comfyui", "fp8-block --dialect deepseek", "fp8-tensor", "mxfp4", "nvfp4"];
-    for (first, second) in schemes.iter().zip(schemes.iter().cycle().skip(1)).chain([(&schemes[0], &schemes[0])]) {
+    let schemes = ["fp8-block --dialect deepseek", "fp8-tensor", "nvfp4 --dialect comfyui", "mxfp4", "nvfp4"];
+    for (first, second) in schemes.iter().zip(&schemes[1..]).chain([(&schemes[2], &schemes[2])]) {
         let sandbox = quantized(values, first);
         sandbox.ok(&format!("quantize out one --scheme {second}"));
         sandbox.ok("dequantize out plain --to f32");

@@ -51,7 +51,7 @@ fn a_function_with_an_effect_or_no_body_stays() {
 #[test]
 fn an_unknown_operation_on_constants_is_a_stop() {
     let folded = Folder::new()
-        .fold_text("%c = arith.constant 2.0 : f32 %a = my.first %c : f32 %b = my.second %a : f32")
+        .fold_text("%c = arith.constant 2.0 : f32\n%a = my.first %c : f32\n%b = my.second %a : f32")
         .unwrap();
     assert_eq!(Vec::from_iter(folded.stops().iter().map(|it| it.operation())), ["my.first"]);
 }

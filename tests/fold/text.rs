@@ -131,7 +131,7 @@ fn an_ambiguity_leaves_the_operation() {
         ("%a = spirv.FConvert %c {fp_rounding_mode = #spirv.fp_rounding_mode<RTO>} : f32 to f16", Unsupported, "fp_"),
         ("%a = arith.truncf %c upward {roundingmode = 1 : i32} : f32 to f16", Unsupported, "roundingmode"),
         ("%a = arith.truncf %c {roundingmode = 5 : i32} : f32 to f16", Unsupported, "roundingmode"),
-        ("%a = arith.negf %c fastmath<novel> : f32", Unsupported, "syntax"),
+        ("%a = arith.negf %c fastmath<novel> : f32", Unsupported, "attribute fastmath"),
         ("%a = arith.negf %c flush : f32", Unsupported, "syntax"),
         ("%a = arith.negf %c : f32 to f32", Unsupported, "syntax"),
         ("%a, %b = arith.negf %c : f32", Unsupported, "syntax"),

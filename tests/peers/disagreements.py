@@ -17,7 +17,8 @@ SINGLES = {"NaN": 0x7FC00000, "-NaN": 0xFFC00000, "signalling NaN": 0x7FA00000} 
 def cases():
     for target in DTYPES:
         for label, code in SINGLES.items():
-            yield "f32", label, code, target
+            if not target.startswith("f6"):
+                yield "f32", label, code, target
     for source in DTYPES:
         if np.dtype(DTYPES[source]).itemsize == 1 and np.isnan(nan := np.array([np.nan], DTYPES[source])):
             yield source, "NaN", nan.view(np.uint8)[0], "f32"
@@ -40,7 +41,11 @@ def table():
                 answers.add(theirs[0])
             cells.append(cell(theirs, target) + " †" * int(is_fault) if cast else "")
         if len(answers) > 1:
-            rows.append([f"{source} → {target}", label, cell(run(inputs, source, target)[:1], target), *cells])
+            row = [f"{source} → {target}", label, cell(run(inputs, source, target)[:1], target), *cells]
+            if same := [other for other in rows if (other[0], other[2:]) == (row[0], row[2:])]:
+                same[0][1] += f", {label}"
+            else:
+                rows.append(row)
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 

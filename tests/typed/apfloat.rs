@@ -25,7 +25,7 @@ fn answers<T: FloatConvert<N>, N: Float>(a: u128, b: u128, mode: Round) -> Vec<S
         x.round_to_integral(mode),
         x.next_up(),
         x.next_down(),
-        T::from_i128_r(b as i128 - 99, mode),
+        T::from_i128_r((b as i128).wrapping_sub(99), mode),
     ];
     let mut all =
         Vec::from_iter(results.map(|StatusAnd { value, status }| format!("{:X} {status:?}", value.to_bits())));

@@ -2,18 +2,19 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use super::magnitudes::short_runs;
 use super::report::{Conversion, TensorForecast};
 use crate::array::{Workers, grow};
 use crate::block::ScaledFormat;
 use crate::bulk::Cast;
-use crate::checkpoint::chunks::{Progress, advance};
+use crate::checkpoint::chunks::{Buffer, Progress, advance};
 use crate::checkpoint::compare::difference::{Difference, Range, Run};
-use crate::checkpoint::compare::values::{DoubleReader, Scratch};
 use crate::checkpoint::failure::Result;
 use crate::checkpoint::safetensors::Dtype;
 use crate::checkpoint::scaled::{Choice, Chunk, Encoder, QuantizeOptions, ReadBuffers, Weight, WeightOutcome, Weights};
 use crate::checkpoint::select::Selection;
 use crate::format::Format;
+use crate::packed::{Layout, PackedSlice, PackedSliceMut};
 
 /// What becomes of each weight, in the model's order.
 pub(super) fn of(
@@ -45,15 +46,25 @@ fn total<Place: Ord + Copy>(mut parts: Vec<(Place, Difference)>) -> Difference {
 }
 
 fn cast(model: &Weights, weight: &Weight, format: Format, progress: &dyn Progress) -> Result<Difference> {
-    let (reader, mut parts) = (DoubleReader::open(model, weight)?, Vec::new());
-    let round = Cast::new(Format::F64, format).with_store(Format::F64);
-    let measure = |(run, scratch, own): &mut (Run, Scratch, Vec<_>), (start, count)| {
-        reader.read(start, count, &mut run.a, scratch)?;
-        round.run(&run.a.nearest[..], grow(&mut run.b.nearest, count)?)?;
+    let source = if weight.dtype() == Dtype::F64 { Format::F64 } else { Format::F32 };
+    let (reader, mut parts) = (model.open(weight)?, Vec::new());
+    let [widen, round, back] =
+        [(source, Format::F64), (source, format), (format, Format::F64)].map(|(from, to)| Cast::new(from, to));
+    let (wide, narrow) = (Layout::Native.of(source), Layout::Native.of(format));
+    let measure = |(run, (values, codes, scratch), own): &mut (Run, (Buffer, Buffer, ReadBuffers), Vec<_>),
+                   (start, count)| {
+        let (values, codes) = (values.take(wide.byte_len(count)?), codes.take(narrow.byte_len(count)?));
+        reader.read_as(source, start, values, scratch)?;
+        let values = PackedSlice::new(values, wide, count)?;
+        round.run(&values, &mut PackedSliceMut::new(codes, narrow, count)?)?;
+        run.a.nearest.resize(count, 0.0);
+        run.b.nearest.resize(count, 0.0);
+        widen.run(&values, &mut run.a.nearest[..])?;
+        back.run(&PackedSlice::new(codes, narrow, count)?, &mut run.b.nearest[..])?;
         own.push((start, run.measure(Range::of(format))));
         advance(progress, weight.stored_in((start, count)))
     };
-    Workers::PARALLEL.run(weight.runs(), measure, |(.., own)| parts.extend(own))?;
+    Workers::PARALLEL.run(short_runs(weight), measure, |(.., own)| parts.extend(own))?;
     Ok(total(parts))
 }
 

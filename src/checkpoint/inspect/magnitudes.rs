@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::array::Workers;
-use crate::checkpoint::chunks::{Progress, advance};
+use crate::checkpoint::chunks::{Progress, advance, runs};
 use crate::checkpoint::compare::difference::Values;
 use crate::checkpoint::compare::values::{DoubleReader, Scratch};
 use crate::checkpoint::failure::Result;
@@ -55,7 +55,7 @@ impl Magnitudes {
             own.merge(&found);
             advance(progress, weight.stored_in((start, count)))
         };
-        Workers::PARALLEL.run(weight.runs(), measure, |(own, ..)| all.merge(&own))?;
+        Workers::PARALLEL.run(short_runs(weight), measure, |(own, ..)| all.merge(&own))?;
         Ok(all)
     }
 
@@ -83,6 +83,11 @@ impl Magnitudes {
         let range = least.zip(negated.map(|it| -it));
         Self { values: values.len() as u64, not_finite, range, smallest, binades: BTreeMap::new() }
     }
+}
+
+/// Cuts a weight into runs that stay in the processor's own cache as doubles.
+pub(super) fn short_runs(weight: &Weight) -> impl Iterator<Item = (u64, usize)> + Send {
+    runs(weight.values(), (1_usize << 13).next_multiple_of(weight.quick_strip()))
 }
 
 /// The subnormal doubles, which only a tensor of f64 can hold, are counted together in the binade below the normal ones.

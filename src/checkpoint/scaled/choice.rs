@@ -1,24 +1,68 @@
-//! Choosing what `quantize` does with each weight, and which stacks of experts it splits.
+//! The options of `quantize`, and choosing what it does with each weight, and which stacks of experts it splits.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::declaration::MODELOPT_CONFIG;
+use super::dialect::Dialect;
 use super::experts::{self, Stacking};
 use super::families::{self, Trait};
 use super::leftovers::leftovers;
 use super::loaders::Loader;
 use super::modules::{Skip, role};
-use super::quantize::QuantizeOptions;
 use super::report::WeightOutcome;
-use super::scheme::{Declaration, Scheme, Takes};
-use super::weight::{Weight, group_size, is_narrow_float, module, split};
+use super::scheme::{Activations, Declaration, Scheme, Takes};
+use super::weight::{Weight, group_size, is_convolution, is_narrow_float, module, split};
 use super::weights::{Weights, is_mistrals};
-use crate::block::BlockShape;
+use crate::block::{BlockShape, ScaleRule, ScaledFormat};
 use crate::checkpoint::config::{CONFIG, Config};
 use crate::checkpoint::failure::{FileError, Result};
 use crate::checkpoint::safetensors::Dtype;
+use crate::checkpoint::select::Selection;
 use crate::message::{Mention, Message};
+
+/// How to quantize a checkpoint.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct QuantizeOptions {
+    /// The format.
+    pub scheme: ScaledFormat,
+    /// How its scales are chosen, if not by its own rule. A rule of MX makes powers of two of fp8's scales.
+    pub rule: Option<ScaleRule>,
+    /// How the output stores and declares it.
+    pub dialect: Dialect,
+    /// What the config declares of activations. By default, that is what the loader needs.
+    pub activations: Option<Activations>,
+    /// The program that must load the result. What it would misread is refused.
+    pub loader: Loader,
+    /// Which matrices to quantize. With no `include` glob, their names decide.
+    pub selection: Selection,
+    /// Keys of the input's config that are unknown here, and that you know to change no value.
+    pub ignore_key: Vec<String>,
+    /// Whether an existing output may be replaced.
+    pub replace: bool,
+}
+
+impl QuantizeOptions {
+    /// Options that quantize the usual matrices to `scheme`, as compressed-tensors stores it.
+    pub fn new(scheme: ScaledFormat) -> Self {
+        let (dialect, loader, selection) = (Dialect::CompressedTensors, Loader::default(), Selection::default());
+        Self {
+            scheme,
+            rule: None,
+            dialect,
+            activations: None,
+            loader,
+            selection,
+            ignore_key: Vec::new(),
+            replace: false,
+        }
+    }
+
+    pub(super) fn scheme(&self) -> Result<Scheme> {
+        Scheme::new(self.scheme, self.rule, self.dialect, self.activations.unwrap_or(Activations::None))
+    }
+}
 
 /// The config of each folder that has weights and a config.
 pub(super) type Configs = HashMap<PathBuf, Config>;
@@ -77,8 +121,7 @@ fn choose(
     let has_loader = |weight: &Weight| configs.get(model.home(weight)).is_some_and(|it| it.model_types().count() > 0);
     // The shape of a convolution's weight survives only if its elements are not packed, and its scales are for whole rows.
     let keeps_shape = matches!(scheme.format.block(), BlockShape::Row | BlockShape::Tensor) && selection.has_includes();
-    let takes_whole =
-        |it: &Weight| keeps_shape && experts::is_convolution(it) && (*loader == Loader::None || !has_loader(it));
+    let takes_whole = |it: &Weight| keeps_shape && is_convolution(it) && (*loader == Loader::None || !has_loader(it));
     let skip = |(weight, stacking): (&Weight, &Option<Stacking>)| {
         let (mut rows, mut columns) = match *weight.shape() {
             _ if weight.format().is_none() || weight.dtype() == Dtype::C64 => return Some(Skip::NotFloat),

@@ -127,7 +127,9 @@ pub(super) static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
     file.expect("the tests read this file").into_values().flatten().collect()
 });
 
-fn parsed<'de, D: Deserializer<'de>, T: std::str::FromStr<Err = crate::Error>>(list: D) -> Result<Vec<T>, D::Error> {
+fn parsed<'de, D: Deserializer<'de>, T: std::str::FromStr<Err = crate::error::Error>>(
+    list: D,
+) -> Result<Vec<T>, D::Error> {
     Vec::<String>::deserialize(list)?.iter().map(|word| word.parse().map_err(serde::de::Error::custom)).collect()
 }
 

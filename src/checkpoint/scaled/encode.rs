@@ -6,12 +6,11 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::choice::Choice;
 use super::dialect::{Direction, TILE, place_in_tiles, swap_nibbles};
-use super::experts::is_convolution;
 use super::modules::fusion;
 use super::reader::{ReadBuffers, WeightReader};
 use super::report::WeightOutcome;
 use super::scheme::Scheme;
-use super::weight::{Weight, module, split};
+use super::weight::{Weight, is_convolution, module, split};
 use super::weights::Weights;
 use crate::block::{BlockShape, Quantizer, TensorScale};
 use crate::bulk::Cast;

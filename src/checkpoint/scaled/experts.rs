@@ -9,7 +9,7 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use super::families::{self, Trait};
-use super::weight::{Weight, module, product, split};
+use super::weight::{Weight, is_stack, module, product, split};
 use super::weights::Weights;
 use crate::checkpoint::config::{CONFIG, Config, DTYPES};
 use crate::checkpoint::failure::Result;
@@ -32,18 +32,6 @@ pub(super) enum Stacking {
     Interleaved,
     /// Nothing says.
     Unknown,
-}
-
-pub(super) fn is_stack(weight: &Weight) -> bool {
-    let name = weight.name().to_ascii_lowercase();
-    let (parent, last) = split(&name);
-    let is_in_mixture = ["expert", "moe", "switch_mlp"].iter().any(|word| parent.contains(word));
-    weight.shape().len() == 3 && is_in_mixture && !last.contains("bias") && !parent.contains("conv")
-}
-
-/// Whether it has more axes than a matrix, and is no stack. All but the first then make up a row.
-pub(super) fn is_convolution(weight: &Weight) -> bool {
-    weight.shape().len() > 2 && !is_stack(weight)
 }
 
 /// The module of experts that holds `module`, the number of its expert, and its name within that.

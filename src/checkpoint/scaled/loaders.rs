@@ -6,12 +6,12 @@ use serde_json::Value;
 
 use super::declare::Modules;
 use super::dialect::Dialect;
-use super::experts::{Stacking, expert_of, is_stack};
+use super::experts::{Stacking, expert_of};
 use super::families::{self, Trait};
 use super::modules::{Skip, fusion, is_joined, role};
 use super::report::{ScaledReport, WeightOutcome};
 use super::scheme::{Activations, Declaration, Scheme, Takes};
-use super::weight::{Weight, group_size, module, split};
+use super::weight::{Weight, group_size, is_stack, module, split};
 use super::weights::{Weights, is_mistrals};
 use crate::block::{BlockShape, ScaledFormat};
 use crate::checkpoint::config::{Config, DTYPES, EXPERT_FORMAT, MISTRAL_CONFIG};

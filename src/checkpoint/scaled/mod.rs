@@ -23,13 +23,14 @@ mod weight;
 mod weights;
 
 pub(super) use self::choice::Choice;
+pub use self::choice::QuantizeOptions;
 pub(super) use self::declaration::Hints;
 pub use self::dequantize::{DequantizeOptions, dequantize};
 pub use self::dialect::Dialect;
 pub(super) use self::encode::{Chunk, Encoder};
 pub use self::loaders::Loader;
 pub use self::modules::Skip;
-pub use self::quantize::{QuantizeOptions, quantize};
+pub use self::quantize::quantize;
 pub use self::reader::{ReadBuffers, WeightReader};
 pub use self::report::{ScaledReport, WeightOutcome, WeightReport};
 pub use self::scheme::Activations;

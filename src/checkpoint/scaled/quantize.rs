@@ -6,73 +6,28 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::choice::{Choice, read_configs};
+use super::choice::{Choice, QuantizeOptions, read_configs};
 use super::declaration::{Hints, MARKER_TENSOR};
 use super::declare::Modules;
 use super::dequantize::write_values;
-use super::dialect::{Dialect, Name, ROWS};
+use super::dialect::{Name, ROWS};
 use super::encode::Encoder;
-use super::experts;
 use super::keys::check_no_transforms;
 use super::leftovers::remove_declarations;
 use super::loaders::{self, Loader, Obstacle, PlannedModel};
 use super::modules::Skip;
 use super::report::{ScaledReport, WeightOutcome};
-use super::scheme::{Activations, Declaration, Scheme};
-use super::weight::{Part, Weight, module, split};
+use super::scheme::{Activations, Declaration};
+use super::weight::{Part, Weight, is_stack, module, split};
 use super::weights::Weights;
-use crate::block::{ScaleRule, ScaledFormat};
 use crate::checkpoint::chunks::{Progress, copy};
 use crate::checkpoint::config::CONFIG;
 use crate::checkpoint::failure::{FileError, Result};
 use crate::checkpoint::output::{self, Sink};
 use crate::checkpoint::safetensors::{Dtype, ShardPlan};
-use crate::checkpoint::select::{Selection, leave_out};
+use crate::checkpoint::select::leave_out;
 use crate::checkpoint::shards::Checkpoint;
 use crate::message::Mention;
-
-/// How to quantize a checkpoint.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct QuantizeOptions {
-    /// The format.
-    pub scheme: ScaledFormat,
-    /// How its scales are chosen, if not by its own rule. A rule of MX makes powers of two of fp8's scales.
-    pub rule: Option<ScaleRule>,
-    /// How the output stores and declares it.
-    pub dialect: Dialect,
-    /// What the config declares of activations. By default, that is what the loader needs.
-    pub activations: Option<Activations>,
-    /// The program that must load the result. What it would misread is refused.
-    pub loader: Loader,
-    /// Which matrices to quantize. With no `include` glob, their names decide.
-    pub selection: Selection,
-    /// Keys of the input's config that are unknown here, and that you know to change no value.
-    pub ignore_key: Vec<String>,
-    /// Whether an existing output may be replaced.
-    pub replace: bool,
-}
-
-impl QuantizeOptions {
-    /// Options that quantize the usual matrices to `scheme`, as compressed-tensors stores it.
-    pub fn new(scheme: ScaledFormat) -> Self {
-        let (dialect, loader, selection) = (Dialect::CompressedTensors, Loader::default(), Selection::default());
-        Self {
-            scheme,
-            rule: None,
-            dialect,
-            activations: None,
-            loader,
-            selection,
-            ignore_key: Vec::new(),
-            replace: false,
-        }
-    }
-
-    pub(super) fn scheme(&self) -> Result<Scheme> {
-        Scheme::new(self.scheme, self.rule, self.dialect, self.activations.unwrap_or(Activations::None))
-    }
-}
 
 /// One step of writing a shard.
 enum Step<'a> {
@@ -180,7 +135,7 @@ fn configure(model: &mut Weights, choice: &Choice, options: &QuantizeOptions, re
                     modules.add((scheme.stored, scheme.word), true, module(weight.name()))
                 }
                 (_, Some(kept)) => modules.add(kept, false, module(weight.name())),
-                _ if experts::is_stack(weight) => _ = modules.plain.insert(split(weight.name()).0),
+                _ if is_stack(weight) => _ = modules.plain.insert(split(weight.name()).0),
                 // Mistral's own names mean nothing to the loaders that read this config.
                 (WeightOutcome::Kept(Skip::MistralCopy), _) => {}
                 _ => modules.plain.extend(module(weight.name()).filter(|_| weight.shape().len() > 1)),

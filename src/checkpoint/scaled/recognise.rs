@@ -10,9 +10,10 @@ use safetensors::Dtype;
 
 use super::declaration::Declared;
 use super::dialect::{Axes, Name, ROWS, Row, TILE, is_power_of_two};
-use super::experts::is_convolution;
 use super::modules::is_joined;
-use super::weight::{Part, Scaling, Weight, block_bytes, group_size, is_narrow_float, module, product, split};
+use super::weight::{
+    Part, Scaling, Weight, block_bytes, group_size, is_convolution, is_narrow_float, module, product, split,
+};
 use crate::block::{BlockShape, ScaleRule, ScaledFormat};
 use crate::checkpoint::failure::{FileError, Result};
 use crate::checkpoint::safetensors::{Shard, Tensor};
@@ -227,7 +228,9 @@ impl Reading<'_> {
         let is_attention = down == 3 && module(self.name).is_some_and(is_joined);
         let are_unequal =
             is_list && down > 3 || is_attention && declared.has_grouped_queries.unwrap_or(rows != 3 * columns);
-        let doubt = if down != across && (usual == (across, down) || (down, across) == (1, rows) && rows != columns) {
+        let doubt = if down != across
+            && (usual == (across, down) && down.min(across) > 1 || (down, across) == (1, rows) && rows != columns)
+        {
             "it may be transposed"
         } else if are_parts && usual == (down, 1) && !declared.has_config() {
             "it may be for equal parts or for blocks of 128 rows"

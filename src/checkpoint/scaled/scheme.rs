@@ -1,8 +1,7 @@
 //! What `quantize` is to write: a format, the row of the table that stores it, and the habits of its dialect.
 
 use super::dialect::{Axes, Dialect, Name, ROWS, Row, is_power_of_two};
-use super::experts::is_convolution;
-use super::weight::{Scaling, Weight, block_bytes, group_size};
+use super::weight::{Scaling, Weight, block_bytes, group_size, is_convolution};
 use crate::block::{BlockShape, ScaleRule, ScaledFormat};
 use crate::checkpoint::failure::{FileError, Result};
 use crate::checkpoint::safetensors::{Dtype, Tensor, dtype_of};

@@ -83,6 +83,19 @@ pub(super) fn is_narrow_float(tensor: &Tensor) -> bool {
     tensor.format().is_some_and(|format| format.bits() <= 8)
 }
 
+/// Whether it is a stack of experts.
+pub(super) fn is_stack(weight: &Weight) -> bool {
+    let name = weight.name().to_ascii_lowercase();
+    let (parent, last) = split(&name);
+    let is_in_mixture = ["expert", "moe", "switch_mlp"].iter().any(|word| parent.contains(word));
+    weight.shape().len() == 3 && is_in_mixture && !last.contains("bias") && !parent.contains("conv")
+}
+
+/// Whether it has more axes than a matrix, and is no stack. All but the first then make up a row.
+pub(super) fn is_convolution(weight: &Weight) -> bool {
+    weight.shape().len() > 2 && !is_stack(weight)
+}
+
 /// One tensor of a model, however it is stored.
 #[derive(Clone, Debug)]
 pub struct Weight {
