@@ -92,16 +92,20 @@ def time_passes() -> None:
 
 
 def time_chains() -> None:
-    """A reduction and a `linalg.generic` should take at most three times as long as `addf`, and all should be linear."""
+    """A reduction and a `linalg.generic` should take at most three times as long as `addf`,
+    and all should be linear."""
     print(
-        "\n| in the pass | 1M elements | over `addf` | growth in time at 10M | and in memory |\n| --- | --- | --- | --- | --- |"
+        "\n| in the pass | 1M elements | over `addf` | growth in time at 10M | and in memory |\n| --- | --- | --- "
+        "| --- | --- |"
     )
     operations = {
         "addf": "arith.addf %x, %y : T",
         "reduce": """"stablehlo.reduce"(%x, %zero) <{dimensions = array<i64: 0>}> ({ ^bb0(%a: S, %b: S):
             %c = "stablehlo.add"(%a, %b) : (S, S) -> S "stablehlo.return"(%c) : (S) -> () }) : (T, S) -> S""",
-        "generic": """linalg.generic {indexing_maps = [M, M, M], iterator_types = ["parallel"]} ins(%x, %y : T, T) outs(%x : T) {
-            ^bb0(%a: f32, %b: f32, %c: f32): %p = arith.mulf %a, %b : f32 %q = arith.addf %p, %b : f32 linalg.yield %q : f32 } -> T""",
+        "generic": """linalg.generic {indexing_maps = [M, M, M], iterator_types = ["parallel"]} ins(%x, %y : T,
+            T) outs(%x : T) {
+            ^bb0(%a: f32, %b: f32, %c: f32): %p = arith.mulf %a, %b : f32 %q = arith.addf %p, %b : f32
+                linalg.yield %q : f32 } -> T""",
     }
     options = [f"--load-pass-plugin={BUILD}/EveryfloatMLIR.so", "--pass-pipeline=builtin.module(everyfloat-fold)"]
     options += ["--mlir-timing", "--allow-unregistered-dialect", "--mlir-elide-elementsattrs-if-larger=1"]
@@ -127,7 +131,8 @@ def time_chains() -> None:
             peaks.append(int(runs[0].stderr.split()[-1]))
         addition = addition or times[0]
         print(
-            f"| `{name}` | {times[0] * 1e3:.1f} ms | {times[0] / addition:.1f} | {times[1] / times[0]:.1f} | {peaks[1] / peaks[0]:.1f} |"
+            f"| `{name}` | {times[0] * 1e3:.1f} ms | {times[0] / addition:.1f} | {times[1] / times[0]:.1f} "
+            f"| {peaks[1] / peaks[0]:.1f} |"
         )
 
 

@@ -289,7 +289,7 @@ static void stochastic_operations(void) {
     for (size_t index = 0; index < COUNT / 2; index++) {
         ef_value sum;
         OK(ef_apply(context, add, operands, 2, &sum, 1, NULL));
-        found[index] = (uint8_t)sum.bits[0];
+        found[index] = (uint8_t)sum.code.low;
     }
     const ef_input input = {halves, sizeof halves, format("f32"), NULL, 0, false};
     const ef_input inputs[2] = {input, input};

@@ -142,7 +142,8 @@ def test_llvm():
         "llvm.select %less, %x, %y : i1, f32",
         "llvm.fpext %half : f16 to f32",
     ]
-    source = """%whole = llvm.fptosi %x : f32 to i32 %less = llvm.fcmp "olt" %x, %y : f32 %half = llvm.fptrunc %y : f32 to f16
+    source = """%whole = llvm.fptosi %x : f32 to i32 %less = llvm.fcmp "olt" %x, %y : f32
+        %half = llvm.fptrunc %y : f32 to f16
         %v = llvm.mlir.constant(dense<0.3> : vector<1xf32>) : vector<1xf32>\n"""
     for number, operation in enumerate(operations):
         kind = operation.split()[-1]
@@ -163,7 +164,8 @@ def calls(depth, body):
     """Each function runs `body`, in which `@next` is the following one. The last adds 1."""
     bodies = [body.replace("@next", f"@f{level + 1}") for level in range(depth)]
     bodies.append(
-        "%i = arith.constant 1 : i8 %s = arith.muli %i, %i : i8 %one = arith.sitofp %s : i8 to f64 %y = arith.addf %x, %one : f64"
+        "%i = arith.constant 1 : i8 %s = arith.muli %i, %i : i8 %one = arith.sitofp %s : i8 to f64 "
+        "%y = arith.addf %x, %one : f64"
     )
     text = "".join(
         f"func.func @f{level}(%x: f64) -> f64 {{ {it} return %y : f64 }}\n" for level, it in enumerate(bodies)
@@ -194,7 +196,8 @@ def test_a_reduction_and_the_limit_on_growth():
     source = """%x = "stablehlo.iota"() <{iota_dimension = 0 : i64}> : () -> tensor<70000xi64>
     %zero = "stablehlo.constant"() <{value = dense<0> : tensor<i64>}> : () -> tensor<i64>
     %sum = "stablehlo.reduce"(%x, %zero) <{dimensions = array<i64: 0>}> ({ ^bb0(%a: tensor<i64>, %b: tensor<i64>):
-      %c = "stablehlo.add"(%a, %b) : (tensor<i64>, tensor<i64>) -> tensor<i64> "stablehlo.return"(%c) : (tensor<i64>) -> ()
+      %c = "stablehlo.add"(%a, %b) : (tensor<i64>, tensor<i64>) -> tensor<i64>
+      "stablehlo.return"(%c) : (tensor<i64>) -> ()
     }) : (tensor<70000xi64>, tensor<i64>) -> tensor<i64>
     "peer.sink"(%sum) : (tensor<i64>) -> ()"""
     assert "stablehlo.iota" in run_pass(source)

@@ -27,6 +27,8 @@ pub(super) struct Target {
     normal: f64,
     largest: f64,
     inner: Range,
+    /// The bits of the lanes' infinity.
+    infinity: u64,
     /// The bits of a lane that the target lacks.
     spare_bits: u32,
     /// How `round` rounds, and the context's mode.
@@ -47,6 +49,10 @@ pub(super) struct Target {
     /// The bits that a NaN operand keeps, and the sign of the NaN that an invalid operation makes.
     kept_nan: u64,
     negative_nan: u64,
+    /// The note for a NaN addend beside a NaN factor, which is wrong if the addend comes first.
+    addend_note: u32,
+    /// Whether rounding a finite value to an integer leaves it within the range.
+    takes_whole_range: bool,
     nature: Nature,
 }
 
@@ -63,6 +69,7 @@ impl Target {
             normal,
             largest,
             inner: Range([least + 1, most - 1]),
+            infinity: Context::new(T::FORMAT).convert(f64::INFINITY.into()).value.to_bits() as u64,
             spare_bits,
             modes: [if spare_bits > 0 { Round::Odd } else { context.rounding() }, context.rounding()],
             least_kept: if context.subnormals().flushes_results() { normal } else { -1.0 },
@@ -79,6 +86,8 @@ impl Target {
             invalid_note: strict | INVALID,
             kept_nan: switch(!matches!(rules.propagation, Propagation::DefaultNan)),
             negative_nan: switch(rules.negative_default_nan),
+            addend_note: when(rules.addend_first, WRONG),
+            takes_whole_range: format.max_exponent() >= format.precision() as i32,
             nature: kernels.nature,
         }
     }
@@ -95,8 +104,13 @@ impl Target {
 
     /// The magnitudes at which a plain kernel's result raises no flag but inexact and those that are `known`.
     pub fn ordinary(&self, known: Flags) -> Range {
-        let has_exact_tinies = matches!(self.nature, Nature::Exact | Nature::Integral | Nature::Sum);
-        self.uneventful(if has_exact_tinies { Flags::UNDERFLOW } else { known })
+        let never_rounds = matches!(self.nature, Nature::Exact | Nature::Integral);
+        let Range([least, most]) =
+            self.uneventful(if never_rounds || self.nature == Nature::Sum { Flags::UNDERFLOW } else { known });
+        Range([
+            least,
+            if never_rounds && self.infinity_note == 0 && self.takes_whole_range { self.infinity } else { most },
+        ])
     }
 
     /// The magnitudes at which a result that has a note raises no flag but inexact and those that are `known`.
@@ -319,7 +333,6 @@ fn settle<T: Lane, const PLAIN: bool>(target: Target, work: Work) -> u32 {
                 when((size > largest) | (size == largest) & is_inexact, word(target.huge_note))
             };
 
-        // An `fma` whose addend and product are both NaN has rules of its own.
         let passed = if a.is_nan() {
             a
         } else if b.is_nan() {
@@ -331,7 +344,9 @@ fn settle<T: Lane, const PLAIN: bool>(target: Target, work: Work) -> u32 {
             true => (passed.bits() & T::word(target.kept_nan), word(target.nan_note)),
             false => (T::word(target.negative_nan) & T::of(-0.0).bits(), word(target.invalid_note)),
         };
-        let own = own | given & !rounds & word(WRONG) | when(c.is_nan() & (a * b).is_nan(), if_odd);
+        // An `fma` whose addend is NaN has rules of its own if its product is invalid, and perhaps if a factor is NaN.
+        let if_both = if a.is_nan() | b.is_nan() { if_odd & word(target.addend_note) } else { if_odd };
+        let own = own | given & !rounds & word(WRONG) | when(c.is_nan() & (a * b).is_nan(), if_both);
         let other = note | when(passed.is_nan(), word(target.nan_note & WRONG));
         (value, note) = if value.is_nan() { (T::with_bits(nan | quiet), own) } else { (value, other) };
         note = note & word(2 * WRONG - 1);

@@ -94,3 +94,25 @@ fn matrix_unit_of_release_0_2() {
     let vectors = sandbox.pipe(&format!("vectors {options} --terms 5 --count 22"), &[]);
     assert_eq!(vectors, sandbox.read("dot-f8E4M3FN.txt"));
 }
+
+#[test]
+fn files_of_release_0_3() {
+    let sandbox = with_files_of("0.3");
+    sandbox.ok("dequantize convolution.safetensors out.safetensors --to f32");
+    assert_eq!(
+        sandbox.tensor("out.safetensors", "conv.weight"),
+        ("F32".into(), vec![2, 4, 2, 2], f32s(&weights(7.0, 32)))
+    );
+    sandbox.ok("dequantize unpacked out --to f32");
+    assert_eq!(sandbox.tensor("out/model.safetensors", "layer.weight").2, f32s(&weights(7.0, 32)));
+    assert_eq!(sandbox.ok("eval sqrt f32 --like profile.toml --hex -1").stdout, "FFC00000 10\n");
+    // The largest element is 7.5, so 15 needs a scale of 2.
+    assert_eq!(sandbox.ok("eval quantize f32 --scheme scheme.toml --hex 15 1 0 -3").stdout, "80 1F 04 00 2C\n");
+    for (options, file) in [
+        ("quantize bf16 --scheme scheme.toml", "quantize-bf16.txt"),
+        ("convert f32 --to bf16 --round stochastic --random-bits 16", "stochastic-bf16.txt"),
+    ] {
+        assert!(sandbox.ok(&format!("check {options} {file} --count 20")).stdout.contains("no mismatches in 20 cases"));
+        assert_eq!(sandbox.pipe(&format!("vectors {options} --count 20"), &[]), sandbox.read(file));
+    }
+}
