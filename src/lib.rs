@@ -13,7 +13,7 @@
 //! | multiply matrices, exactly or as a GPU does | `Matmul`, `Unit` | `math` |
 //! | make test vectors, and name the fault in an encoder | `conform` | `math` |
 //! | size MLIR's types, and fold constants | `Type`, `Sizer`, `Folder` | `mlir` |
-//! | cast, quantize and compare checkpoints | `checkpoint` | `files` |
+//! | inspect, cast, quantize and compare checkpoints | `checkpoint` | `files` |
 //!
 //! The default feature builds the command, so a library turns it off and names what it needs. `std` picks vector kernels at
 //! run time, and without it the crate is `no_std`. `parallel` adds threads, and `toml` formats from files. `half`,

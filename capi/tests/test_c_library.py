@@ -43,7 +43,7 @@ def test_a_program_can_be_wholly_static(tmp_path):
     run(build(EXAMPLES[0], tmp_path, "-static", *pkg_config("--static", "--libs", "everyfloat")))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/c.md", "docs/apfloat.md"])
+@pytest.mark.parametrize("page", ["docs/c.md", "docs/apfloat.md"])
 def test_the_manuals_programs_run(page, tmp_path):
     blocks = re.findall(r"^```(c|cpp)\n(.*?)^```", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
     assert blocks

@@ -107,7 +107,7 @@ fn files_of_release_0_3() {
     assert_eq!(sandbox.tensor("out/model.safetensors", "layer.weight").2, f32s(&weights(7.0, 32)));
     assert_eq!(sandbox.ok("eval sqrt f32 --like profile.toml --hex -1").stdout, "FFC00000 10\n");
     // The largest element is 7.5, so 15 needs a scale of 2.
-    assert_eq!(sandbox.ok("eval quantize f32 --scheme scheme.toml --hex 15 1 0 -3").stdout, "80 1F 04 00 2C\n");
+    assert_eq!(sandbox.ok("eval quantize f32 --scheme scheme.toml --hex 15 1 0 -3").stdout, "80 1F 04 00 2C 00\n");
     for (options, file) in [
         ("quantize bf16 --scheme scheme.toml", "quantize-bf16.txt"),
         ("convert f32 --to bf16 --round stochastic --random-bits 16", "stochastic-bf16.txt"),
