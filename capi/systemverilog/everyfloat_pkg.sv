@@ -91,9 +91,8 @@ package everyfloat_pkg;
     endfunction
 
     // Operands with an x or a z have no right answer, so they end the simulation.
-    local function known_codes_t known(codes_t operands);
+    local function void require_known(codes_t operands);
       if (has_unknown(operands, operand_count)) $fatal(1, "everyfloat: an operand has an x or a z: %h", operands);
-      return operands;
     endfunction
 
     // Gives the operands of the next test case, or 0 after the last.
@@ -108,7 +107,9 @@ package everyfloat_pkg;
     function bit expected(codes_t operands, output codes_t results, output flags_t flags);
       known_codes_t codes = '0;
       int unsigned raised = 0;
-      int status = ef_checker_expected(handle, known(operands), operand_count, codes, `EVERYFLOAT_MOST_CODES, raised);
+      int status;
+      require_known(operands);
+      status = ef_checker_expected(handle, operands, operand_count, codes, `EVERYFLOAT_MOST_CODES, raised);
       results = codes;
       flags = raised;
       return succeeded(status, EF_NO_VALUE);
@@ -118,10 +119,11 @@ package everyfloat_pkg;
     // An x or a z in its results or its flags is wrong.
     function bit add(codes_t operands, codes_t results, flags_t flags = EF_NO_FLAGS);
       int status;
+      require_known(operands);
       if (has_unknown(results, result_count) || $isunknown(flags)) begin
-        status = ef_checker_add_unknown(handle, known(operands), operand_count);
+        status = ef_checker_add_unknown(handle, operands, operand_count);
       end else begin
-        status = ef_checker_add(handle, known(operands), operand_count, results, result_count, flags);
+        status = ef_checker_add(handle, operands, operand_count, results, result_count, flags);
       end
       return succeeded(status, EF_WRONG_ANSWER);
     endfunction

@@ -109,8 +109,8 @@ void compare_mixed(ef_format in, const llvm::fltSemantics &semantics) {
         const APFloat y = from_code(semantics, codes.value()[1]);
         const ef_value ours = to_value(in, x);
         const auto is = [](const ef_value &value, const APFloat &number) {
-            const APFloat own = from_code(number.getSemantics(), value.code);
-            return own.isNaN() ? number.isNaN() : own.bitwiseIsEqual(number);
+            const APFloat found = from_code(number.getSemantics(), value.code);
+            return found.isNaN() ? number.isNaN() : found.bitwiseIsEqual(number);
         };
 
         APFloat narrow = x;

@@ -16,7 +16,8 @@ def check(subject, answer, *options, count=()):
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     answers = answer([[int(word, 16) for word in line.split()] for line in lines])
     text = "".join(f"{line} {rest}\n" for line, rest in zip(lines, answers, strict=True))
-    done = subprocess.run([COMMAND, "check", *subject, "--json", *options], input=text, capture_output=True, text=True)
+    command = [COMMAND, "check", *subject, "--json", *options, *count]
+    done = subprocess.run(command, input=text, capture_output=True, text=True)
     report = json.loads(done.stdout)
     assert done.returncode == (0 if report["passed"] else 1)
     assert report["cases"] == len(lines)

@@ -207,7 +207,7 @@ def test_c_on_every_f32(target, tmp_path):
 
 def test_a_name_stays_out_of_the_code(tmp_path):
     definition = tmp_path / "mine.toml"
-    definition.write_text('name = "x_y"\nexponent_bits = 3\nprecision = 4\nbias = 3\n')
+    definition.write_text('name = "x_y"\nexponent_bits = 3\nprecision = 4\nbias = 3\ninfinity = true\nnan = "ieee"\n')
     assert "x_y" not in run(COMMAND, "emit", "f32", "--to", definition)
     for words, cause in [(["--lang", "rust"], "possible values"), (["--name", "a*/"], "cannot be a name")]:
         done = subprocess.run([COMMAND, "emit", "f32", "--to", "f16", *words], capture_output=True, text=True)

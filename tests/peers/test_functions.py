@@ -335,7 +335,7 @@ def cases(function, form, count):
 
 
 def words(function, case):
-    return f"{case[0]:#x} {case[1]}" if function == "powi" else " ".join(map(hex, case))
+    return f"{case[0]:#x} {case[1]:+}" if function == "powi" else " ".join(map(hex, case))
 
 
 def argument(form, folder):

@@ -125,4 +125,5 @@ def test_webassembly_gives_only_the_nans_that_it_may(instruction, opcode, operan
     module = "0061736d01000000" + "".join(f"{number:02x}{sized(text)}" for number, text in sections.items())
     lines, digits = vectors(instruction)
     answers = output(["node", "--eval", NODE, module, str(digits)], lines)
-    assert "no mismatches" in output([COMMAND, "check", *instruction.split(), "--like", "wasm"], answers)
+    count = ["--count", str(len(answers.splitlines()))]
+    assert "no mismatches" in output([COMMAND, "check", *instruction.split(), *count, "--like", "wasm"], answers)

@@ -37,7 +37,7 @@ impl Folder {
         let starts = ["source_filename =", "target datalayout =", "target triple =", "define ", "declare ", "@"];
         let first_line = first_line.unwrap_or_default();
         if starts.iter().any(|it| first_line.starts_with(it))
-            || first_line.starts_with('%') && first_line.contains("= type ")
+            || first_line.starts_with('%') && first_line.split_whitespace().nth(2) == Some("type")
         {
             let message =
                 "this is LLVM IR, not MLIR; `mlir-translate --import-llvm` turns it into the llvm dialect, which folds";
