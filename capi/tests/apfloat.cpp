@@ -118,7 +118,9 @@ void compare_mixed(ef_format in, const llvm::fltSemantics &semantics) {
         const unsigned status = narrow.convert(APFloat::IEEEhalf(), mode, &flag);
         const auto converted = half.apply(operation("convert"), {ours}).value();
         EXPECT(is(converted.value, narrow));
-        EXPECT(((status ^ ef::llvm_status(converted.flags)) & ~excused("convert", narrow, mode)) == 0);
+        const bool is_copied = x.isSignaling() && &semantics == &APFloat::IEEEhalf();
+        const unsigned excuses = is_copied ? unsigned{APFloat::opInvalidOp} : excused("convert", narrow, mode);
+        EXPECT(((status ^ ef::llvm_status(converted.flags)) & ~excuses) == 0);
         EXPECT(x.isNaN() || flag == ((converted.flags & EF_FLAG_INEXACT) != 0));
 
         llvm::APSInt whole(16, false);
