@@ -147,15 +147,19 @@ impl Header {
     /// Parses a Python dictionary such as
     /// `{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }`.
     fn parse(text: &str) -> core::result::Result<Self, String> {
-        let text = text.replace('"', "'").replace(char::is_whitespace, "");
+        let text = text.replace(char::is_whitespace, "");
+        // Each string is given with all that follows it, so that nothing inside one is taken for a key.
+        let strings = || std::iter::successors(next_string(&text), |(_, after)| next_string(after));
         // As in Python, the last of two equal keys counts.
-        let value = |key: &str| text.rsplit_once(&format!("'{key}':")).map_or("", |found| found.1);
+        let value =
+            |key| strings().filter(|it| it.0 == key).filter_map(|it| it.1.strip_prefix(':')).last().unwrap_or("");
         let bad = |key: &str| format!("bad npy header: '{key}' is missing or malformed");
 
         if value("descr").starts_with('[') {
             return Err("it holds records; save the field of floats as an array of its own".into());
         }
-        let code = between(value("descr"), '\'', '\'').ok_or_else(|| bad("descr"))?;
+        let code =
+            ['\'', '"'].into_iter().find_map(|it| between(value("descr"), it, it)).ok_or_else(|| bad("descr"))?;
         let code =
             TypeCode::parse(code).ok_or_else(|| format!("its type, {code}, holds neither floats nor their codes"))?;
         let fortran_order = match value("fortran_order").split([',', '}']).next() {
@@ -190,6 +194,12 @@ impl Header {
     pub(super) fn is_transposed(&self) -> bool {
         self.fortran_order && self.shape.iter().filter(|&&extent| extent > 1).count() > 1
     }
+}
+
+/// The first string in `text`, and what follows its closing quote.
+fn next_string(text: &str) -> Option<(&str, &str)> {
+    let start = text.find(['\'', '"'])?;
+    text[start + 1..].split_once(&text[start..=start])
 }
 
 fn between(text: &str, open: char, close: char) -> Option<&str> {

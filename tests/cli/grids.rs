@@ -140,3 +140,11 @@ fn values_of_four_bits_are_not_stored_again_in_eight() {
     sandbox.ok("quantize in four --scheme mxfp4");
     sandbox.fails("quantize four eight --scheme fp8-channel", "larger and no more precise");
 }
+
+#[test]
+fn a_stray_scale_is_refused_wherever_it_lies_in_the_file() {
+    let (scales, elements) = (part("e_scales", "U8", &[2, 1], [1; 2]), part("blocks", "U8", &[2, 16], [1; 32]));
+    for tensors in [[scales.clone(), elements.clone()], [elements, scales]] {
+        model(&tensors, &Value::Null).fails("inspect in", "unknown dialect");
+    }
+}

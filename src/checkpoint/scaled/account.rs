@@ -44,7 +44,7 @@ pub(super) fn is_quantizers(name: &str) -> bool {
 #[derive(Default)]
 struct Owners<'a> {
     by_name: HashMap<&'a str, &'a Weight>,
-    /// One of each dtype, with scales and without.
+    /// Two of each dtype, with scales and without, so that each tensor is compared with one besides itself.
     by_module: HashMap<&'a str, Vec<&'a Weight>>,
 }
 
@@ -57,7 +57,7 @@ impl<'a> Owners<'a> {
             if weight.shape().len() > 1 || last.contains("weight") {
                 let (kin, kind) =
                     (this.by_module.entry(module).or_default(), |it: &Weight| (it.dtype(), is_linear(it)));
-                kin.extend(kin.iter().all(|other| kind(other) != kind(weight)).then_some(weight));
+                kin.extend((kin.iter().filter(|other| kind(other) == kind(weight)).count() < 2).then_some(weight));
             }
         }
         this
