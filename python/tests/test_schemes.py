@@ -66,6 +66,9 @@ def test_the_checker_names_the_rule_of_torchao(rule):
     # torchao 0.18 mis-scales blocks near 2^-125, and those with an infinity.
     x = blocks("mxfp8", 2000)
     x = x[np.abs(x).max(axis=1) > 2.0**-110]
+    # Its rceil takes a logarithm in f32, which loses a maximum's small excess over 448 times a power of two.
+    excess = np.frexp(np.abs(x).max(axis=1))[0] - 448 / 512
+    x = x[(excess <= 0) | (excess > 2.0**-17) | (rule != "rceil")]
     scales, elements = to_mx(torch.from_numpy(x), torch.float8_e4m3fn, 32, ScaleCalculationMode[rule.upper()])
     answers = torch.cat([scales.view(torch.uint8), elements.view(torch.uint8)], dim=1).tolist()
     reports = []
