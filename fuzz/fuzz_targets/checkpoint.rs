@@ -11,8 +11,8 @@ use std::fs;
 use std::path::Path;
 
 use everyfloat::checkpoint::{
-    self, CastOptions, CompareOptions, DequantizeOptions, Dialect, QuantizeOptions, ScaledReport, Selection, Silent,
-    WeightOutcome,
+    self, CastOptions, CompareOptions, DequantizeOptions, Dialect, InspectOptions, QuantizeOptions, ScaledReport,
+    Selection, Silent, WeightOutcome,
 };
 use everyfloat::unstable::files::{Shard, Weights};
 use everyfloat::{Context, Format, ScaledFormat};
@@ -65,15 +65,21 @@ libfuzzer_sys::fuzz_target!(init: use_one_thread(), |text: &str| {
             assert_eq!(after, kept);
         }
         check_config(&input, &plain);
-        let comparison = finished(checkpoint::compare(&input, &plain, &CompareOptions::default(), &Silent)).unwrap();
-        assert!(comparison.tensors.iter().filter_map(|it| it.difference).all(|it| it.largest_error == 0.0));
+        // It is an error to compare no values.
+        let comparison = finished(checkpoint::compare(&input, &plain, &CompareOptions::default(), &Silent));
+        assert!(comparison.is_some() || count(&after) == 0);
+        let tensors = comparison.iter().flat_map(|it| &it.tensors);
+        assert!(tensors.filter_map(|it| it.difference).all(|it| it.largest_error == 0.0));
     }
     let (format, dialect) = SCHEMES[text.len() % SCHEMES.len()];
     let mut options = QuantizeOptions::new(format);
     options.dialect = dialect;
     options.selection = Selection::default().include(text.contains("~s").then_some("[a-m]*")).unwrap();
     let report = finished(checkpoint::quantize(&input, &scaled, &options, &Silent));
-    if let Some(report) = report.filter(|it| !it.warnings.iter().any(|warning| warning.contains("will refuse"))) {
+    let mut look = InspectOptions::default();
+    (look.schemes, look.histogram) = (vec![format.into(), Format::F8E5M2.into()], true);
+    finished(checkpoint::inspect(&input, &look, &Silent));
+    if let Some(report) = report {
         let (mut after, mut kept) = (contents(&read_back(&scaled)), without_dropped(&before, &model, &report));
         for contents in [&mut after, &mut kept] {
             contents.retain(|key, _| !key.1.ends_with("comfy_quant"));
@@ -149,15 +155,15 @@ fn contents(model: &Weights) -> Contents {
     for weight in model.weights() {
         let (len, parts) = (weight.values() as usize, if weight.dtype() == Dtype::C64 { 2 } else { 1 });
         assert_eq!(weight.shape().iter().fold(parts, |len: usize, &extent| len.saturating_mul(extent)), len);
-        let values = weight.format().and_then(|_| finished(model.open(weight))).map(|reader| {
+        let values = weight.format().and_then(|_| finished(model.open(weight))).and_then(|reader| {
             let read = |start: usize, end: usize| {
                 let mut values = vec![0.0; end - start];
-                reader.read(start as u64, &mut values, &mut Default::default()).unwrap();
-                Vec::from_iter(values.iter().map(|value| if value.is_nan() { u32::MAX } else { value.to_bits() }))
+                finished(reader.read(start as u64, &mut values, &mut Default::default()))?;
+                Some(Vec::from_iter(values.iter().map(|it| if it.is_nan() { u32::MAX } else { it.to_bits() })))
             };
-            let whole = read(0, len);
-            assert_eq!(read(len / 3, len - len / 5), whole[len / 3..len - len / 5]);
-            whole
+            let whole = read(0, len)?;
+            assert_eq!(read(len / 3, len - len / 5).unwrap(), whole[len / 3..len - len / 5]);
+            Some(whole)
         });
         contents.insert((weight.shard(), weight.name().into()), (weight.shape().into(), values));
     }
