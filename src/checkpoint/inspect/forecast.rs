@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use super::magnitudes::short_runs;
 use super::report::{Conversion, TensorForecast};
 use crate::array::{Workers, grow};
-use crate::block::ScaledFormat;
+use crate::block::{BlockShape, Quantizer, ScaledFormat};
 use crate::bulk::Cast;
 use crate::checkpoint::chunks::{Buffer, Progress, advance};
 use crate::checkpoint::compare::difference::{Difference, Range, Run};
@@ -105,31 +105,37 @@ fn quantized(
     Ok(all)
 }
 
-/// A chunk's values before and after, its elements, and one piece of it as doubles.
-type Buffers = ([Vec<f32>; 3], Run);
+/// The values and the elements of some rows once they are quantized, and those rows as doubles.
+type Buffers = ([Vec<f32>; 2], Run);
 
 fn measure(weight: &Weight, format: ScaledFormat, chunk: &Chunk, (singles, run): &mut Buffers) -> Result<Difference> {
     /// So many doubles stay in the processor's own cache.
-    const PIECE: usize = 4096;
+    const PIECE: usize = 8192;
     let ((plain, values), (rows, columns)) = (chunk.values, chunk.size);
-    let [before, after, elements] = singles.each_mut().map(|buffer| grow(buffer, rows * columns));
-    let (before, after, elements) = (before?, after?, elements?);
-    Cast::new(plain, Format::F32).run(&values, before)?;
-    Cast::new(format.element(), Format::F32).run(&chunk.elements, elements)?;
-    chunk.dequantizer.dequantize(&chunk.elements, &chunk.scales, after)?;
-    let (widen, largest) = (Cast::new(Format::F32, Format::F64), format.element().largest().to_f64());
-    let mut difference = Difference::NONE;
-    for (number, before) in before.chunks(PIECE).enumerate() {
-        let (start, count) = (number * PIECE, before.len());
+    let pairs = [(plain, Format::F64), (Format::F32, Format::F64), (format.element(), Format::F32)];
+    let [widen_before, widen_after, widen_elements] = pairs.map(|(from, to)| Cast::new(from, to));
+    let height = if format.block() == BlockShape::Tensor { rows } else { format.block_height() };
+    let (mut difference, mut row, largest) = (Difference::NONE, 0, format.element().largest().to_f64());
+    while row < rows {
+        // A piece is whole rows, and lies within one row of tall blocks.
+        let taken = (PIECE / columns).clamp(1, rows - row).min(if height == 1 { rows } else { height - row % height });
+        let (start, count, (down, across)) = (row * columns, taken * columns, format.scale_shape(taken, columns));
+        let (codes, first_scale) = (chunk.elements.range(start, start + count), row / height * across);
+        let [after, elements] = singles.each_mut().map(|buffer| grow(buffer, count));
+        let (after, elements, quantizer) = (after?, elements?, Quantizer::new(Format::F32, format, taken, columns)?);
+        let quantizer = chunk.tensor_scale.map_or(quantizer, |scale| quantizer.with_tensor_scale(scale));
+        quantizer.dequantize(&codes, &chunk.scales.range(first_scale, first_scale + down * across), after)?;
+        widen_elements.run(&codes, elements)?;
         run.a.nearest.resize(count, 0.0);
         run.b.nearest.resize(count, 0.0);
-        widen.run(before, &mut run.a.nearest[..])?;
-        widen.run(&after[start..][..count], &mut run.b.nearest[..])?;
+        widen_after.run(after, &mut run.b.nearest[..])?;
         if weight.dtype() == Dtype::F64 {
             let (first, doubles) = (chunk.place.1 * columns as u64 + start as u64, &mut run.a.nearest);
             chunk.reader.read_as(Format::F64, first, bytemuck::cast_slice_mut(doubles), &mut ReadBuffers::default())?;
+        } else {
+            widen_before.run(&values.range(start, start + count), &mut run.a.nearest[..])?;
         }
-        difference = difference.and(run.measure(Range::Scaled { elements: &elements[start..][..count], largest }));
+        (difference, row) = (difference.and(run.measure(Range::Scaled { elements, largest })), row + taken);
     }
     Ok(difference)
 }

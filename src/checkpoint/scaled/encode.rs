@@ -42,11 +42,9 @@ pub(in crate::checkpoint) struct Chunk<'a> {
     pub size: (usize, usize),
     pub reader: &'a WeightReader<'a>,
     pub values: (Format, PackedSlice<'a>),
-    /// It turns the elements and scales into `f32`.
-    pub dequantizer: Quantizer,
     pub elements: PackedSlice<'a>,
     pub scales: PackedSlice<'a>,
-    tensor_scale: Option<TensorScale>,
+    pub tensor_scale: Option<TensorScale>,
 }
 
 type Visit<'a> = dyn Fn(Chunk, &mut Buffer) -> Result<()> + Sync + 'a;
@@ -202,9 +200,8 @@ impl<'a> Encoder<'a> {
             let values = read(reader, plain, run, (&mut buffers.values, &mut buffers.read))?;
             let elements = buffers.elements.take(element.byte_len(run.1)?);
             let scales = buffers.scales.take(scale.byte_len(down * across)?);
-            let with_scale = |it: Quantizer| tensor_scale.map_or(it, |scale| it.with_tensor_scale(scale));
-            let [quantizer, dequantizer] = [plain, Format::F32].map(|it| Quantizer::new(it, format, taken, columns));
-            let (quantizer, dequantizer) = (with_scale(quantizer?), with_scale(dequantizer?));
+            let quantizer = Quantizer::new(plain, format, taken, columns)?;
+            let quantizer = tensor_scale.map_or(quantizer, |scale| quantizer.with_tensor_scale(scale));
             let found = amax.map_or(quantizer, |amax| quantizer.with_amax(amax)).quantize(
                 &values,
                 &mut PackedSliceMut::new(elements, element, run.1)?,
@@ -214,10 +211,7 @@ impl<'a> Encoder<'a> {
             let elements = PackedSlice::new(elements, element, run.1)?;
             let scales = PackedSlice::new(scales, scale, down * across)?;
             let (place, size, values) = ((number, first), (taken, columns), (plain, values));
-            visit(
-                Chunk { place, size, reader, values, dequantizer, elements, scales, tensor_scale },
-                &mut buffers.spare,
-            )?;
+            visit(Chunk { place, size, reader, values, elements, scales, tensor_scale }, &mut buffers.spare)?;
             advance(self.progress, weight.stored_in(run))
         })
     }
