@@ -79,3 +79,11 @@ def test_the_checker_names_the_rule_of_torchao(rule):
         reports.append(checker.report())
     assert reports[0], reports[0]
     assert f"by the rule {rule} " in str(reports[1].diagnoses[0]), reports[1]
+
+
+def test_a_negative_default_nan_replaces_every_nan(tmp_path):
+    profile = tmp_path / "core.toml"
+    profile.write_text('name = "core"\n[arithmetic]\npropagation = "default-nan"\nnegative_default_nan = true\n')
+    context, x = ef.Context("f32", like=str(profile)), np.float32([np.nan, np.inf] * 200)
+    assert set(context.sub(x, x).value.view(np.uint32)) == {0xFFC00000}
+    assert [context.sub(it, it).value.to_bits() for it in x[:2]] == [0xFFC00000] * 2

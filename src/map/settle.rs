@@ -291,6 +291,7 @@ fn settle<T: Lane, const PLAIN: bool>(target: Target, work: Work) -> u32 {
     let (usual, usual_if_tiny) = (rounds & word(INEXACT), rounds & mask::<T>(nature != Nature::Sum, INEXACT.into()));
     let (if_moved, if_odd) =
         (mask::<T>(nature == Nature::Integral, INEXACT.into()), mask::<T>(nature == Nature::Fma, WRONG.into()));
+    let default_sign = T::word(target.negative_nan) & T::of(-0.0).bits();
     let if_tiny_and_unsure = mask::<T>(target.boundary() != [0, 1], WRONG.into());
     // Adding this rounds a tiny magnitude to the target's subnormals.
     let anchor = T::of(if target.spare_bits == 0 { 0.0 } else { target.normal * (1_u64 << target.spare_bits) as f64 });
@@ -341,8 +342,11 @@ fn settle<T: Lane, const PLAIN: bool>(target: Target, work: Work) -> u32 {
             c
         };
         let (nan, own) = match passed.is_nan() {
-            true => (passed.bits() & T::word(target.kept_nan), word(target.nan_note)),
-            false => (T::word(target.negative_nan) & T::of(-0.0).bits(), word(target.invalid_note)),
+            true => (
+                passed.bits() & T::word(target.kept_nan) | default_sign & !T::word(target.kept_nan),
+                word(target.nan_note),
+            ),
+            false => (default_sign, word(target.invalid_note)),
         };
         // An `fma` whose addend is NaN has rules of its own if its product is invalid, and perhaps if a factor is NaN.
         let if_both = if a.is_nan() | b.is_nan() { if_odd & word(target.addend_note) } else { if_odd };

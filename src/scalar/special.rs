@@ -49,8 +49,10 @@ impl Context {
     /// The result for a quiet NaN with this left-aligned fraction.
     pub(crate) const fn nan(self, negative: bool, payload: u128) -> Rounded {
         let format = self.format();
-        let is_kept = !matches!(self.arithmetic().propagation, Propagation::DefaultNan);
-        let code = if is_kept { format.nan_code(negative, payload) } else { format.nan_code(false, 0) };
+        let code = match self.arithmetic().propagation {
+            Propagation::DefaultNan => format.nan_code(self.arithmetic().negative_default_nan, 0),
+            _ => format.nan_code(negative, payload),
+        };
         self.with_code(code).raise(Flags::INVALID.when(!format.has_nan()))
     }
 

@@ -132,7 +132,7 @@ fn an_ambiguity_leaves_the_operation() {
         ("%a = arith.truncf %c upward {roundingmode = 1 : i32} : f32 to f16", Unsupported, "roundingmode"),
         ("%a = arith.truncf %c {roundingmode = 5 : i32} : f32 to f16", Unsupported, "roundingmode"),
         ("%a = arith.negf %c fastmath<novel> : f32", Unsupported, "attribute fastmath"),
-        ("%a = arith.negf %c flush : f32", Unsupported, "syntax"),
+        ("%a = arith.negf %c flush : f32", Unsupported, "attribute flush"),
         ("%a = arith.negf %c : f32 to f32", Unsupported, "syntax"),
         ("%a, %b = arith.negf %c : f32", Unsupported, "syntax"),
         ("%a = arith.fptosi %c : f32 to i2", NoValue, "out of range"),
