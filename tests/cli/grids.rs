@@ -148,3 +148,11 @@ fn a_stray_scale_is_refused_wherever_it_lies_in_the_file() {
         model(&tensors, &Value::Null).fails("inspect in", "unknown dialect");
     }
 }
+
+#[test]
+fn a_short_bias_costs_a_matrix_none_of_its_rows() {
+    let sandbox = model(&[counting("m.weight", &[32, 32]), counting("m.bias", &[3])], &Value::Null);
+    sandbox.ok("quantize in out --scheme mxfp8 --dialect comfyui");
+    sandbox.ok("dequantize out back");
+    assert_eq!(sandbox.tensor("back/model.safetensors", "m.weight").1, [32, 32]);
+}

@@ -83,7 +83,7 @@ def simulate(tmp_path, chosen, build):
     """Runs the modules side by side in one bench, which reads each one's inputs from a file."""
     inputs, bench = [job.inputs() for job in chosen], "module bench;\n"
     for job, codes in zip(chosen, inputs, strict=True):
-        (tmp_path / f"{job.name}.hex").write_text("\n".join(f"{code:x}" for code in codes))
+        (tmp_path / f"{job.name}.hex").write_text("".join(f"{code:x}\n" for code in codes))
         text = job.source("systemverilog")
         x, y = (text.split(f"{port} [")[1].split(":")[0] for port in ["(input", "output"])
         bench = f"""{text}{bench}

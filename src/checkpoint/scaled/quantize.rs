@@ -1,6 +1,6 @@
 //! Quantizing a checkpoint: planning the new tensors, declaring them and writing them.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 use std::time::Instant;
 
@@ -174,11 +174,12 @@ fn plan<'a>(model: &'a Weights, choice: &'a Choice) -> Result<Plan<'a>> {
         steps[shard].push((step, tensors.len()));
         layouts[shard].extend(tensors);
     };
-    let taken: HashSet<_> = choice.outputs(model).map(|(_, weight, _)| (model.home(weight), weight.name())).collect();
+    let shapes: HashMap<_, _> =
+        choice.outputs(model).map(|(_, it, _)| ((model.home(it), it.name()), it.shape())).collect();
     let mut seen = HashSet::new();
     for (_, weight, outcome) in choice.outputs(model) {
         let (name, shard) = (weight.name(), weight.shard());
-        let is_taken = |other: &String| other != name && taken.contains(&(model.home(weight), other.as_str()));
+        let is_taken = |other: &String| other != name && shapes.contains_key(&(model.home(weight), other.as_str()));
         let refuse = |why: String| Err(FileError::unsupported(model.path(weight), leave_out(why)));
         if !seen.insert((shard, name)) {
             return refuse(format!("tensor '{name}' is also a part of a stack of experts, which is to be split;"));
@@ -210,7 +211,15 @@ fn plan<'a>(model: &'a Weights, choice: &'a Choice) -> Result<Plan<'a>> {
         }
         let marker = Name::new(MARKER_TENSOR).of(name).filter(|_| scheme.writer.declaration == Declaration::Markers);
         if let Some((marker, word)) = marker.filter(|marker| !is_taken(marker)).zip(word) {
-            let text = format!(r#"{{"format": "{word}"}}"#);
+            // A reader takes a bias that is shorter than the matrix to show rows of padding, unless the marker has the shape.
+            let bias =
+                Name::new("bias").of(name).and_then(|bias| shapes.get(&(model.home(weight), bias.as_str())).copied());
+            let text = match (bias, weight.shape()) {
+                (Some([len, ..]), shape @ [rows, _]) if len < rows && weight.window.is_none() => {
+                    format!(r#"{{"format": "{word}", "orig_shape": {shape:?}}}"#)
+                }
+                _ => format!(r#"{{"format": "{word}"}}"#),
+            };
             let tensor = (marker, Dtype::U8, vec![text.len()]);
             add(shard, Step::Marker(text), vec![tensor]);
         }
