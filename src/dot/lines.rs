@@ -1,23 +1,25 @@
 //! Exact sums and dot products of long lines, which need no copy of their matrix.
 //!
-//! A tile of terms is loaded as `f64`, multiplied without error, and added into `bins`. If a line is contiguous, its terms
+//! An `estimate` decides most of them. For the others, a tile of terms is loaded as `f64`, multiplied without error, and added into `bins`. If a line is contiguous, its terms
 //! fill all the lanes. If the lines lie side by side, each has a lane of its own.
 
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::ops::Range;
 
 use fearless_simd::Level;
 
 use super::bins::{Bins, GROUP, LARGEST, largest};
+use super::estimate::{self, Estimate, Estimator, InLanes};
 use super::exact::{Scales, Specials};
-use super::load::Loader;
+use super::load::Side;
 use super::matrix::Matrix;
 use super::total::Total;
 use crate::array::{Workers, grow};
 use crate::error::Result;
 use crate::format::Format;
 use crate::scalar::{Context, Float, Rounded};
-use crate::vector::{Real, VectorLevel, power_of_two, vectorized};
+use crate::vector::{Real, VectorLevel, in_default_state, power_of_two, vectorized};
 
 /// The terms in a tile. With a second factor's, they stay in the first-level cache.
 const TILE: usize = 2048;
@@ -31,21 +33,13 @@ const TASK: usize = 1 << 18;
 /// The rounding error of a product is exact unless that is below this.
 const TINY: f64 = power_of_two(-960);
 
-/// One side's factors.
-struct Side<'a> {
-    loader: Loader<'a>,
-    /// The steps in storage from one line to the next, which is 0 if all share one line, and along a line.
-    steps: [usize; 2],
-    /// The line of the matrix that all share, or else 0.
-    first: usize,
-}
+/// So many terms in a line make it worth estimating. The sum of fewer is often exact.
+const FEWEST_TO_ESTIMATE: usize = 17;
 
-impl Side<'_> {
-    /// Where the factor of a line at an index is stored.
-    fn place(&self, line: usize, index: usize) -> usize {
-        self.first + line * self.steps[0] + index * self.steps[1]
-    }
+/// After this many blocks of lines in a row have needed their exact sums, only one in so many is estimated.
+const PATIENCE: usize = 8;
 
+impl Side<'_, f64> {
     /// Fills `values` with those from `start` on, `step` apart.
     fn load(&self, start: usize, step: usize, values: &mut [f64], spare: &mut Vec<f64>) -> Result<()> {
         match step {
@@ -107,15 +101,17 @@ const INVALID: u64 = 8;
 /// A term that only the scalar sum can take.
 const UNUSUAL: u64 = 16;
 
-/// Sums of parts of some lines.
+/// Sums of parts of some lines, which are estimates or are exact.
 #[derive(Default)]
 struct Partial {
+    estimates: Vec<Estimate>,
     totals: Vec<Total>,
     met: Vec<u64>,
 }
 
 #[derive(Default)]
 struct Buffers {
+    estimating: estimate::Buffers,
     tiles: [Vec<f64>; 4],
     spare: Vec<f64>,
     bins: Bins,
@@ -125,11 +121,23 @@ struct Buffers {
     width: usize,
 }
 
+/// What a thread keeps between blocks of lines.
+#[derive(Default)]
+struct Own {
+    buffers: Buffers,
+    partial: Partial,
+    results: Vec<Option<Rounded>>,
+    /// The blocks in a row in which no estimate decided anything.
+    failures: usize,
+}
+
 pub(super) struct LineSums<'a> {
     context: Context,
     level: Level,
-    a: Side<'a>,
-    b: Option<Side<'a>>,
+    a: Side<'a, f64>,
+    b: Option<Side<'a, f64>>,
+    estimator: Option<Box<dyn Estimator + 'a>>,
+    is_side_by_side: bool,
     has_exact_products: bool,
     /// The number of lines, and of terms in each.
     count: usize,
@@ -146,20 +154,38 @@ impl<'a> LineSums<'a> {
     ) -> Option<Self> {
         let matrices = || [Some(a), b.map(|it| it.0)].into_iter().flatten();
         let token = level.token().filter(|_| matrices().all(|it| Format::F64.holds(it.format)))?;
-        let side = |matrix: Matrix<'a>, shared: Option<usize>| {
-            let ([across, along], flushes) = (matrix.strides(), context.subnormals().flushes_inputs());
-            let (steps, first) = shared.map_or(([across, along], 0), |line| ([0, along], line * across));
-            Side { loader: Loader::new(&matrix, level, flushes), steps, first }
-        };
         let bits = |it: Matrix| it.format.precision() + it.scales.map_or(0, |(format, _)| format.scale().precision());
         let has_exact_products =
             matrices().all(|it| Format::F32.holds(it.format)) && matrices().map(bits).sum::<u32>() <= 53;
         let (count, len) = a.shape();
+        let is_side_by_side = count >= 4 && (a.strides()[0] == 1 || len <= 16);
+        let lies_well = |(matrix, shared): (Matrix, Option<usize>)| match is_side_by_side {
+            true => matrix.strides()[0] == 1 || shared.is_some(),
+            false => matrix.strides()[1] == 1,
+        };
+        let (precision, are_short) =
+            (context.format().precision(), matrices().all(|it| Format::F32.holds(it.format) && !it.is_scaled()));
+        let estimator: Option<Box<dyn Estimator>> = match precision {
+            _ if len < FEWEST_TO_ESTIMATE || !lies_well((a, None)) || !b.is_none_or(lies_well) => None,
+            ..=24 if are_short => Some(Box::new(InLanes::<f32>(
+                token,
+                Side::new((a, None), level, context),
+                b.map(|b| Side::new(b, level, context)),
+            ))),
+            ..=53 => Some(Box::new(InLanes::<f64>(
+                token,
+                Side::new((a, None), level, context),
+                b.map(|b| Side::new(b, level, context)),
+            ))),
+            _ => None,
+        };
         Some(Self {
             context,
             level: token,
-            a: side(a, None),
-            b: b.map(|(b, shared)| side(b, shared)),
+            a: Side::new((a, None), level, context),
+            b: b.map(|b| Side::new(b, level, context)),
+            estimator,
+            is_side_by_side,
             has_exact_products,
             count,
             len,
@@ -174,55 +200,68 @@ impl<'a> LineSums<'a> {
         put: impl Fn(&mut State, usize, Option<Rounded>) -> Result<()> + Sync,
         mut finish: impl FnMut(State) + Send,
     ) -> Result<()> {
-        let is_side_by_side = self.count >= 4 && (self.a.steps[0] == 1 || self.len <= 16);
-        let block = if is_side_by_side { WIDEST } else { 1 };
-        let settle = |state: &mut State, first: usize, partial: &mut Partial| {
-            for ((total, &met), line) in partial.totals.iter_mut().zip(&partial.met).zip(first..) {
-                let specials = Specials {
-                    infinities: [met & POSITIVE_INFINITY != 0, met & NEGATIVE_INFINITY != 0],
-                    nan: met & NAN != 0,
-                    invalid: met & INVALID != 0,
+        let block = if self.is_side_by_side { WIDEST } else { 1 };
+        let (blocks, piece) = (self.count.div_ceil(block), TASK / block.min(self.count.max(1)));
+        let estimator = self.estimator.as_deref().filter(|_| scales == Scales::default());
+        // Either each thread takes whole blocks of lines, or the few long lines are cut into pieces for them.
+        let shares_lines = blocks <= 4 && self.len > piece;
+        let sum =
+            |lines: Range<usize>, estimator: Option<&dyn Estimator>, buffers: &mut Buffers, whole: &mut Partial| {
+                let add = |start: usize, buffers: &mut Buffers, partial: &mut Partial| {
+                    let (lines, indices) = (lines.clone(), start..self.len.min(start + piece));
+                    let Some(estimator) = estimator else { return self.add(lines, indices, buffers, partial) };
+                    partial.estimates.resize(lines.len(), Estimate::default());
+                    estimator.add(lines, indices, &mut buffers.estimating, &mut partial.estimates)
                 };
-                put(
-                    state,
-                    line,
-                    if met & UNUSUAL == 0 { scales.finish(self.context, total, specials, addend(line)) } else { None },
-                )?;
+                let mut starts = (0..self.len).step_by(piece);
+                whole.clear();
+                if shares_lines {
+                    let task = |(buffers, partial): &mut (Buffers, Partial), start| add(start, buffers, partial);
+                    return workers.run(starts, task, |(_, partial)| in_default_state(|| whole.merge(partial)));
+                }
+                starts.try_for_each(|start| {
+                    if start > 0 { workers.check() } else { Ok(()) }.and_then(|()| add(start, buffers, whole))
+                })
+            };
+        let each = if shares_lines { 1 } else { (piece / self.len).max(1) };
+        let task = |(state, own): &mut (State, Own), first: usize| {
+            let Own { buffers, partial, results, failures } = own;
+            for lines in (first..blocks.min(first + each)).map(|it| it * block..self.count.min((it + 1) * block)) {
+                results.clear();
+                if let Some(estimator) = estimator.filter(|_| *failures < PATIENCE || *failures % PATIENCE == 0) {
+                    sum(lines.clone(), Some(estimator), buffers, partial)?;
+                    results.extend(
+                        partial
+                            .estimates
+                            .iter()
+                            .zip(lines.clone())
+                            .map(|(it, line)| it.round(self.context, addend(line))),
+                    );
+                }
+                results.resize(lines.len(), None);
+                *failures = if results.iter().all(Option::is_none) { *failures + 1 } else { 0 };
+                // Lines that are in doubt are summed exactly, with those that lie within a group of them.
+                let mut done = 0;
+                while let Some(start) = (done..lines.len()).find(|&it| results[it].is_none()) {
+                    done = start;
+                    while let Some(next) = (done..lines.len().min(done + GROUP)).rfind(|&it| results[it].is_none()) {
+                        done = next + 1;
+                    }
+                    // One line alone would be read a value at a time.
+                    let start = if done - start == 1 && lines.len() > 1 { start.min(lines.len() - 2) } else { start };
+                    done = done.max(lines.len().min(start + 2));
+                    sum(lines.start + start..lines.start + done, None, buffers, partial)?;
+                    for ((total, &met), index) in partial.totals.iter_mut().zip(&partial.met).zip(start..) {
+                        results[index] = specials(met)
+                            .and_then(|it| scales.finish(self.context, total, it, addend(lines.start + index)));
+                    }
+                }
+                results.iter().zip(lines).try_for_each(|(&result, line)| put(state, line, result))?;
             }
             Ok(())
         };
-        let (blocks, piece) = (self.count.div_ceil(block), TASK / block.min(self.count.max(1)));
-        let lines = |number: usize| number * block..self.count.min((number + 1) * block);
-        if blocks > 4 || self.len <= piece {
-            // A task is some whole blocks of lines.
-            let each = (piece / self.len).max(1);
-            let task = |(state, buffers, partial): &mut (State, Buffers, Partial), first: usize| {
-                (first..blocks.min(first + each)).try_for_each(|number| {
-                    partial.totals.clear();
-                    partial.met.clear();
-                    for start in (0..self.len).step_by(piece) {
-                        if start > 0 {
-                            workers.check()?;
-                        }
-                        self.add(lines(number), start..self.len.min(start + piece), buffers, partial)?;
-                    }
-                    settle(state, number * block, partial)
-                })
-            };
-            return workers.run((0..blocks).step_by(each), task, |(state, ..)| finish(state));
-        }
-        // A few long lines are cut into pieces.
-        let mut state = State::default();
-        for number in 0..blocks {
-            let mut whole = Partial::default();
-            let task = |(buffers, partial): &mut (Buffers, Partial), start: usize| {
-                self.add(lines(number), start..self.len.min(start + piece), buffers, partial)
-            };
-            workers.run((0..self.len).step_by(piece), task, |(_, partial)| whole.merge(partial))?;
-            settle(&mut state, number * block, &mut whole)?;
-        }
-        finish(state);
-        Ok(())
+        let sharing = if shares_lines { Workers::SERIAL } else { workers };
+        sharing.run((0..blocks).step_by(each), task, |(state, _)| finish(state))
     }
 
     /// Adds the terms of some lines at some indices.
@@ -291,11 +330,27 @@ impl<'a> LineSums<'a> {
     }
 }
 
+/// The terms of a line that were not finite, unless it needs the scalar sum.
+fn specials(met: u64) -> Option<Specials> {
+    (met & UNUSUAL == 0).then_some(Specials {
+        infinities: [met & POSITIVE_INFINITY != 0, met & NEGATIVE_INFINITY != 0],
+        nan: met & NAN != 0,
+        invalid: met & INVALID != 0,
+    })
+}
+
 impl Partial {
+    fn clear(&mut self) {
+        self.estimates.clear();
+        self.totals.clear();
+        self.met.clear();
+    }
+
     fn merge(&mut self, other: Self) {
-        if self.totals.is_empty() {
+        if self.totals.is_empty() && self.estimates.is_empty() {
             return *self = other;
         }
+        self.estimates.iter_mut().zip(other.estimates).for_each(|(estimate, other)| estimate.add(other));
         self.totals.iter_mut().zip(other.totals).for_each(|(total, other)| total.merge(other));
         self.met.iter_mut().zip(other.met).for_each(|(met, other)| *met |= other);
     }

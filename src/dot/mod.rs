@@ -3,6 +3,7 @@
 mod adder;
 mod bins;
 mod bound;
+mod estimate;
 mod exact;
 mod exact_kernel;
 mod lines;

@@ -30,7 +30,7 @@ impl Lines {
     pub fn new(matrix: &Matrix, level: VectorLevel, flushes: bool) -> Result<Self> {
         let (count, len) = matrix.shape();
         let mut values = zeroed(count * len)?;
-        in_default_state(|| Loader::new(matrix, level, flushes).load(0, &mut values));
+        in_default_state(|| Loader::<f64>::new(matrix, level, flushes).load(0, &mut values));
         Ok(Self { values, count, strides: matrix.strides() })
     }
 

@@ -119,3 +119,52 @@ fn the_sum_and_the_dot_product_of_each_row() {
         }
     }
 }
+
+/// The last terms of some rows bring their sums to a value or a tie, or just beside one, where an estimate cannot decide.
+#[test]
+fn sums_near_where_rounding_changes() {
+    use everyfloat::{Float, Layout, PackedVec, Round, Workers};
+
+    let random = &mut Random::new(4);
+    for round in 0..48 {
+        let (format, is_transposed) = ([Format::F32, Format::F64][round % 2], round % 4 > 1);
+        let (own, wide) = (Context::new(format), Context::new(Format::F128));
+        let [rows, len] = if round < 4 { [5, 70_000] } else { random.pick(&[[1, 2500], [530, 20], [40, 140]]) };
+        let settings =
+            Settings { round: random.pick(Round::ALL), ..Settings::new(random.pick(&[format, Format::F16])) };
+        let finer = Context::new(Format::builder(11, settings.format.precision() + 1).build());
+        let mut row = |_| {
+            let mut term = || own.convert((random.bits(53) as f64 / 2_f64.powi(53) - 0.5).into()).value;
+            let mut terms = Vec::from_iter((0..len).map(|_| term()));
+            if random.below(3) == 0 {
+                let sum = terms[3..].iter().fold(Float::from(0.0_f32), |sum, &it| wide.add(sum, it).value);
+                let gap = wide.sub(finer.convert(sum).value, sum).value;
+                terms[0] = own.convert(gap).value;
+                terms[1] = own.sub(gap, terms[0]).value;
+                terms[2] = own.convert(random.pick(&[0.0, 1e-12, -1e-20, 1e-36]).into()).value;
+            }
+            terms
+        };
+        let terms = Vec::from_iter((0..rows).map(&mut row));
+        let expected = Vec::from_iter(terms.iter().map(|row| {
+            let products = row.iter().map(|it| [settings.operand(format, it.to_bits()), Value::dyadic(1, 0)]);
+            exact_dot(settings, &Vec::from_iter(products), &Value::dyadic(0, 0))
+        }));
+        let at = |index: usize| {
+            if is_transposed { terms[index % rows][index / rows] } else { terms[index / len][index % len] }
+        };
+        let codes = Vec::from_iter((0..rows * len).map(|index| at(index).to_bits()));
+        let codes = PackedVec::from_codes(Layout::Native.of(format), &codes).unwrap();
+        let matrix = match is_transposed {
+            true => Matrix::new(format, &codes, len, rows).unwrap().transposed(),
+            false => Matrix::new(format, &codes, rows, len).unwrap(),
+        };
+        for level in VectorLevel::available().skip(1) {
+            let mut output = PackedVec::zeroed(Layout::Native.of(settings.format), rows).unwrap();
+            let matmul = Matmul::new(settings.context()).with_level(level);
+            let flags = matmul.run_rows(matrix, None, None, &mut output, Workers::PARALLEL).unwrap();
+            assert!(output.as_slice().iter().eq(expected.iter().map(|it| it.code)), "round {round} on {level}");
+            assert_eq!(flags.bits(), expected.iter().fold(0, |all, it| all | it.flags), "round {round} on {level}");
+        }
+    }
+}
