@@ -8,6 +8,7 @@
 use alloc::format;
 use alloc::vec::Vec;
 use core::ops::Range;
+use core::slice;
 
 use smallvec::SmallVec;
 
@@ -17,6 +18,7 @@ use super::walk::Walk;
 use super::workers::Workers;
 use crate::error::Result;
 use crate::packed::{PackedSlice, PackedSliceMut};
+use crate::vector::in_default_state;
 
 /// The bytes of an array's part of a tile that passes through a buffer. It stays in the first-level cache.
 const BUFFERED: usize = 16384;
@@ -61,6 +63,8 @@ struct Part {
     is_single: bool,
     /// Whether it is an input that an output overwrites, element by element.
     is_overwritten: bool,
+    /// If it is not 0, the walk reads a copy in which the codes start again after so many.
+    period: usize,
 }
 
 /// An array's axes without that of the parts, and then that one.
@@ -82,7 +86,7 @@ struct Job {
     inputs: usize,
     /// The number of elements.
     len: usize,
-    /// What overlapping inputs held at the start. Their walks read these.
+    /// What overlapping inputs held at the start, and the codes of those that repeat. Their walks read these.
     copies: Vec<Vec<u8>>,
 }
 
@@ -115,7 +119,7 @@ impl Job {
             let axes = order.iter().filter(|_| !is_single).map(along);
             // SAFETY: each axis is one of the array's own or has no stride, and the job ends before the borrows do.
             let walk = unsafe { Walk::new(array, [last].into_iter().chain(axes)) };
-            job.arrays.push(Part { walk, parts, is_single, is_overwritten: false });
+            job.arrays.push(Part { walk, parts, is_single, is_overwritten: false, period: 0 });
         }
         job.keep_apart(inputs, outputs).map(|()| job)
     }
@@ -143,6 +147,21 @@ impl Job {
         Ok(())
     }
 
+    /// Copies each input that repeats a short row, so many times that every tile of this length can be lent from the copy.
+    fn unroll(&mut self, tile: usize) -> Result<()> {
+        for part in self.arrays[..self.inputs].iter_mut().filter(|part| !part.is_single) {
+            let suits = |&period: &usize| period <= tile * part.parts && 4 * tile <= self.len;
+            let Some(period) = part.walk.period().filter(suits) else { continue };
+            let codes = period + tile * part.parts;
+            let mut copy = zeroed(part.walk.packing.span(codes))?;
+            // SAFETY: the job has more codes than these, and no thread has started. No tile reads past their copy.
+            unsafe { part.walk.gather(0..codes, &mut copy) };
+            (part.walk, part.period) = (part.walk.of_copy(&copy), period);
+            self.copies.push(copy);
+        }
+        Ok(())
+    }
+
     /// The elements that a tile needs for an array that lies by columns to be read well, or else 0.
     fn band(&self) -> usize {
         self.arrays.iter().filter_map(|it| it.walk.band()).max().unwrap_or(0).min(LONGEST_BAND)
@@ -155,9 +174,10 @@ impl Job {
         buffer: &mut Vec<u8>,
         work: &mut dyn FnMut(Tile) -> Result<()>,
     ) -> Result<()> {
-        let codes = |part: &Part| match part.is_single {
-            true => 0..part.parts,
-            false => elements.start * part.parts..elements.end * part.parts,
+        let codes = |part: &Part| {
+            let (start, len) = if part.is_single { (0, 1) } else { (elements.start, elements.len()) };
+            let start = (start * part.parts).checked_rem(part.period).unwrap_or(start * part.parts);
+            start..start + len * part.parts
         };
         let run = |part: &Part| part.walk.run(&codes(part)).filter(|_| !part.is_overwritten);
         let size = |part: &Part| part.walk.packing.span(codes(part).len());
@@ -198,6 +218,32 @@ impl Job {
     }
 }
 
+/// The arrays as they are, if they are one task's worth of flat arrays of one shape, and the only output is apart from the rest.
+#[inline]
+fn as_one_tile<'a>(
+    inputs: &'a [Strided],
+    outputs: &'a mut [StridedMut],
+    tiling: Tiling,
+) -> Option<(SmallVec<[PackedSlice<'a>; 3]>, [PackedSliceMut<'a>; 1])> {
+    let [StridedMut(output)] = outputs else { return None };
+    let (len, mut slices) = (output.len(), SmallVec::new());
+    if !(1..=tiling.task).contains(&len) || tiling.parts != [1; 2] || !output.is_flat() {
+        return None;
+    }
+    let written = output.data..output.data.wrapping_add(output.packing.span(len));
+    for input @ &Strided { data, packing, .. } in inputs {
+        let is_apart = data >= written.end || data.wrapping_add(packing.span(len)) <= written.start;
+        if !(is_apart && input.is_flat() && input.shape().eq(output.shape())) {
+            return None;
+        }
+        // SAFETY: the codes of a flat array follow one another, and nothing writes them.
+        slices.push(PackedSlice { bytes: unsafe { slice::from_raw_parts(data, packing.span(len)) }, packing, len });
+    }
+    // SAFETY: as above, and no input includes them.
+    let bytes = unsafe { slice::from_raw_parts_mut(output.data, output.packing.span(len)) };
+    Some((slices, [PackedSliceMut { bytes, packing: output.packing, len }]))
+}
+
 /// Runs `work` on every tile of `outputs`, which have one shape, and of `inputs`, which broadcast to it. Without outputs,
 /// the shape is that of the first input. States are as in [`Workers::run`].
 ///
@@ -209,10 +255,16 @@ pub(crate) fn for_each_tile<State: Default>(
     work: impl Fn(&mut State, Tile) -> Result<()> + Sync,
     mut finish: impl FnMut(State) + Send,
 ) -> Result<()> {
-    let job = Job::new(inputs, outputs, tiling)?;
+    if let Some((inputs, mut outputs)) = as_one_tile(inputs, outputs, tiling) {
+        let (mut state, tile) =
+            (State::default(), Tile { first: 0, inputs: &inputs, outputs: &mut outputs, is_direct: true });
+        return workers.check().and_then(|()| in_default_state(|| work(&mut state, tile))).map(|()| finish(state));
+    }
+    let mut job = Job::new(inputs, outputs, tiling)?;
     let buffered = job.arrays.iter().filter(|it| !it.is_single && (it.is_overwritten || !it.walk.is_flat()));
     let widest = buffered.map(|it| it.walk.packing.span(it.parts).next_power_of_two()).max();
     let tile = widest.map_or(tiling.task, |size| (BUFFERED / size).max(2048).max(job.band().next_multiple_of(8)));
+    job.unroll(tile)?;
     let task = |(state, buffer): &mut (State, Vec<u8>), start: usize| {
         let end = job.len.min(start + tiling.task);
         // SAFETY: each task is given out once, and their elements are apart.

@@ -62,6 +62,12 @@ impl Walk {
         self.axes.get(1).filter(|it| it.stride == size as isize).map(|_| self.axes[0].extent.saturating_mul(64 / size))
     }
 
+    /// The number of codes after which they start again, as those of a broadcast row do.
+    pub fn period(&self) -> Option<usize> {
+        let (outermost, inner) = self.axes.split_last().expect("there is an axis");
+        (outermost.stride == 0).then(|| inner.iter().map(|axis| axis.extent).product())
+    }
+
     #[inline]
     fn has_runs(&self) -> bool {
         self.axes[0].stride == code_size(self.packing) as isize && !self.is_swapped
@@ -157,6 +163,10 @@ impl Walk {
             (first, index) = (self.place(index), index + rows.len());
             // SAFETY: these are the addresses of the rows' codes, the buffer is apart from them, and bytes need no alignment.
             unsafe {
+                if inner.stride == 0 && !WRITE {
+                    fill_rows(first, outer.stride, rows, width);
+                    continue;
+                }
                 let is_transposed = outer.stride == SIZE as isize;
                 let [down, across] =
                     if is_transposed { squares::<WRITE, SIZE>(first, inner.stride, rows, width) } else { [0; 2] };
@@ -183,21 +193,32 @@ unsafe fn transfer_row<const WRITE: bool, const SIZE: usize>(first: *mut u8, str
     };
     // The compiler makes vector code of a loop whose stride it knows.
     match stride {
-        0 if !WRITE && !row.is_empty() => {
-            // SAFETY: the caller promises that there is a code.
-            let code = unsafe { first.cast::<[u8; SIZE]>().read() };
-            vectorized!(Level::try_detect().unwrap_or(Level::baseline()), FUSED => match row.last_chunk_mut::<32>() {
-                Some(last) => {
-                    *last = [code; 32];
-                    row.as_chunks_mut::<32>().0.iter_mut().for_each(|chunk| *chunk = [code; 32]);
-                }
-                None => row.fill(code),
-            });
-        }
         _ if stride == SIZE as isize => each(SIZE as isize, row),
         _ if stride == 2 * SIZE as isize => each(2 * SIZE as isize, row),
         _ => each(stride, row),
     }
+}
+
+/// Fills each row with one code. Those lie `stride` apart, from `first` on.
+unsafe fn fill_rows<const SIZE: usize>(first: *const u8, stride: isize, rows: &mut [[u8; SIZE]], width: usize) {
+    vectorized!(Level::try_detect().unwrap_or(Level::baseline()), FUSED => {
+        let group = 64 / SIZE;
+        for (number, row) in rows.chunks_exact_mut(width).enumerate() {
+            // SAFETY: the caller promises that there is a code for each row.
+            let pattern = [unsafe { first.offset(number as isize * stride).cast::<[u8; SIZE]>().read() }; 64];
+            if width < group {
+                row.fill(pattern[0]);
+                continue;
+            }
+            // The groups at both ends overlap the aligned ones between them.
+            row[..group].copy_from_slice(&pattern[..group]);
+            row[width - group..].copy_from_slice(&pattern[..group]);
+            let skipped = row.as_ptr().addr().wrapping_neg() % 64 / SIZE;
+            for codes in row[skipped..].chunks_exact_mut(group) {
+                codes.copy_from_slice(&pattern[..group]);
+            }
+        }
+    });
 }
 
 /// Transfers rows whose columns are contiguous in the array, a square at a time. Returns how many rows and columns of
