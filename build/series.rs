@@ -145,6 +145,13 @@ fn in_doubles(terms: &[Pair]) -> String {
         .unwrap_or_default()
 }
 
+/// The first lines of the method for a series.
+fn opening(name: &str) -> String {
+    format!(
+        "#[inline(always)]\npub fn {name}_series(self) -> Self {{\nlet (x, square) = (self.high, self.high * self.high);\n"
+    )
+}
+
 pub fn functions() -> Result<String> {
     type Row = (&'static str, fn(Pair) -> Pair, [f64; 2]);
     let rows: [Row; 6] = [
@@ -171,11 +178,10 @@ pub fn functions() -> Result<String> {
             let leads = size(power + 1).sum::<f64>() < high.abs() * reach.powi(power as i32);
             write!(steps, ".horner::<{leads}>(self, [{high:?}, {low:?}])")?;
         }
-        writeln!(
-            source,
-            "#[inline(always)]\npub fn {name}_series(self) -> Self {{\nlet (x, square) = (self.high, self.high * self.high);"
-        )?;
+        source += &opening(name);
         writeln!(source, "if PAIR {{ {steps}.normalised() }} else {{ Self::of({}) }}\n}}", in_doubles(&short))?;
     }
+    let whole = polynomial(|t| erf_over_x((t + of(1.0)) * of(8.0)), [-1.0, 1.0], 2_f64.powi(-ACCURACY[0] - 1))?.0;
+    writeln!(source, "{}Self::of({})\n}}", opening("whole_erf"), in_doubles(&whole))?;
     Ok(source + "}\n")
 }

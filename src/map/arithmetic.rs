@@ -148,7 +148,7 @@ pub(super) fn kernels<T: Lane>(operation: Operation, constants: Constants) -> Op
         (|$constants:pat_param, $a:pat_param, $b:pat_param, $c:pat_param| $result:expr) => {
             Some(kernel!(<T::Raw, T::Raw, 1> |$constants, operands| {
                 let [$a, $b, $c] = [T::read(operands[0]), T::read(operands[1]), T::read(operands[2])];
-                let (value, note): (T, T::Bits) = $result;
+                let (value, note): (T, T::Word) = $result;
                 (value.raw(), T::note(note))
             }) as Kernel)
         };
@@ -258,7 +258,7 @@ impl Constants {
 
 /// In doubles, the error is found as Boldo and Muller do, in "Exact and approximated error of the FMA".
 #[inline(always)]
-fn fma<T: Lane, const FUSED: bool>([a, b, c]: [T; 3], flips: u64) -> (T, T::Bits) {
+fn fma<T: Lane, const FUSED: bool>([a, b, c]: [T; 3], flips: u64) -> (T, T::Word) {
     let (a, c) = (a.flipped(flips), c.flipped(flips));
     let nearest = a.fused(b, c);
     let note = if T::IS_DOUBLE {
@@ -275,7 +275,7 @@ fn fma<T: Lane, const FUSED: bool>([a, b, c]: [T; 3], flips: u64) -> (T, T::Bits
 
 /// The remainder of a quotient below 2^50, which is exact. A quotient that was rounded across an integer shows in it.
 #[inline(always)]
-fn remainder<T: Lane, const FUSED: bool, const NEAREST: bool>(a: f64, b: f64) -> (T, T::Bits) {
+fn remainder<T: Lane, const FUSED: bool, const NEAREST: bool>(a: f64, b: f64) -> (T, T::Word) {
     let (size, divisor) = (a.abs(), b.abs());
     let quotient = if NEAREST { (size / divisor).nearest_whole() } else { (size / divisor).whole_part() };
     let rest =
@@ -295,16 +295,17 @@ fn next<T: Lane>(
     a: T,
     b: T,
     Constants { switches: [down, toward], spare_bits, ordinary, .. }: Constants,
-) -> (T, T::Bits) {
+) -> (T, T::Word) {
     let (step, zero) = (T::word(1 << spare_bits), T::word(0));
     let is_down = T::top((b - a).bits() & T::word(toward) | T::word(down));
     let moved = if is_down == T::top(a.bits()) { a.bits() + step } else { a.bits() - step };
     let outside = T::top(
         ordinary.excess::<T>(a.magnitude().bits()) | ordinary.excess::<T>(T::with_bits(moved).magnitude().bits()),
     );
-    let is_right = ((outside | a.bits() & (step - T::word(1))) == zero) & !b.is_nan();
+    let is_right = ((outside | a.bits() & (step - T::word(1))) == zero) | a.is_nan() | b.is_nan();
     let value = if a == b { moved & !T::word(toward) | b.bits() & T::word(toward) } else { moved };
-    (if is_right { T::with_bits(value) } else { T::of(1.0) }, T::word(when(!is_right, WRONG).into()))
+    let value = if a.is_nan() | b.is_nan() { T::of(f64::NAN) } else { T::with_bits(value) };
+    (if is_right { value } else { T::of(1.0) }, T::word(when(!is_right, WRONG).into()))
 }
 
 /// The kernel that rounds integers, which have 4 bytes unless they are wide. The first switch says that they are signed.
@@ -325,7 +326,8 @@ pub(super) fn from_integers<T: Lane>(is_wide: bool) -> Kernel {
     })
 }
 
-/// As `from_integers`, but plain. It is exact for integers of up to 23 bits, and returns more than 0 if there is another.
+/// As `from_integers`, but plain. It is exact for integers of up to 23 bits, and returns `WRONG` if there is another.
+/// It returns `INEXACT` if the target lacks a bit of some lane.
 pub(super) fn from_small_integers<T: Lane>(is_wide: bool) -> Kernel {
     macro_rules! from {
         ($word:ty, $size:literal) => {
@@ -333,7 +335,8 @@ pub(super) fn from_small_integers<T: Lane>(is_wide: bool) -> Kernel {
                 let bias = (k.switches[0] as $word & 1) << (k.width - 1);
                 let value = (<$word>::from_le_bytes(n) ^ bias).wrapping_sub(bias);
                 let beyond = value.wrapping_add(k.switches[0] as $word & 1 << 22) >> 23;
-                (T::of((value as i32).into()).raw(), (u64::from(beyond) | u64::from(beyond) >> 32) as u32)
+                let lane = T::of((value as i32).into());
+                (lane.raw(), when(beyond != 0, WRONG) | when(lane.has_any(T::word((1 << k.spare_bits) - 1)), INEXACT))
             })
         };
     }

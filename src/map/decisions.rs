@@ -4,7 +4,7 @@
 //! unusual cases are the scalar operation's.
 
 use super::arithmetic::{SHIFT, split, to_whole};
-use super::kernel::{Constants, INEXACT, INVALID, Kernel, Lane, WRONG, kernel, switch, when};
+use super::kernel::{Constants, INEXACT, INVALID, Kernel, Lane, OUTSIDE, WRONG, kernel, switch, when};
 use crate::format::Round;
 use crate::ops::{Function, Operation};
 use crate::scalar::{Context, Float};
@@ -13,6 +13,8 @@ use crate::vector::power_of_two;
 #[derive(Clone, Copy)]
 pub(super) struct Decision {
     pub kernel: Kernel,
+    /// One to try first, which gives up by returning `OUTSIDE`.
+    pub quick: Option<Kernel>,
     pub constants: Constants,
     /// The bits that the kernel writes for each result.
     pub stride: u32,
@@ -23,14 +25,15 @@ pub(super) struct Decision {
 /// The kernel for results of `width` bits, which is at most 64.
 pub(super) fn decision<T: Lane>(operation: Operation, context: Context, width: u32) -> Option<Decision> {
     let (mut constants, mut doubts_nans) = (Constants { width, ..Constants::default() }, false);
-    let (infinity, nan) = (f64::INFINITY, f64::NAN);
+    let (infinity, nan, mut quick) = (f64::INFINITY, f64::NAN, None);
     let (kernel, stride): (Kernel, u32) = match operation.function() {
         Function::Comparison(_) if operation == Operation::TotalOrder => {
             doubts_nans = true;
             (
                 kernel!(<T::Raw, u8, 0> |_, [a, b, _]| {
                     let (a, b) = (T::read(a), T::read(b));
-                    (u8::from((a < b) | (a == b) & (a.is_negative() | !b.is_negative())), when(a.is_nan() | b.is_nan(), WRONG))
+                    let rank = |x: T| x.bits() ^ ((T::word(0) - T::top(x.bits())) | T::of(-0.0).bits());
+                    (u8::from(rank(a) <= rank(b)), when(a.is_nan() | b.is_nan(), WRONG))
                 }),
                 8,
             )
@@ -69,6 +72,29 @@ pub(super) fn decision<T: Lane>(operation: Operation, context: Context, width: u
                     }
                 };
             }
+            // A small integer is in the low bits of a lane, once a constant is added.
+            macro_rules! small {
+                ($mode:ident, $integer:ty, $size:literal) => {
+                    kernel!(<T::Raw, [u8; $size], 0> |k, [x, ..]| {
+                        let (x, shift) = (T::read(x), T::of(1.5 * power_of_two(T::PRECISION as i32 - 1)));
+                        let whole = to_whole(x, Round::$mode);
+                        let fits = (whole >= T::of(k.factor[0])) & (whole < T::of(k.factor[1]));
+                        let word = T::note((whole + shift).bits() - shift.bits()) as i32 as $integer;
+                        let flags = T::word(when(whole != x, INEXACT).into()) | T::word(when(!fits, OUTSIDE).into());
+                        ((word & (u64::MAX >> (64 - k.width)) as $integer).to_le_bytes(), T::note(flags))
+                    }) as Kernel
+                };
+            }
+            let is_signed = operation == Operation::ToSigned;
+            let past = power_of_two((width as i32 - i32::from(is_signed)).min(22));
+            constants.factor = [if is_signed { -past } else { 0.0 }, past];
+            quick = match (context.rounding(), width) {
+                (Round::NearestEven, ..=32) => Some(small!(NearestEven, i32, 4)),
+                (Round::NearestEven, _) => Some(small!(NearestEven, i64, 8)),
+                (Round::TowardZero, ..=32) => Some(small!(TowardZero, i32, 4)),
+                (Round::TowardZero, _) => Some(small!(TowardZero, i64, 8)),
+                _ => None,
+            };
             match context.rounding() {
                 Round::NearestEven => in_mode!(|_, x| to_whole(x, Round::NearestEven)),
                 Round::TowardZero => in_mode!(|_, x| to_whole(x, Round::TowardZero)),
@@ -103,7 +129,7 @@ pub(super) fn decision<T: Lane>(operation: Operation, context: Context, width: u
         }
         _ => return None,
     };
-    Some(Decision { kernel, constants, stride, doubts_nans })
+    Some(Decision { kernel, quick, constants, stride, doubts_nans })
 }
 
 /// The bits and the flags for `x`, which rounds to `whole`. The first switch says that the integer is signed.

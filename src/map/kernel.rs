@@ -10,7 +10,7 @@ use fearless_simd::Level;
 
 use crate::format::{Format, Round};
 use crate::scalar::Flags;
-use crate::vector::{MOST_LANES, Real, Stored, power_of_two};
+use crate::vector::{MOST_LANES, Real, Stored, opaque, power_of_two};
 
 pub(super) const INEXACT: u32 = Flags::INEXACT.bits() as u32;
 pub(super) const UNDERFLOW: u32 = Flags::UNDERFLOW.bits() as u32;
@@ -25,6 +25,8 @@ pub(super) const INWARD: u32 = 1 << 6;
 pub(super) const EITHER_SIDE: u32 = 1 << 7;
 /// The exact result lies half way to the next value from zero.
 pub(super) const TIE: u32 = 1 << 8;
+/// In the summary of a direct kernel, some result lies outside the ordinary range.
+pub(super) const OUTSIDE: u32 = 1 << 9;
 
 /// The bytes of lanes in a tile. Those of the operands, the results and the notes stay in the first-level cache.
 pub(super) const TILE_BYTES: usize = 4096;
@@ -44,13 +46,13 @@ pub(super) trait Lane: Real {
 
     fn wide(self) -> f64;
     /// The low bits of a word.
-    fn word(bits: u64) -> Self::Bits;
+    fn word(bits: u64) -> Self::Word;
     /// The low half of some bits, which is where a note lies.
-    fn note(bits: Self::Bits) -> u32;
+    fn note(bits: Self::Word) -> u32;
 
     /// The highest of some bits, as the lowest.
     #[inline(always)]
-    fn top(bits: Self::Bits) -> Self::Bits {
+    fn top(bits: Self::Word) -> Self::Word {
         bits >> (8 * size_of::<Self>() - 1)
     }
 
@@ -71,7 +73,7 @@ pub(super) trait Lane: Real {
     }
 
     #[inline(always)]
-    fn has_any(self, bits: Self::Bits) -> bool {
+    fn has_any(self, bits: Self::Word) -> bool {
         self.bits() & bits != Self::word(0)
     }
 
@@ -103,12 +105,12 @@ macro_rules! lanes {
             }
 
             #[inline(always)]
-            fn word(bits: u64) -> Self::Bits {
+            fn word(bits: u64) -> Self::Word {
                 Wrapping(bits as _)
             }
 
             #[inline(always)]
-            fn note(bits: Self::Bits) -> u32 {
+            fn note(bits: Self::Word) -> u32 {
                 u64::from(bits.0) as u32
             }
         }
@@ -137,6 +139,12 @@ pub(super) fn switch(is_on: bool) -> u64 {
     u64::from(is_on).wrapping_neg()
 }
 
+/// A mask that the optimiser cannot turn back into a truth value.
+#[inline(always)]
+pub(super) fn mask<T: Lane>(condition: bool, bits: u64) -> T::Word {
+    T::word(opaque(switch(condition) & bits))
+}
+
 /// The bits of the least and the greatest magnitude of some lanes.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Range(pub [u64; 2]);
@@ -144,7 +152,7 @@ pub(super) struct Range(pub [u64; 2]);
 impl Range {
     /// Bits whose highest is set if the bits of a magnitude lie outside.
     #[inline(always)]
-    pub fn excess<T: Lane>(self, size: T::Bits) -> T::Bits {
+    pub fn excess<T: Lane>(self, size: T::Word) -> T::Word {
         (size - T::word(self.0[0])) | (T::word(self.0[1]) - size)
     }
 }
@@ -182,7 +190,7 @@ impl Work<'_> {
         all
     }
 
-    /// As `each`, for a plain kernel. Returns 1 if any result lies outside `ordinary`.
+    /// As `each`, for a plain kernel. Returns `OUTSIDE` if any result lies outside `ordinary`.
     #[inline(always)]
     pub fn each_plain<S: Stored<Lane = T>, T: Lane>(
         self,
@@ -202,7 +210,7 @@ impl Work<'_> {
             }
             results[index] = stored.write(a);
         }
-        T::note(T::top((0..S::LANES).fold(T::word(0), |union, lane| union | all[lane])))
+        OUTSIDE * T::note(T::top((0..S::LANES).fold(T::word(0), |union, lane| union | all[lane])))
     }
 }
 
@@ -221,7 +229,7 @@ pub(super) use kernel;
 
 /// The note for `nearest`, from something with the sign of the exact result minus that, or NaN if that is unknown.
 #[inline(always)]
-pub(super) fn note_for<T: Lane>(nearest: T, error: T) -> T::Bits {
+pub(super) fn note_for<T: Lane>(nearest: T, error: T) -> T::Word {
     let side = T::word(INEXACT.into()) | T::top(nearest.bits() ^ error.bits()) << INWARD.ilog2() as usize;
     let known = if error.magnitude() > T::of(0.0) { side } else { T::word(0) };
     known | T::word(if error.is_nan() & !nearest.is_nan() { WRONG.into() } else { 0 })
@@ -229,7 +237,7 @@ pub(super) fn note_for<T: Lane>(nearest: T, error: T) -> T::Bits {
 
 /// As `note_for`, from the exact error. Only `f64` lanes are asked for ties.
 #[inline(always)]
-pub(super) fn note_for_exact<T: Lane>(nearest: T, error: T) -> T::Bits {
+pub(super) fn note_for_exact<T: Lane>(nearest: T, error: T) -> T::Word {
     let (note, twice) = (note_for(nearest, error), error + error);
     let is_tie = T::IS_DOUBLE & (note == T::word(INEXACT.into())) & (nearest + twice - nearest == twice);
     note | T::word(if is_tie { TIE.into() } else { 0 })
@@ -243,7 +251,7 @@ pub(super) fn as_error<T: Lane>(difference: f64) -> T {
 
 /// The lane and the note for an exact double.
 #[inline(always)]
-pub(super) fn from_double<T: Lane>(exact: f64) -> (T, T::Bits) {
+pub(super) fn from_double<T: Lane>(exact: f64) -> (T, T::Word) {
     (
         T::of(exact),
         if T::IS_DOUBLE { T::word(0) } else { note_for(T::of(exact), as_error(exact - T::of(exact).wide())) },
@@ -252,7 +260,7 @@ pub(super) fn from_double<T: Lane>(exact: f64) -> (T, T::Bits) {
 
 /// The lane and the note for the exact sum of a double and its much smaller error.
 #[inline(always)]
-pub(super) fn from_sum<T: Lane>((sum, error): (f64, f64)) -> (T, T::Bits) {
+pub(super) fn from_sum<T: Lane>((sum, error): (f64, f64)) -> (T, T::Word) {
     if T::IS_DOUBLE {
         return (T::of(sum), note_for_exact(T::of(sum), T::of(error)));
     }

@@ -104,6 +104,12 @@ impl Load {
     }
 }
 
+/// Fills `buffer` with copies of `codes`.
+pub(super) fn repeat_codes(buffer: &mut [u8], codes: &[u8]) {
+    buffer[..codes.len()].copy_from_slice(codes);
+    repeat(buffer, codes.len());
+}
+
 /// Fills `buffer` with copies of its first bytes.
 pub(super) fn repeat(buffer: &mut [u8], mut filled: usize) {
     while filled < buffer.len() {

@@ -21,7 +21,8 @@ const UNKNOWN: u32 = 1 << 31;
 pub(super) struct Memo {
     /// The bits in a key, which is the operands' codes side by side: 8 or 16.
     bits: u32,
-    /// How many more elements must be seen before the table repays its making.
+    /// How many elements must be seen before the table repays its making, and how many more.
+    to_see: usize,
     still_to_see: AtomicUsize,
     entries: OnceBox<Box<[AtomicU32]>>,
 }
@@ -34,11 +35,15 @@ impl Memo {
             [ScalarKind::Float] => target.bits() <= 16,
             results => results == [ScalarKind::Boolean],
         };
-        (is_narrow && bits <= 16 && operation.operands().iter().all(|&kind| kind == ScalarKind::Float)).then(|| Self {
-            bits,
-            still_to_see: AtomicUsize::new((1 << bits) / if has_kernel { 1 } else { 64 }),
-            entries: OnceBox::new(),
+        (is_narrow && bits <= 16 && operation.operands().iter().all(|&kind| kind == ScalarKind::Float)).then(|| {
+            let to_see = (1 << bits) / if has_kernel { 1 } else { 64 };
+            Self { bits, to_see, still_to_see: AtomicUsize::new(to_see), entries: OnceBox::new() }
         })
+    }
+
+    /// One that has seen nothing.
+    pub fn fresh(&self) -> Self {
+        Self { still_to_see: AtomicUsize::new(self.to_see), entries: OnceBox::new(), ..*self }
     }
 
     /// Counts `len` more elements, and says whether the table is now worth having.

@@ -10,19 +10,24 @@
 //! | `task` | everything, one element at a time |
 //!
 //! The pipeline loads a tile into `f32` or `f64` lanes. A kernel of `arithmetic`, `functions` or `decisions` computes,
-//! `settle` turns its results into values that round as the exact ones do, and a cast stores those.
+//! `settle` turns its results into values that round as the exact ones do, and a cast stores those. For arithmetic on
+//! ordinary values, `direct` does the middle steps in one pass, and for the common formats all four.
 
 mod arithmetic;
 mod arrays;
+mod classes;
 mod decisions;
+mod direct;
 mod functions;
 mod kernel;
 mod load;
 mod memo;
+mod mend;
 mod pipeline;
 mod plan;
 mod rounding;
 mod settle;
+mod sided;
 mod signs;
 mod stochastic;
 mod task;

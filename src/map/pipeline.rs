@@ -8,13 +8,14 @@ use fearless_simd::Level;
 
 use super::arrays::parts;
 use super::decisions::{Decision, decision};
+use super::direct::Attempts;
 use super::kernel::{Lane, STEP, TILE_BYTES};
-use super::load::{Load, repeat};
-use super::rounding::Rounding;
+use super::load::{Load, repeat_codes};
+use super::rounding::{History, Rounding};
 use super::signs;
 use super::task::{Column, Task};
 use super::tile::Tile;
-use crate::format::Format;
+use crate::format::{Format, NanEncoding};
 use crate::ops::{Operation, ScalarKind};
 use crate::packed::{Layout, PackedSliceMut};
 use crate::scalar::{Context, Flags, Subnormals};
@@ -23,16 +24,16 @@ use crate::vector::VectorLevel;
 /// The bytes of each array in a stretch. They stay in the first-level cache for a second look.
 const STRETCH_BYTES: usize = 8192;
 
-/// After a stretch has failed and raised nothing new, so many go straight to tiles.
-const PAUSE: usize = 7;
+/// A stretch that fails usually holds a first result with some flag. It is tried again in pieces of so many codes.
+const PIECE: usize = 256;
 
 /// What a thread keeps from one tile of an array to the next.
 #[derive(Default)]
 pub(super) struct State {
     /// The flags that it has met.
     pub flags: Flags,
-    /// The flags with which a plain kernel last asked in vain.
-    vain_with: Option<Flags>,
+    on_codes: Attempts,
+    history: History,
     scratch: Vec<f64>,
     /// Copies of the code of an operand that stands for every element.
     repeated: Vec<u8>,
@@ -91,54 +92,87 @@ impl Pipeline {
             ScalarKind::I32 | ScalarKind::I64 => Some(Load::Exponents),
             _ => Some(Load::Integers),
         };
-        let comparison =
+        let mut comparison =
             (operation.results() == [ScalarKind::Boolean]).then(|| decision::<T>(operation, context, 1)).flatten();
+        // The quiet NaNs of one such format keep their order as lanes.
+        if let (Some(comparison), [a, b]) = (&mut comparison, formats) {
+            comparison.doubts_nans &= a != b || a.nan_encoding() != NanEncoding::Ieee;
+        }
         Some(Self { lane, loads: array::from_fn(load), rounding, decide: decision::<T>, comparison })
     }
 
-    /// Whether its kernel is an estimate, which is slower than a table.
-    pub fn estimates(&self) -> bool {
+    /// Whether it is slower than a table, at least for some values.
+    pub fn is_slow(&self) -> bool {
+        self.rounding.as_ref().is_some_and(Rounding::is_slow)
+    }
+
+    fn estimates(&self) -> bool {
         self.rounding.as_ref().is_some_and(|it| it.estimates())
     }
 
     /// Fills `output`, unless its integers or the operand's are too wide. It must run in the default float state.
     ///
-    /// Where a plain kernel can take the codes as they are, it tries each stretch first, and tiles get only those that fail.
+    /// Where a direct kernel can take the codes as they are, it tries each stretch first, and tiles get only those that fail.
     pub fn run(&self, level: Level, task: &Task, mut output: PackedSliceMut, state: &mut State) -> bool {
-        let (native, operands, len) = (Layout::Native.of(task.context.format()), task.operands(), output.len);
-        let suits = len >= 4 * STEP
-            && output.packing == native
-            && operands.iter().all(|it| it.codes.packing == native)
-            && operands.iter().filter(|it| it.repeats).count() < 2;
-        let Some((rounding, direct)) = self.rounding.as_ref().filter(|_| suits).and_then(|it| Some((it, it.direct()?)))
+        let (native, len, beside) = (Layout::Native.of(task.context.format()), output.len, &mut None);
+        let (direct, operands) = match (self.rounding.as_ref().and_then(Rounding::on_codes), task.operands()) {
+            (Some((direct, None)), operands) => (Some(direct), operands),
+            (Some(&(ref direct, Some(index))), operands) if operands[index].repeats => {
+                *beside = direct.with_double(operands[index].float(0).to_f64());
+                (beside.as_ref(), &operands[1 - index..][..1])
+            }
+            (_, operands) => (None, operands),
+        };
+        let Some(direct) =
+            direct.filter(|_| output.packing == native && operands.iter().all(|it| it.codes.packing == native))
         else {
             return self.run_tiles(level, task, output, state);
         };
-        let (size, parts, mut repeated) = (native.span(1), task.parts(), take(&mut state.repeated));
-        if let Some(column) = operands.iter().find(|it| it.repeats) {
-            repeated.resize(STRETCH_BYTES.min(len * size), 0);
-            repeated[..parts * size].copy_from_slice(column.codes.bytes);
-            repeat(&mut repeated, parts * size);
+        let (size, parts, last) = (native.span(1), task.parts(), operands.len() - 1);
+        if len < STEP {
+            // A short array is padded to a step, with more of its own codes.
+            let (mut padded, mut results) = ([[0; 8 * STEP]; 3], [0; 8 * STEP]);
+            for (buffer, Column { codes, .. }) in padded.iter_mut().zip(operands) {
+                repeat_codes(&mut buffer[..size * STEP], codes.bytes);
+            }
+            let arrays = (array::from_fn(|index| &padded[index.min(last)][..size * STEP]), &mut results[..size * STEP]);
+            let is_done = direct.run(level, arrays, &mut state.flags, &mut state.on_codes);
+            output.bytes.copy_from_slice(&results[..size * len]);
+            return is_done || self.run_tiles(level, task, output, state);
+        }
+        let (mut repeated, longest) = (take(&mut state.repeated), STRETCH_BYTES.min(len * size));
+        if operands.iter().any(|it| it.repeats) {
+            repeated.resize(longest * operands.len(), 0);
+            for (buffer, column) in repeated.chunks_mut(longest).zip(operands).filter(|(_, it)| it.repeats) {
+                repeat_codes(buffer, column.codes.bytes);
+            }
         }
         // The first stretch is short. It finds out early that results are inexact, and ends where a cache line of them does.
         let before_line = output.bytes.as_ptr().addr().wrapping_neg() % 64 / (parts * size) * parts;
-        let (mut start, mut end, mut pause) = (0, STEP + before_line, 0);
+        let is_under_way = before_line == 0 && state.flags.contains(Flags::INEXACT) && len.is_multiple_of(STEP);
+        let (mut start, mut in_pieces_until, mut end) = (0, 0, STEP + if len < 4 * STEP { 0 } else { before_line });
+        if is_under_way {
+            end = longest / size;
+        }
         while start < len {
             // A stretch that is not whole steps overlaps its neighbour.
             let count = (end - start).next_multiple_of(STEP);
             let first = start.min(len - count);
             let bytes = first * size..(first + count) * size;
-            let operand = |index: usize| match operands[index.min(operands.len() - 1)] {
-                Column { repeats: true, .. } => &repeated[..bytes.len()],
+            let operand = |index: usize| match operands[index.min(last)] {
+                Column { repeats: true, .. } => &repeated[index.min(last) * longest..][..bytes.len()],
                 Column { codes, .. } => &codes.bytes[bytes.clone()],
             };
-            let (inputs, results) = ([operand(0), operand(1), operand(2)], &mut output.bytes[bytes.clone()]);
-            if pause > 0 || !rounding.run_plain(level, direct, inputs, results, state.flags) {
-                let (known, part) = (state.flags, task.range(first / parts, (first + count) / parts));
+            let arrays = ([operand(0), operand(1), operand(2)], &mut output.bytes[bytes.clone()]);
+            if !direct.run(level, arrays, &mut state.flags, &mut state.on_codes) {
+                if count > PIECE && state.on_codes.failed_once() {
+                    (start, end, in_pieces_until) = (first, first + PIECE, end);
+                    continue;
+                }
+                let part = task.range(first / parts, (first + count) / parts);
                 self.run_tiles(level, &part, output.range(first, first + count), state);
-                pause = if pause > 0 { pause - 1 } else { PAUSE * usize::from(state.flags == known) };
             }
-            (start, end) = (end, len.min(end + STRETCH_BYTES / size));
+            (start, end) = (end, len.min(end + if end < in_pieces_until { PIECE } else { STRETCH_BYTES / size }));
         }
         state.repeated = repeated;
         true
@@ -168,7 +202,7 @@ impl Pipeline {
         if state.scratch.len() < needed {
             state.scratch = alloc::vec![0.0; needed];
         }
-        let State { flags, vain_with, scratch, .. } = state;
+        let State { flags, history, scratch, .. } = state;
         let skipped = scratch.as_ptr().addr().wrapping_neg() % 64 / 8;
         let (buffers, estimates) = scratch[skipped..][..needed - 8].split_at_mut(5 * words);
         let mut buffers = buffers.chunks_exact_mut(words).map(bytemuck::cast_slice_mut::<f64, u8>);
@@ -209,7 +243,7 @@ impl Pipeline {
             };
             match (&decision, &self.rounding) {
                 (Some(decision), _) => tile.decide(decision, self.lane, flags),
-                (None, rounding) => rounding.as_ref().expect("floats are rounded").run(tile, flags, vain_with),
+                (None, rounding) => rounding.as_ref().expect("floats are rounded").run(tile, flags, history),
             }
         }
         true

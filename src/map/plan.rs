@@ -2,6 +2,7 @@
 
 use alloc::boxed::Box;
 use alloc::format;
+use alloc::sync::Arc;
 use core::fmt;
 
 use smallvec::SmallVec;
@@ -68,7 +69,8 @@ pub struct Map {
     is_on_codes: bool,
     memo: Option<Memo>,
     pipeline: Option<Pipeline>,
-    stochastic: Option<Box<Steps<Self>>>,
+    stochastic: Option<Arc<Steps<Self>>>,
+    seed: u64,
     offset: u64,
 }
 
@@ -103,6 +105,7 @@ impl Map {
             memo: None,
             pipeline: None,
             stochastic: None,
+            seed: 0,
             offset: 0,
         };
         let formats = &formats[..Self::float_count(operation)];
@@ -110,7 +113,7 @@ impl Map {
         if level.token().is_some() && !map.is_on_codes {
             map.pipeline = in_default_state(|| Pipeline::new(level, operation, formats, context));
             // Whatever is not a normal number leaves the lanes under P3109's rules.
-            let is_slow = map.pipeline.as_ref().is_none_or(Pipeline::estimates) || context.has_extended_reals();
+            let is_slow = map.pipeline.as_ref().is_none_or(Pipeline::is_slow) || context.has_extended_reals();
             map.memo = Memo::new(operation, formats, context.format(), map.pipeline.is_some()).filter(|_| is_slow);
         }
         map
@@ -118,13 +121,9 @@ impl Map {
 
     /// Runs on `level`, and not the best one. If this machine lacks it, running is an error.
     pub fn with_level(self, level: VectorLevel) -> Self {
-        self.replanned(level)
-    }
-
-    fn replanned(&self, level: VectorLevel) -> Self {
-        let map = Self { offset: self.offset, ..Self::planned(self.operation, self.formats, self.context, level) };
-        let steps = |steps: &Steps<Self>| map.steps(steps.seed).expect("the same steps were made before");
-        Self { stochastic: self.stochastic.as_deref().map(steps), ..map }
+        let map = Self::planned(self.operation, self.formats, self.context, level);
+        let stochastic = self.stochastic.map(|_| map.steps().expect("the same steps were made before"));
+        Self { stochastic, seed: self.seed, offset: self.offset, ..map }
     }
 
     /// Rounds each exact result stochastically, in place of the context's mode, with the random bits that
@@ -132,14 +131,15 @@ impl Map {
     /// [round](Operation::rounds) stays as it is. The error is that of [`Context::stochastic`].
     pub fn with_stochastic(self, seed: u64) -> Result<Self, Error> {
         let rounds = self.operation.rounds(self.formats(), self.context.format());
-        Ok(Self { stochastic: rounds.then(|| self.steps(seed)).transpose()?, ..self })
+        let steps = || self.stochastic.clone().map_or_else(|| self.steps(), Ok);
+        Ok(Self { stochastic: rounds.then(steps).transpose()?, seed, ..self })
     }
 
-    fn steps(&self, seed: u64) -> Result<Box<Steps<Self>>, Error> {
+    fn steps(&self) -> Result<Arc<Steps<Self>>, Error> {
         let (stochastic, level) = (self.context.stochastic()?, self.level);
         let exact = Self::new(self.operation, self.formats(), stochastic.exact())?.with_level(level);
         let converting = |context| Self::planned(Operation::Convert, [stochastic.exact().format(); 3], context, level);
-        Ok(Box::new(Steps::new((self.operation, exact), converting, stochastic, level, seed)))
+        Ok(Arc::new(Steps::new((self.operation, exact), converting, stochastic, level)))
     }
 
     /// Sets the index of the first element, so that a stochastic map in chunks equals one of the whole.
@@ -219,7 +219,7 @@ impl Map {
     fn compute_from(&self, first: usize, inputs: &[PackedSlice], outputs: &mut [PackedSliceMut], own: &mut Own) {
         let Some(steps) = &self.stochastic else { return self.compute_all(inputs, outputs, &mut own.0) };
         let (first, buffers) = (self.offset.wrapping_add(first as u64), own.1.get_or_insert_default());
-        own.0.flags |= steps.run(first, inputs, &mut outputs[0], buffers);
+        own.0.flags |= steps.run((self.seed, first), inputs, &mut outputs[0], buffers);
     }
 
     /// Fills each output, from inputs that are as long or have one element. It must run in the default float state.
@@ -299,7 +299,8 @@ impl Map {
 /// The copy remembers no results.
 impl Clone for Map {
     fn clone(&self) -> Self {
-        self.replanned(self.level)
+        let (memo, pipeline) = (self.memo.as_ref().map(Memo::fresh), self.pipeline.clone());
+        Self { memo, pipeline, stochastic: self.stochastic.clone(), ..*self }
     }
 }
 

@@ -3,35 +3,29 @@
 use fearless_simd::Level;
 
 use super::arithmetic::{self, Kernels, Nature};
+use super::classes::ByClass;
+use super::direct::{Attempts, Direct};
 use super::functions::{self, rounding};
-use super::kernel::{Constants, Kernel, Lane, Range, TILE_BYTES, WRONG, Work, switch};
-use super::settle::{Excuse, Passes, Special, Target, are_excused};
+use super::kernel::{Constants, Kernel, Lane, TILE_BYTES, WRONG, Work, switch};
+use super::settle::{Passes, Special, Target};
 use super::tile::Tile;
 use crate::bulk::Cast;
 use crate::format::{Format, NanEncoding, Round};
 use crate::ops::{Function, Operation, ScalarKind};
 use crate::packed::{Layout, PackedSlice};
 use crate::scalar::{Context, Flags, Subnormals};
-use crate::vector::{Stored, TopHalves, VectorLevel, Whole, vectorized};
+use crate::vector::VectorLevel;
 
 /// Lanes that are finite and not zero in either format.
 static ONES: [u8; TILE_BYTES] = [1; TILE_BYTES];
 
-/// With so many spare bits, few results lie where rounding changes.
-const AMPLE_BITS: u32 = 24;
-
-/// A plain kernel and its excuse, for one way of storing lanes.
-#[derive(Clone, Copy)]
-pub(super) struct Direct {
-    plain: Kernel,
-    are_excused: Excuse,
-}
-
-impl Direct {
-    fn new<S: Stored<Lane = T>, T: Lane>(level: Level, operation: Operation, constants: Constants) -> Option<Self> {
-        S::new(level).filter(|_| S::LANES == 1 || vectorized!(level, FUSED => FUSED))?;
-        Some(Self { plain: arithmetic::plain::<S, T>(operation, constants)?, are_excused: are_excused::<S, T> })
-    }
+/// What a thread remembers of the earlier tiles of an array.
+#[derive(Default)]
+pub(super) struct History {
+    attempts: Attempts,
+    by_class: ByClass,
+    /// The flags with which a plain kernel last asked the scalar operation in vain.
+    vain_with: Option<Flags>,
 }
 
 /// The rounding tests of an estimate: the quick one, and the whole.
@@ -39,7 +33,9 @@ type Tests = (fn(Level, &Target, Work) -> bool, fn(Level, Work));
 
 #[derive(Clone)]
 pub(super) struct Rounding {
-    direct: Option<Direct>,
+    on_lanes: Option<Direct>,
+    /// What runs on arrays that are in the target's format, and the index of an operand that is a single double instead.
+    on_codes: Option<(Direct, Option<usize>)>,
     lane: Format,
     kernels: Kernels,
     target: Target,
@@ -50,8 +46,6 @@ pub(super) struct Rounding {
     specials: Option<[Special; 6]>,
     /// Whether a plain kernel's results need no notes. They are exact, or rounding them again gives what rounding once does.
     is_plain: bool,
-    /// Whether they mostly need none, since the lanes are much wider than the target.
-    is_ample: bool,
     /// From the lanes to the target, unless that is their format.
     store: Option<Cast>,
 }
@@ -117,17 +111,20 @@ impl Rounding {
         };
         // What `settle` flushes is zero already.
         let plain = context.with_profile(None).with_subnormals(Subnormals::Keep);
-        let is_direct = is_plain && !kernels.ignores_nans && !context.subnormals().flushes_inputs();
-        let direct = match format {
-            _ if !is_direct || formats.iter().any(|&it| it != format) => None,
-            _ if format == lane => Direct::new::<Whole<T>, T>(level.token()?, real, constants),
-            Format::BF16 if !T::IS_DOUBLE => Direct::new::<TopHalves, f32>(level.token()?, real, constants),
-            #[cfg(target_arch = "x86_64")]
-            Format::F16 if !T::IS_DOUBLE => Direct::new::<crate::vector::Halves, f32>(level.token()?, real, constants),
-            _ => None,
-        };
+        let token = level.token()?;
+        let on_lanes = Direct::on_lanes::<T>(token, (real, formats, context), (&kernels, target), is_plain);
+        let on_codes = on_lanes.filter(|_| !kernels.ignores_nans && !context.subnormals().flushes_inputs()).and_then(
+            |lanes| match (formats.iter().position(|&it| it != format), formats) {
+                (None, _) => Some((lanes.on_codes(token, real, format)?, None)),
+                (Some(index), &[own, Format::F64] | &[Format::F64, own]) if own == format => {
+                    Some((Direct::beside_double(token, (operation, index), context, &kernels)?, Some(index)))
+                }
+                _ => None,
+            },
+        );
         Some(Self {
-            direct,
+            on_lanes,
+            on_codes,
             lane,
             kernels,
             target,
@@ -136,50 +133,37 @@ impl Rounding {
             from_integers,
             specials,
             is_plain,
-            is_ample: !is_plain && spare_bits >= AMPLE_BITS && target.has_exact_specials() && target.needs_no_side(),
             store: (format != lane).then(|| Cast::on_level(lane, plain, level)),
         })
     }
 
-    /// What runs on the codes of arrays that are all in the target's format, if anything does.
-    pub fn direct(&self) -> Option<Direct> {
-        self.direct
+    pub fn on_codes(&self) -> Option<&(Direct, Option<usize>)> {
+        self.on_codes.as_ref()
     }
 
-    /// Runs a plain kernel on whole steps, and says whether that gave each result and raised no flag that is not `known`.
-    #[inline]
-    pub fn run_plain(
-        &self,
-        level: Level,
-        direct: Direct,
-        operands: [&[u8]; 3],
-        results: &mut [u8],
-        known: Flags,
-    ) -> bool {
-        let constants = Constants { ordinary: self.target.ordinary(known), ..self.kernels.constants };
-        let takes_inexact = known.contains(Flags::INEXACT) || self.kernels.nature == Nature::Exact;
-        let excused = if takes_inexact { constants.ordinary } else { Range([1, 0]) };
-        (direct.plain)(level, &constants, Work { operands, results, notes: &mut [], estimates: &mut [] }) == 0
-            && takes_inexact
-            || (direct.are_excused)(
-                level,
-                &self.target,
-                excused,
-                Work { operands, results, notes: &mut [], estimates: &mut [] },
-            )
+    /// Whether it is slower than a table, at least for some values.
+    pub fn is_slow(&self) -> bool {
+        self.on_lanes.is_none() || self.kernels.has_own_nans
     }
 
     pub fn estimates(&self) -> bool {
         self.kernels.nature == Nature::Estimated
     }
 
-    /// Fills the tile's output, and adds its flags. `vain_with` is the flags with which a plain kernel last asked in vain.
-    pub fn run(&self, mut tile: Tile, flags: &mut Flags, vain_with: &mut Option<Flags>) {
+    fn has_complex_estimates(&self, tile: &Tile) -> bool {
+        self.estimates() && tile.task.operation.operands()[0] == ScalarKind::Complex
+    }
+
+    /// Fills the tile's output, and adds its flags.
+    pub fn run(&self, mut tile: Tile, flags: &mut Flags, History { attempts, by_class, vain_with }: &mut History) {
         loop {
             let may_give_way = self.is_plain && self.kernels.noting.is_some();
             let is_plain = self.is_plain && !(may_give_way && *vain_with == Some(*flags));
             let is_direct = self.store.is_none() && tile.output.len == tile.notes.len();
-            let all = self.compute(&mut tile, (is_plain, is_direct), *flags);
+            let all = match self.run_direct(&mut tile, is_direct, flags, attempts) {
+                true => 0,
+                false => self.compute(&mut tile, (is_plain, is_direct), *flags),
+            };
             let (len, packing) = (tile.output.len, Layout::Native.of(self.lane));
             let (staged, output) =
                 (PackedSlice { bytes: &tile.staged[..packing.span(len)], packing, len }, tile.output.range(0, len));
@@ -188,11 +172,29 @@ impl Rounding {
                 None if !is_direct => output.bytes.copy_from_slice(staged.bytes),
                 None => {}
             }
+            if all & WRONG != 0 && self.has_complex_estimates(&tile) {
+                tile.redo_by_class(packing.span(1), flags, by_class);
+            }
             if all & !u32::from(flags.bits()) == 0 || tile.redo_doubtful(all, flags, is_plain && may_give_way) {
                 return;
             }
             *vain_with = Some(*flags);
         }
+    }
+
+    /// Leaves lanes as `compute` does, if the direct kernel can, and says whether it did.
+    fn run_direct(&self, tile: &mut Tile, is_direct: bool, flags: &mut Flags, attempts: &mut Attempts) -> bool {
+        let size = Layout::Native.of(self.lane).span(tile.notes.len());
+        let (results, mut raised) =
+            (if is_direct { &mut *tile.output.bytes } else { &mut tile.staged[..size] }, *flags);
+        // Loading makes a signalling NaN quiet, so only the codes can show one.
+        let is_done = self
+            .on_lanes
+            .as_ref()
+            .is_some_and(|it| it.run(tile.level, (tile.operands, results), &mut raised, attempts))
+            && !((attempts.looks_fully || self.kernels.ignores_nans) && tile.may_signal());
+        *flags = if is_done { raised } else { *flags };
+        is_done
     }
 
     /// Leaves lanes for the store, or with `is_direct` in the output. Returns the union of the notes, or 0 if no lane needs one.
@@ -212,22 +214,13 @@ impl Rounding {
         }
         let is_ordinary = match (kernels.plain, integers.map(|it| it[1]).or(kernels.noting)) {
             (Some(plain), _) if is_plain => {
-                let direct = Direct { plain, are_excused: passes.are_excused };
-                self.run_plain(level, direct, operands, work!().results, known)
+                plain(level, &constants, work!()) == 0 && (is_inexact || kernels.nature == Nature::Exact)
             }
-            (Some(plain), _)
-                if self.is_ample
-                    && is_inexact
-                    && plain(level, &constants, work!()) == 0
-                    && (passes.are_clear)(level, target, work!()) =>
+            _ if is_plain
+                && integers
+                    .is_some_and(|[small, _]| small(level, &constants, work!()) & !u32::from(known.bits()) == 0) =>
             {
                 true
-            }
-            _ if is_plain && integers.is_some_and(|[small, _]| small(level, &constants, work!()) == 0) => {
-                is_inexact || {
-                    tile.notes.fill(0);
-                    !(passes.round)(level, target, known, work!())
-                }
             }
             (_, Some(estimate)) if self.estimates() => {
                 estimate(level, &constants, work!());
@@ -252,7 +245,7 @@ impl Rounding {
         self.specials.iter().for_each(|specials| (passes.patch)(level, specials, work!()));
         let target = if signals || tile.may_signal() { target.with_signalling() } else { *target };
         // Lanes that do not line up with the results are no operands to `settle`.
-        if integers.is_some() || self.estimates() && tile.task.operation.operands()[0] == ScalarKind::Complex {
+        if integers.is_some() || self.has_complex_estimates(tile) {
             operands = [&ONES[..size]; 3];
         }
         (if is_plain && integers.is_none() { passes.settle_plain } else { passes.settle })(level, &target, work!())

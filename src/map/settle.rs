@@ -13,9 +13,10 @@ use fearless_simd::Level;
 
 use super::arithmetic::{Kernels, Nature};
 use super::kernel::*;
-use crate::format::{Overflow, Propagation, Round};
+use super::mend::{Accepted, NEVER};
+use crate::format::{Format, Overflow, Propagation, Round};
 use crate::scalar::{Context, Flags, Float};
-use crate::vector::{MOST_LANES, Real, Stored, Whole, opaque, vectorized};
+use crate::vector::{Real, vectorized};
 
 /// A function's operand, its result, and the flags that it raises.
 pub(super) type Special = (f64, f64, u32);
@@ -77,7 +78,8 @@ impl Target {
             tiny_note: strict | when(!format.has_zero(), WRONG),
             flush_note: UNDERFLOW | when(rules.flush_is_inexact, INEXACT),
             huge_note: strict | OVERFLOW | INEXACT,
-            infinity_note: strict | when(lacks_infinity, if spare_bits == 0 { WRONG } else { INVALID }),
+            infinity_note: strict
+                | when(lacks_infinity, if spare_bits == 0 || kernels.has_own_nans { WRONG } else { INVALID }),
             overflow_note: strict
                 | OVERFLOW
                 | INEXACT
@@ -119,6 +121,48 @@ impl Target {
         Range([if takes_tiny { 0 } else { self.inner.0[0] }, self.inner.0[1]])
     }
 
+    pub fn nature(&self) -> Nature {
+        self.nature
+    }
+
+    pub fn is_inner(&self, value: f64) -> bool {
+        self.normal < value.abs() && value.abs() < self.largest
+    }
+
+    /// What a second look accepts of results that are `stored` as lanes or in the target's own format, given their
+    /// `ordinary` range as lanes. It takes no result to be exact for being small.
+    pub fn accepted(&self, stored: Format, Range([least, most]): Range, known: Flags) -> Accepted {
+        let infinity = stored.largest_magnitude() as u64 + 1;
+        let Range(inner) =
+            if stored.bits() > 16 { self.inner } else { Range([(1 << stored.fraction_bits()) + 1, infinity - 2]) };
+        let if_known = |note: u32| {
+            if self.has_exact_specials() && note & !u32::from(known.bits()) == 0 { infinity } else { NEVER }
+        };
+        // No cast follows the target's own codes, so nothing would saturate an infinity.
+        let exact = self.infinity_note | when(self.infinity_note != 0 && stored.bits() == 16, WRONG);
+        let infinities = [exact, exact | DIVIDE_BY_ZERO, self.overflow_note].map(if_known);
+        let most = if most == self.infinity {
+            infinity
+        } else if infinities[2] == infinity {
+            infinity - 1
+        } else {
+            inner[1]
+        };
+        let (quiet, sign) = (infinity | 1 << (stored.fraction_bits() - 1), stored.sign_mask() as u64);
+        let passes_nans = self.nan_note == 0 && (self.nature != Nature::Fma || self.addend_note == 0);
+        Accepted {
+            infinity,
+            ordinary: Range([least.min(inner[0]), most]),
+            exact_below: [0; 2],
+            infinities,
+            last_refused_nan: if passes_nans { quiet - 1 } else { sign - 1 },
+            last_invalid: if if_known(self.invalid_note | self.nan_note) == infinity { sign - 1 } else { 0 },
+            default_nan: quiet | self.negative_nan & sign,
+            kept_nan: self.kept_nan,
+            takes_second: 0,
+        }
+    }
+
     /// Whether an operand that is zero or not finite makes the result exact.
     pub fn has_exact_specials(&self) -> bool {
         matches!(self.nature, Nature::Sum | Nature::Product | Nature::Fma)
@@ -142,14 +186,11 @@ impl Target {
 
     /// Bits whose highest is set unless `value`, which is the nearest lane to a result, is normal and rounds as that does.
     #[inline(always)]
-    pub fn doubt<T: Lane>(&self, [mask, boundary]: [u64; 2], value: T) -> T::Bits {
+    pub fn doubt<T: Lane>(&self, [mask, boundary]: [u64; 2], value: T) -> T::Word {
         self.inner.excess::<T>(value.magnitude().bits())
             | ((value.bits() & T::word(mask) ^ T::word(boundary)) - T::word(1))
     }
 }
-
-/// Says whether each result of a plain kernel is in a range, or is exact for an operand that is zero or infinite.
-pub(super) type Excuse = fn(Level, &Target, Range, Work) -> bool;
 
 /// The passes for one type of lane.
 #[derive(Clone, Copy)]
@@ -161,9 +202,6 @@ pub(super) struct Passes {
     pub settle: fn(Level, &Target, Work) -> u32,
     /// The same for the results of a plain kernel, and a target that is simple and holds the operands.
     pub settle_plain: fn(Level, &Target, Work) -> u32,
-    pub are_excused: Excuse,
-    /// Says whether each of the nearest lanes, which are in range, lies where rounding does not change.
-    pub are_clear: fn(Level, &Target, Work) -> bool,
 }
 
 impl Passes {
@@ -173,20 +211,6 @@ impl Passes {
             patch: |level, &specials, work| vectorized!(level, FUSED => patch::<T>(specials, work)),
             settle: |level, &target, work| vectorized!(level, FUSED => settle::<T, false>(target, work)),
             settle_plain: |level, &target, work| vectorized!(level, FUSED => settle::<T, true>(target, work)),
-            are_excused: are_excused::<Whole<T>, T>,
-            are_clear: |level, &target, work| {
-                vectorized!(level, FUSED => {
-                    // Among the subnormals, rounding changes only at multiples of half a normal value's last place.
-                    let ([mask, boundary], mut all) = (target.boundary().map(T::word), T::word(0));
-                    let (normal, below_half) = (T::of(target.normal), T::word(((1 << target.spare_bits) - 1) >> 1));
-                    for raw in lanes::<T>(work).1 {
-                        let value = T::read(*raw);
-                        let apart = if value.magnitude() < normal { value.bits() & below_half } else { value.bits() & mask ^ boundary };
-                        all = all | (apart - T::word(1));
-                    }
-                    T::top(all) == T::word(0)
-                })
-            },
         }
     }
 }
@@ -199,12 +223,6 @@ fn lanes<T: Lane>(Work { operands, results, notes, .. }: Work<'_>) -> Lanes<'_, 
     let len = notes.len() / STEP * STEP;
     let operand = |index: usize| &bytemuck::cast_slice(operands[index])[..len];
     ([operand(0), operand(1), operand(2)], &mut bytemuck::cast_slice_mut(results)[..len], &mut notes[..len])
-}
-
-/// A mask that the optimiser cannot turn back into a truth value.
-#[inline(always)]
-fn mask<T: Lane>(condition: bool, bits: u64) -> T::Bits {
-    T::word(opaque(switch(condition) & bits))
 }
 
 #[inline(always)]
@@ -251,33 +269,6 @@ fn patch<T: Lane>(specials: [Special; 6], work: Work) {
     }
 }
 
-/// The [`Excuse`] for codes that are stored as `S`.
-pub(super) fn are_excused<S: Stored<Lane = T>, T: Lane>(
-    level: Level,
-    target: &Target,
-    range: Range,
-    work: Work,
-) -> bool {
-    let stored = S::new(level).expect("the kernel was chosen for this level");
-    let [first, second, results] =
-        [work.operands[0], work.operands[1], work.results].map(bytemuck::cast_slice::<u8, S::Raw>);
-    target.has_exact_specials()
-        && target.infinity_note == 0
-        && vectorized!(level, FUSED => {
-            let (infinity, mut all) = (T::of(f64::INFINITY), [T::word(0); MOST_LANES]);
-            for ((&a, &b), &result) in first.iter().zip(second).zip(results) {
-                let (a, b, result) = (stored.read(a), stored.read(b), stored.read(result));
-                for lane in 0..S::LANES {
-                    let (a, b, size) = (a[lane].magnitude(), b[lane].magnitude(), result[lane].magnitude());
-                    let (small, large) = (if a < b { a } else { b }, if a > b { a } else { b });
-                    let is_exact = (small == T::of(0.0)) & (size < infinity) | (large == infinity) & (size == infinity);
-                    all[lane] = all[lane] | if is_exact { T::word(0) } else { range.excess::<T>(size.bits()) };
-                }
-            }
-            T::top((0..S::LANES).fold(T::word(0), |union, lane| union | all[lane])) == T::word(0)
-        })
-}
-
 /// With `PLAIN`, the notes hold nothing yet.
 #[inline(always)]
 fn settle<T: Lane, const PLAIN: bool>(target: Target, work: Work) -> u32 {
@@ -286,7 +277,7 @@ fn settle<T: Lane, const PLAIN: bool>(target: Target, work: Work) -> u32 {
         (T::of(0.0), T::of(target.normal), T::of(target.largest), T::of(target.least_kept));
     let (word, none, quiet) =
         (|note: u32| T::word(note.into()), T::word(0), T::of(f64::INFINITY).bits() | T::word(1 << (T::PRECISION - 2)));
-    let when = |condition: bool, note: T::Bits| if condition { note } else { none };
+    let when = |condition: bool, note: T::Word| if condition { note } else { none };
     let (rounds, [low, boundary]) = (mask::<T>(target.has_exact_specials(), u64::MAX), target.boundary().map(T::word));
     let (usual, usual_if_tiny) = (rounds & word(INEXACT), rounds & mask::<T>(nature != Nature::Sum, INEXACT.into()));
     let (if_moved, if_odd) =

@@ -7,12 +7,12 @@ use smallvec::SmallVec;
 
 use super::arrays::parts;
 use super::pipeline::State;
-use crate::bulk::{Cast, fill_with_random_bits};
+use crate::bulk::{Cast, round_to_singles};
 use crate::format::{Format, Round, Tininess};
 use crate::ops::Operation;
 use crate::packed::{Layout, PackedSlice, PackedSliceMut};
-use crate::scalar::{Context, Flags, Stochastic};
-use crate::vector::{VectorLevel, vectorized};
+use crate::scalar::{Context, Flags, Stochastic, Subnormals};
+use crate::vector::VectorLevel;
 
 /// The elements between the steps at a time.
 const STRETCH: usize = 2048;
@@ -24,13 +24,12 @@ pub(super) trait Step {
 }
 
 pub(super) struct Steps<M> {
-    pub seed: u64,
     operation: Operation,
     exact: M,
     cast: Cast,
     /// Every flag but an overflow by the last increment is the same for any random bits, and truncation raises it.
     flags: M,
-    /// The exact cast of values that `round_in_place` has rounded, if that serves.
+    /// The exact cast of values that `round_to_singles` has rounded, if that serves.
     store: Option<(Level, Cast)>,
 }
 
@@ -45,24 +44,32 @@ impl<M: Step> Steps<M> {
         converting: impl FnOnce(Context) -> M,
         stochastic: Stochastic,
         level: VectorLevel,
-        seed: u64,
     ) -> Self {
         let (wide, last) = (stochastic.exact().format(), stochastic.last());
         let truncating = last.with_rounding(Round::TowardZero).with_tininess(Tininess::BeforeRounding);
-        let is_plain = wide == Format::F64 && last.profile().is_none() && last.format().has_negative_zero();
+        let is_plain = wide == Format::F64
+            && last.profile().is_none()
+            && last.subnormals() == Subnormals::Keep
+            && last.format().has_negative_zero()
+            && Format::F32.holds(last.format());
         Self {
-            seed,
             operation,
             exact,
-            cast: Cast::on_level(wide, last, level).with_stochastic(seed),
+            cast: Cast::on_level(wide, last, level),
             flags: converting(truncating),
             store: (level.token().filter(|_| is_plain))
-                .map(|token| (token, Cast::on_level(wide, last.format().into(), level))),
+                .map(|token| (token, Cast::on_level(Format::F32, last.format().into(), level))),
         }
     }
 
     /// `first` is the index of the first element. It must run in the default float state.
-    pub fn run(&self, first: u64, inputs: &[PackedSlice], output: &mut PackedSliceMut, buffers: &mut Buffers) -> Flags {
+    pub fn run(
+        &self,
+        (seed, first): (u64, u64),
+        inputs: &[PackedSlice],
+        output: &mut PackedSliceMut,
+        buffers: &mut Buffers,
+    ) -> Flags {
         let (operation, Buffers([computing, truncating], words, random)) = (self.operation, buffers);
         let (taken, given) = (parts(operation.operands()[0]), parts(operation.results()[0]));
         let (len, packing, mut flags) = (output.len / given, Layout::Native.of(self.cast.source()), Flags::NONE);
@@ -79,42 +86,21 @@ impl<M: Step> Steps<M> {
             let ([exact], mut output) = (exact, output.range(given * start, given * end));
             let index = first.wrapping_add(start as u64).wrapping_mul(given as u64);
             if let Some((level, store)) = &self.store {
-                let (doubles, random) = (bytemuck::cast_slice_mut(exact.bytes), &mut random[..len]);
-                fill_with_random_bits(*level, self.seed, index, random);
-                let target = store.context().format();
-                if let Some(is_inexact) = vectorized!(*level, FUSED => round_in_place(target, doubles, random)) {
-                    flags |= Flags::INEXACT.when(is_inexact);
-                    store.convert_in_default_state(exact.as_slice(), output);
+                let (doubles, random) = (bytemuck::cast_slice(exact.bytes), &mut random[..len]);
+                let raised = round_to_singles(*level, (seed, index), store.context().format(), doubles, random);
+                if let Some(raised) = raised.filter(|it| !it.contains(Flags::OVERFLOW)) {
+                    flags |= raised;
+                    let (bytes, packing) = (bytemuck::cast_slice(random), Layout::Native.of(Format::F32));
+                    store.convert_in_default_state(PackedSlice { bytes, packing, len }, output);
                     continue;
                 }
             }
             let exact = exact.as_slice();
             self.flags.compute_all(&[exact], &mut [output.range(0, len)], truncating);
-            if self.cast.convert_from(index, exact, output, true).overflowed() > 0 {
+            if self.cast.clone().with_stochastic(seed).convert_from(index, exact, output, true).overflowed() > 0 {
                 flags |= Flags::OVERFLOW;
             }
         }
         flags | computing.flags | truncating.flags
     }
-}
-
-/// Rounds doubles to the precision of `target`, and says whether any changed. It changes none unless all are zero or within
-/// the target's normal range, where adding the random bits under the last place and cutting there is all that it takes.
-#[inline(always)]
-fn round_in_place(target: Format, doubles: &mut [u64], random: &[u32]) -> Option<bool> {
-    let [least, largest] = [target.smallest_normal(), target.largest()].map(|value| value.to_f64().to_bits());
-    let cut = f64::MANTISSA_DIGITS - target.precision();
-    let (mask, mut outside, mut all) = ((1 << cut) - 1, 0, 0);
-    for &bits in doubles.iter() {
-        let magnitude = bits << 1 >> 1;
-        outside |= if magnitude.wrapping_sub(least) > largest - least { magnitude } else { 0 };
-        all |= bits;
-    }
-    if outside != 0 {
-        return None;
-    }
-    for (bits, &random) in doubles.iter_mut().zip(random) {
-        *bits = bits.wrapping_add(u64::from(random) << (cut - Cast::RANDOM_BITS)) & !mask;
-    }
-    Some(all & mask != 0)
 }

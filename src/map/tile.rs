@@ -3,8 +3,9 @@
 use fearless_simd::Level;
 
 use super::arrays::parts;
+use super::classes::{ByClass, key};
 use super::decisions::Decision;
-use super::kernel::{STEP, WRONG, Work};
+use super::kernel::{Kernel, OUTSIDE, STEP, WRONG, Work};
 use super::task::Task;
 use crate::bulk::may_signal;
 use crate::format::Format;
@@ -42,10 +43,40 @@ impl Tile<'_, '_> {
 
     /// Gives an element the scalar operation's result, and returns its flags.
     fn redo(&mut self, index: usize) -> Flags {
-        let (result, parts) = (self.task.element(self.start + index, self.output.packing.width()), self.task.parts());
-        (0..parts)
-            .for_each(|part| self.output.set(index * parts + part, result.value[part]).expect("it is in the tile"));
+        let result = self.task.element(self.start + index, self.output.packing.width());
+        self.put(index, result.value);
         result.flags
+    }
+
+    #[inline]
+    fn put(&mut self, index: usize, codes: [u128; 2]) {
+        let parts = self.task.parts();
+        (0..parts).for_each(|part| self.output.set(index * parts + part, codes[part]).expect("it is in the tile"));
+    }
+
+    /// Gives their results to the wrong elements of a complex operation that the classes of their parts decide, and clears
+    /// their notes. The lanes have `size` bytes.
+    pub fn redo_by_class(&mut self, size: usize, flags: &mut Flags, known: &mut ByClass) {
+        let (task, parts, width) = (self.task, self.task.parts(), self.output.packing.width());
+        let lane = |bytes: &[u8], index: usize| match size {
+            4 => f32::from_le_bytes(bytes.as_chunks().0[index]).into(),
+            _ => f64::from_le_bytes(bytes.as_chunks().0[index]),
+        };
+        for index in 0..self.count {
+            let notes = &mut self.notes[index * parts..][..parts];
+            let operands = || core::array::from_fn(|part| lane(self.operands[part / 2], 2 * index + part % 2));
+            if (notes[0] | notes[parts - 1]) & WRONG != 0
+                && let Some(key) = key(task.operation, operands())
+            {
+                (notes[0], notes[parts - 1]) = (0, 0);
+                let codes = known.get(key, || {
+                    let result = task.element(self.start + index, width);
+                    *flags |= result.flags;
+                    result.value
+                });
+                self.put(index, codes);
+            }
+        }
     }
 
     pub fn decide(mut self, decision: &Decision, lane: Format, flags: &mut Flags) {
@@ -56,11 +87,15 @@ impl Tile<'_, '_> {
         } else {
             &mut self.staged[..self.notes.len() * stride as usize / 8]
         };
-        let found = (decision.kernel)(
-            self.level,
-            &decision.constants,
-            Work { operands: self.operands, results, notes: &mut [], estimates: &mut [] },
-        );
+        let mut run = |kernel: Kernel| {
+            kernel(
+                self.level,
+                &decision.constants,
+                Work { operands: self.operands, results, notes: &mut [], estimates: &mut [] },
+            )
+        };
+        let found =
+            decision.quick.map(&mut run).filter(|found| found & OUTSIDE == 0).unwrap_or_else(|| run(decision.kernel));
         if !is_direct {
             // A truth value may have more room than a byte.
             let codes: Packing = Layout::Packed.of_width(packing.width().min(stride)).expect("it is a width");

@@ -8,6 +8,7 @@ use core::num::Wrapping;
 use core::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Shl, Shr, Sub};
 
 use bytemuck::Pod;
+use fearless_simd::{Simd, SimdFloat, SimdFloatElement, f32x16, f64x8};
 
 /// Evaluates an expression in code for the widest vectors of a `fearless_simd::Level`. The named constant says whether
 /// that level has a fused multiply-add.
@@ -45,6 +46,7 @@ pub(crate) const fn power_of_two(exponent: i32) -> f64 {
 /// The host's `f32` or `f64`, as the lane of a plain loop. Every method is exact, or is correctly rounded.
 pub(crate) trait Real:
     Pod
+    + SimdFloatElement
     + PartialOrd
     + Add<Output = Self>
     + Sub<Output = Self>
@@ -52,24 +54,26 @@ pub(crate) trait Real:
     + Div<Output = Self>
     + Neg<Output = Self>
 {
-    type Bits: Copy
+    type Word: Copy
         + Ord
-        + Add<Output = Self::Bits>
-        + Sub<Output = Self::Bits>
-        + Not<Output = Self::Bits>
-        + BitAnd<Output = Self::Bits>
-        + BitOr<Output = Self::Bits>
-        + BitXor<Output = Self::Bits>
-        + Shl<usize, Output = Self::Bits>
-        + Shr<usize, Output = Self::Bits>;
+        + Add<Output = Self::Word>
+        + Sub<Output = Self::Word>
+        + Not<Output = Self::Word>
+        + BitAnd<Output = Self::Word>
+        + BitOr<Output = Self::Word>
+        + BitXor<Output = Self::Word>
+        + Shl<usize, Output = Self::Word>
+        + Shr<usize, Output = Self::Word>;
     /// Its bytes, which need no alignment.
     type Raw: Pod;
+    /// 64 bytes of them, for a loop that the compiler would not turn into vector code.
+    type Vector<S: Simd>: SimdFloat<S, Element = Self>;
     const PRECISION: u32;
 
     /// The nearest to a constant.
     fn of(value: f64) -> Self;
-    fn bits(self) -> Self::Bits;
-    fn with_bits(bits: Self::Bits) -> Self;
+    fn bits(self) -> Self::Word;
+    fn with_bits(bits: Self::Word) -> Self;
     fn magnitude(self) -> Self;
     fn signed_like(self, sign: Self) -> Self;
     fn root(self) -> Self;
@@ -119,10 +123,11 @@ macro_rules! instructions {
 }
 
 macro_rules! real {
-    ($($float:ident $bits:ident),+) => {$(
+    ($($float:ident $bits:ident $vector:ident),+) => {$(
         impl Real for $float {
-            type Bits = Wrapping<$bits>;
+            type Word = Wrapping<$bits>;
             type Raw = [u8; size_of::<$float>()];
+            type Vector<S: Simd> = $vector<S>;
             const PRECISION: u32 = $float::MANTISSA_DIGITS;
 
             #[inline(always)]
@@ -131,12 +136,12 @@ macro_rules! real {
             }
 
             #[inline(always)]
-            fn bits(self) -> Self::Bits {
+            fn bits(self) -> Self::Word {
                 Wrapping(self.to_bits())
             }
 
             #[inline(always)]
-            fn with_bits(bits: Self::Bits) -> Self {
+            fn with_bits(bits: Self::Word) -> Self {
                 Self::from_bits(bits.0)
             }
 
@@ -153,4 +158,4 @@ macro_rules! real {
         }
     )+};
 }
-real!(f32 u32, f64 u64);
+real!(f32 u32 f32x16, f64 u64 f64x8);

@@ -248,3 +248,57 @@ fn results_near_where_rounding_changes() {
         case.check(&columns, 256);
     }
 }
+
+/// The first elements raise some flags, and the one-pass kernels then take the rest, among which a few are unusual.
+#[test]
+fn unusual_values_after_some_flags_are_known() {
+    use Operation::*;
+    let mut noise = Noise(7);
+    let arithmetic = [Add, Sub, Mul, Div, Recip, Sqrt, Fma, Fmsub, Fnmsub, Fnmadd, Fdim, ComplexAdd, Convert, Rint];
+    let others = [Minimum, Maxnum, MinSelect, MaxSelect, NextUp, TotalOrder];
+    let complex = [ComplexMul, ComplexDiv, ComplexSqrt, ComplexExp, ComplexLog, ComplexAbs];
+    for round in 0..4000 * rounds() {
+        let family = noise.pick(&[&arithmetic[..], &arithmetic, &arithmetic, &others, &complex]);
+        let (operation, formats) = (noise.pick(family), [&COMMON[..], &[Format::F8E4M3FN, Format::TF32]].concat());
+        let mut case = Case { layout: Layout::Native, ..noise.case(operation, &formats) };
+        if round % 4 > 0 {
+            case.formats.fill(case.context.format());
+        }
+        let (len, few) = (if round % 64 == 0 { 2200 } else { 70 }, noise.pick(&[1, 2, 6]));
+        let places = Vec::from_iter((0..2 * few).map(|it| if it < few { noise.below(32) } else { noise.below(len) }));
+        let mut columns = Vec::new();
+        for (at, &kind) in operation.operands().iter().enumerate() {
+            let (context, parts) = (Context::new(case.formats[at]), parts(kind));
+            let usual = |_| context.convert((0.25 + noise.word() as f64 / u64::MAX as f64).into()).value.to_bits();
+            let mut column = Vec::from_iter((0..len * parts).map(usual));
+            for index in places.iter().flat_map(|place| place * parts..(place + 1) * parts) {
+                let special = context.convert(noise.pick(&[0.0, -0.0, f64::NAN, -f64::NAN, f64::NEG_INFINITY]).into());
+                let choices = [noise.code(&case, at), special.value.to_bits(), column[index]];
+                column[index] = noise.pick(&choices);
+            }
+            columns.push(column);
+        }
+        case.check_with(&case.maps()[1..], &columns, &case.expected(&columns, len));
+    }
+}
+
+/// Many products with such numbers lie within a double's last place of a tie.
+#[test]
+fn every_code_of_16_bits_beside_a_double() {
+    let mut noise = Noise(8);
+    for format in [Format::BF16, Format::F16, Format::F32] {
+        for operation in [Operation::Add, Operation::Sub, Operation::Mul, Operation::Div] {
+            for _ in 0..2 * rounds() {
+                let double = noise.pick(&[0.9, -0.1, 1.0 / 0.9, 1e-3, 1.0 + 2_f64.powi(-11) + f64::EPSILON, 1e30]);
+                let (at, mut case) = (noise.below(2), Case::new(operation, format));
+                let code = |index: u128| (index * 40_503 % (1 << 16)) << (format.bits() - 16);
+                let is_quiet =
+                    |&code: &u128| Float::from_bits(format, code).class() != everyfloat::Class::SignallingNan;
+                let mut columns = vec![Vec::from_iter((0..1 << 16).map(code).filter(is_quiet)); 2];
+                let len = columns[0].len();
+                (case.formats[at], columns[at]) = (Format::F64, vec![double.to_bits().into()]);
+                case.check_with(&case.maps()[1..], &columns, &case.expected(&columns, len));
+            }
+        }
+    }
+}

@@ -1,9 +1,9 @@
-//! Estimates of complex products, quotients and functions. Parts that are not moderate go to the scalar operation, and so
-//! does a part of a result that is zero, for its sign.
+//! Estimates of complex products, quotients and functions. Parts that are not moderate go to the scalar operation.
 
 use super::exponential::LOG2_E;
 use super::number::{Estimate, Number};
 use super::trigonometric::ONE_OVER_PI;
+use crate::map::kernel::Lane;
 use crate::vector::power_of_two;
 
 type Parts<const PAIR: bool, const FUSED: bool> = [Estimate<PAIR, FUSED>; 2];
@@ -21,30 +21,33 @@ impl<const PAIR: bool, const FUSED: bool> Number<PAIR, FUSED> {
     }
 
     /// `a` × `b` + `c` × `d`, times `factor`. The products are exact, and only a pair's sum of them may lose more than a
-    /// rounding.
+    /// rounding. `flips` is all ones when rounding down, which gives a zero its sign.
     #[inline(always)]
-    fn sum_of_products([a, b, c, d]: [f64; 4], factor: Option<Self>) -> Estimate<PAIR, FUSED> {
-        let sum = Self::product(a, b) + Self::product(c, d);
-        let lost = if PAIR { ((a * b).abs() + (c * d).abs()) * power_of_two(-100) } else { 0.0 };
-        match factor {
-            Some(factor) => (sum * factor).within(0.01).plus_error(lost * factor.high),
-            None => sum.within(0.01).plus_error(lost),
-        }
+    fn sum_of_products([a, b, c, d]: [f64; 4], factor: Option<Self>, flips: u64) -> Estimate<PAIR, FUSED> {
+        let (first, second) = (Self::product(a, b), Self::product(c, d));
+        let lost = if PAIR { (first.high.abs() + second.high.abs()) * power_of_two(-100) } else { 0.0 };
+        let estimate = match factor {
+            Some(factor) => ((first + second) * factor).within(0.01).plus_error(lost * factor.high),
+            None => (first + second).within(0.01).plus_error(lost),
+        };
+        let zero = (first.high.flipped(flips) + second.high.flipped(flips)).flipped(flips);
+        let is_zero = (zero == 0.0) & (first.low == -second.low) & factor.is_none_or(|it| it.high < f64::INFINITY);
+        estimate.settled(is_zero, zero, 0)
     }
 
     #[inline(always)]
-    pub fn complex_mul([a, b]: [f64; 2], [c, d]: [f64; 2]) -> Parts<PAIR, FUSED> {
+    pub fn complex_mul([a, b]: [f64; 2], [c, d]: [f64; 2], flips: u64) -> Parts<PAIR, FUSED> {
         Self::if_moderate(
-            [Self::sum_of_products([a, c, -b, d], None), Self::sum_of_products([a, d, b, c], None)],
+            [Self::sum_of_products([a, c, -b, d], None, flips), Self::sum_of_products([a, d, b, c], None, flips)],
             [a, b, c, d],
         )
     }
 
     #[inline(always)]
-    pub fn complex_div([a, b]: [f64; 2], [c, d]: [f64; 2]) -> Parts<PAIR, FUSED> {
+    pub fn complex_div([a, b]: [f64; 2], [c, d]: [f64; 2], flips: u64) -> Parts<PAIR, FUSED> {
         let factor = Some(Self::of(1.0) / (Self::product(c, c) + Self::product(d, d)));
         Self::if_moderate(
-            [Self::sum_of_products([a, c, b, d], factor), Self::sum_of_products([b, c, -a, d], factor)],
+            [Self::sum_of_products([a, c, b, d], factor, flips), Self::sum_of_products([b, c, -a, d], factor, flips)],
             [a, b, c, d],
         )
     }
@@ -55,7 +58,10 @@ impl<const PAIR: bool, const FUSED: bool> Number<PAIR, FUSED> {
         let large = ((Self::product(re, re) + Self::product(im, im)).root() + re.abs()).scaled(0.5).root();
         let small = Self::of(0.5 * im.abs()) / large;
         Self::if_moderate(
-            [large.or_if(re < 0.0, small).within(1.0), small.or_if(re < 0.0, large).times_sign(im).within(1.0)],
+            [
+                large.or_if(re < 0.0, small).within(1.0).settled((im == 0.0) & (re < 0.0), 0.0, 0),
+                small.or_if(re < 0.0, large).times_sign(im).within(1.0).settled((im == 0.0) & (re > 0.0), im, 0),
+            ],
             [re, im],
         )
     }
@@ -65,7 +71,7 @@ impl<const PAIR: bool, const FUSED: bool> Number<PAIR, FUSED> {
     pub fn complex_exp([re, im]: [f64; 2]) -> Parts<PAIR, FUSED> {
         let size = Self::exp(re, LOG2_E).value;
         let (cosine, sine) = (Self::sine(im, ONE_OVER_PI, 0.5), Self::sine(im, ONE_OVER_PI, 0.0));
-        Self::if_moderate([size.times_wave(re, cosine), size.times_wave(re, sine)], [re, im])
+        Self::if_moderate([size.times_wave(re, cosine), size.times_wave(re, sine).settled(im == 0.0, im, 0)], [re, im])
     }
 
     #[inline(always)]

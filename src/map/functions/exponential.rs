@@ -4,7 +4,7 @@ use core::f64::consts;
 
 use super::number::{Estimate, Number};
 use crate::map::arithmetic::SHIFT;
-use crate::map::kernel::DIVIDE_BY_ZERO;
+use crate::map::kernel::{DIVIDE_BY_ZERO, INEXACT, INWARD};
 use crate::vector::{Real, power_of_two};
 
 pub(super) const LN_2: [f64; 2] = [consts::LN_2, 2.319_046_813_846_299_6e-17];
@@ -223,11 +223,14 @@ impl<const PAIR: bool, const FUSED: bool> Number<PAIR, FUSED> {
             .doubted((x.is_nan() | y.is_nan()) & is_one)
     }
 
-    /// A few roundings, which ε covers.
+    /// A few roundings, which ε covers. One double takes Newton's step from an `f32` that is within 2^-23, which leaves 2^-45.
     #[inline(always)]
     pub fn rsqrt(x: f64) -> Estimate<PAIR, FUSED> {
-        let (lifted, back) =
-            if PAIR & (x < power_of_two(-900)) { (x * power_of_two(200), power_of_two(100)) } else { (x, 1.0) };
+        if !PAIR {
+            let rough = f64::from(1.0 / (x as f32).root());
+            return Self::of(rough * Self::mad(-0.5 * x, rough * rough, 1.5)).within(1.0);
+        }
+        let (lifted, back) = if x < power_of_two(-900) { (x * power_of_two(200), power_of_two(100)) } else { (x, 1.0) };
         (Self::of(1.0) / Self::of(lifted).root()).scaled(back).within(1.0).doubted(x > power_of_two(1000))
     }
 
@@ -246,9 +249,14 @@ impl<const PAIR: bool, const FUSED: bool> Number<PAIR, FUSED> {
     }
 
     /// Below 1/2, erf has its series, and erfc is above it. From there on erfc is a product with an error of 2.5ε, and erf
-    /// is above that. So taking either from 1 adds little.
+    /// is above that. So taking either from 1 adds little. In one double, erf has one series up to 4, beyond which every
+    /// result is nearest to 1.
     #[inline(always)]
     pub fn erf(x: f64, is_complement: bool) -> Estimate<PAIR, FUSED> {
+        if !PAIR && !is_complement {
+            let estimate = (Self::of(Self::mad(0.125 * x, x, -1.0)).whole_erf_series() * x).within(2.0);
+            return estimate.settled(x.abs() > 4.0, 1.0_f64.signed_like(x), INEXACT | INWARD);
+        }
         let size = clamped(
             x.abs(),
             if !is_complement | (x < 0.0) {

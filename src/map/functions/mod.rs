@@ -14,6 +14,8 @@ pub(super) mod rounding;
 mod tests;
 mod trigonometric;
 
+use core::array;
+
 use fearless_simd::Level;
 
 use self::exponential::{LOG2_10, LOG2_E, LOG10_E};
@@ -44,7 +46,8 @@ macro_rules! with_families {
             Rsqrt => $family!(|_, x, _| rsqrt(x)),
             Pow | Powi => $family!(|k, x, y| pow(x, y, k.factor[0])),
             Hypot => $family!(|_, x, y| hypot(x, y)),
-            Erf | Erfc => $family!(|k, x, _| erf(x, k.switches[0] != 0)),
+            Erf => $family!(|_, x, _| erf(x, false)),
+            Erfc => $family!(|_, x, _| erf(x, true)),
             Sin | Cos | Sinpi | Cospi => {
                 $family!(|k, x, _| sine(x, k.factor, if k.switches[0] != 0 { 0.5 } else { 0.0 }))
             }
@@ -73,7 +76,11 @@ fn constants_of(operation: Operation, constants: Constants) -> Constants {
     };
     Constants {
         factor,
-        switches: [matches!(operation, Cosh | Erfc | Cos | Cospi | Acos | Acospi), false].map(switch),
+        switches: [
+            matches!(operation, Cosh | Cos | Cospi | Acos | Acospi),
+            constants.rounding == crate::format::Round::Down,
+        ]
+        .map(switch),
         ..constants
     }
 }
@@ -101,8 +108,8 @@ pub(super) fn kernels<T: Lane>(operation: Operation, constants: Constants, level
     }
     let kernel = match operation {
         _ if T::IS_DOUBLE && !vectorized!(level, FUSED => FUSED) => None,
-        Operation::ComplexMul => estimating!(<2, 2> |_, z, w| N => N::complex_mul(z, w)),
-        Operation::ComplexDiv => estimating!(<2, 2> |_, z, w| N => N::complex_div(z, w)),
+        Operation::ComplexMul => estimating!(<2, 2> |k, z, w| N => N::complex_mul(z, w, k.switches[1])),
+        Operation::ComplexDiv => estimating!(<2, 2> |k, z, w| N => N::complex_div(z, w, k.switches[1])),
         Operation::ComplexSqrt => estimating!(<2, 2> |_, z, _| N => N::complex_sqrt(z)),
         Operation::ComplexExp => estimating!(<2, 2> |_, z, _| N => N::complex_exp(z)),
         Operation::ComplexLog => estimating!(<2, 2> |_, z, _| N => N::complex_log(z)),
@@ -130,16 +137,41 @@ fn each<T: Lane, const TAKEN: usize, const GIVEN: usize, const PAIR: bool, const
         unreachable!("there are three")
     };
     let (first, second) = (operand(0), operand(1));
-    for index in 0..len {
-        let (mut x, mut y) = ([0.0; TAKEN], [0.0; TAKEN]);
-        for part in 0..TAKEN {
-            (x[part], y[part]) = (T::read(first[index][part]).wide(), T::read(second[index][part]).wide());
-        }
-        let estimates = estimate(x, y);
-        for part in 0..GIVEN {
-            (highs[index][part], errors[index][part]) = (estimates[part].value.high, estimates[part].error);
+    if TAKEN == 1 {
+        for index in 0..len {
+            let lane = |operand: &[[T::Raw; TAKEN]]| [T::read(operand[index][0]).wide(); TAKEN];
+            let Estimate { value, error } = estimate(lane(first), lane(second))[0];
+            (highs[index][0], errors[index][0]) = (value.high, error);
             if PAIR {
-                lows[index][part] = estimates[part].value.low;
+                lows[index][0] = value.low;
+            }
+        }
+        return 0;
+    }
+    // The compiler makes vector code only if the parts of complex numbers lie in planes of their own.
+    const PLANE: usize = 128;
+    let (mut x, mut y, mut found) = ([[0.0; PLANE]; TAKEN], [[0.0; PLANE]; TAKEN], [[[0.0; PLANE]; GIVEN]; 3]);
+    for start in (0..len).step_by(PLANE) {
+        let count = PLANE.min(len - start);
+        for (planes, operand) in [(&mut x, first), (&mut y, second)] {
+            for (lane, parts) in operand[start..][..count].iter().enumerate() {
+                for part in 0..TAKEN {
+                    planes[part][lane] = T::read(parts[part]).wide();
+                }
+            }
+        }
+        for lane in 0..count {
+            let estimates = estimate(array::from_fn(|part| x[part][lane]), array::from_fn(|part| y[part][lane]));
+            for part in 0..GIVEN {
+                let Estimate { value, error } = estimates[part];
+                [found[0][part][lane], found[1][part][lane], found[2][part][lane]] = [value.high, error, value.low];
+            }
+        }
+        for (planes, all) in found.iter().zip([&mut *highs, &mut *errors, &mut *lows]).take(2 + usize::from(PAIR)) {
+            for (lane, parts) in all[start..][..count].iter_mut().enumerate() {
+                for part in 0..GIVEN {
+                    parts[part] = planes[part][lane];
+                }
             }
         }
     }

@@ -24,6 +24,7 @@ pub(super) struct Number<const PAIR: bool, const FUSED: bool> {
 // | `sine` | sin(πf)/f | f² up to 1/4 |
 // | `atan` | atan(z)/z | z² up to (√2 - 1)² |
 // | `erf` | erf(x)/x | x² up to 1/4 |
+// | `whole_erf`, in one double only | erf(x)/x | t = x²/8 - 1, for x up to 4 |
 // | `erfc` | (x + 4) e^(x²) erfc(x) | t = 1 - 8/(x + 4), for x from 1/2 to 28 |
 #[allow(clippy::approx_constant, clippy::excessive_precision, reason = "the coefficients are computed")]
 mod series {

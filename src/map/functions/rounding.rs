@@ -36,11 +36,14 @@ pub(in crate::map) fn quick_test<T: Lane>(level: Level, &target: &Target, work: 
         let (mut doubts, mut differences, mut signs) = (T::word(0), T::word(0), 0);
         for index in 0..results.len() {
             let [nearest, other] = ends::<T>(highs[index], lows[index], errors[index]).0;
+            (results[index], differences) = (nearest.raw(), differences | nearest.bits() ^ other.bits());
+            signs |= errors[index].to_bits();
+        }
+        // A loop without doubles takes twice as many `f32` lanes in a turn.
+        for nearest in results.iter().map(|&raw| T::read(raw)) {
             let size = nearest.magnitude().bits();
             let moderate = (size - T::of(power_of_two(-900)).bits()) | (T::of(power_of_two(1000)).bits() - size);
             doubts = doubts | target.doubt(boundary, nearest) | if T::IS_DOUBLE { moderate } else { T::word(0) };
-            (results[index], differences) = (nearest.raw(), differences | nearest.bits() ^ other.bits());
-            signs |= errors[index].to_bits();
         }
         T::top(doubts) | differences == T::word(0) && signs >> 63 == 0
     })
