@@ -8,6 +8,8 @@
 //!
 //! `near` is less than one step of 44 bits from the exact result, so the result lies on the same side of every number
 //! of 44 bits as the exact one does. That is enough for an element's 12 bits and 32 random ones.
+//!
+//! Nearly always the plain product already does, for the bits that the next rounding reads. It is tried first.
 
 use alloc::vec::Vec;
 
@@ -35,6 +37,8 @@ pub(super) struct Precise {
     multiplier: f64,
     divisor: f64,
     quantizes: bool,
+    /// A mask of the low bits of a double, which the next rounding only asks for being zero.
+    unread: u64,
     /// Whether the results are final, and so are rounded to nearest.
     into_doubles: bool,
     /// Whether `f64` is too narrow for the plain values.
@@ -48,7 +52,9 @@ impl Precise {
         let into_doubles = !quantizes && plain == Format::F64;
         let is_scalar = !Format::F64.holds(plain) || !quantizes && !into_doubles && plain.precision() >= KEPT_BITS;
         let widen = Widening((source != Format::F64).then(|| quantizer.cast(source, Format::F64)));
-        Self { source, widen, multiplier, divisor, quantizes, into_doubles, is_scalar }
+        let read = if quantizes { quantizer.format.element().precision() + 33 } else { plain.precision() + 1 };
+        let unread = (1 << (f64::MANTISSA_DIGITS - read.min(KEPT_BITS))) - 1;
+        Self { source, widen, multiplier, divisor, quantizes, unread, into_doubles, is_scalar }
     }
 
     /// The numerator and the denominator, both exact.
@@ -104,6 +110,16 @@ impl Precise {
         } else if self.into_doubles {
             // An element times its scales has at most 48 bits.
             return values.iter_mut().for_each(|value| *value = *value * numerator / denominator);
+        }
+        // Two roundings leave the product less than three units of its last place from the exact result.
+        let doubt =
+            |value: f64| (((value * factor).to_bits().wrapping_add(4) & self.unread).wrapping_sub(8), value != 0.0);
+        let doubts = values
+            .iter()
+            .map(|&value| doubt(value))
+            .fold(0, |all, (doubt, counts)| all | if counts { doubt } else { 0 });
+        if doubts >> 63 == 0 {
+            return values.iter_mut().for_each(|value| *value *= factor);
         }
         for value in values {
             let (size, is_ordinary) = (value.abs(), value.is_finite() & (*value != 0.0));

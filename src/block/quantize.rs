@@ -13,7 +13,7 @@ use super::rescale::Rescale;
 use super::scales::{Chooser, amax_code, find_amaxes};
 use super::search::Search;
 use crate::array::{Strided, StridedMut, Tile, Tiling, Workers, for_each_group, for_each_tile, grow};
-use crate::bulk::{Encode, check_width};
+use crate::bulk::{Encode, check_width, round_to_singles};
 use crate::error::Error;
 use crate::format::{Conventions, Format, Overflow, Round};
 use crate::packed::{Layout, PackedSlice, PackedSliceMut, PackedVec};
@@ -88,6 +88,10 @@ impl Quantizer {
             let cast = self.cast(if is_short { Format::F32 } else { Format::F64 }, context);
             self.seed.into_iter().fold(cast, |cast, seed| cast.with_stochastic(seed))
         });
+        let exact = (!is_short && format.element().has_negative_zero())
+            .then_some(self.seed)
+            .flatten()
+            .map(|seed| (seed, self.cast(Format::F32, format.element())));
         let precise = (!is_short).then(|| Precise::new(self, self.plain, tensor_scale, true));
         let search = (format.rule() == ScaleRule::Search)
             .then(|| Search::new(format, tensor_scale, chunks.block_columns.min(self.columns)));
@@ -113,20 +117,38 @@ impl Quantizer {
                 search.improve(level, chunks, values, scales.bytes, lanes)?;
             }
             decode.run(scales.as_slice(), blocks)?;
+            let index = self.offset.wrapping_add(first as u64);
             let scaled = match (&fused, &precise) {
                 (Some(encode), _) if is_short || amax < f32::MAX.to_bits() => {
                     groups.set(level, &rescale, chunks, blocks, values.len)?;
                     groups.quantize((level, &rescale, encode), values, elements);
                     return Ok(());
                 }
-                (_, Some(precise)) => as_codes(precise.run(level, chunks, given, blocks, doubles)?, Format::F64),
+                (_, Some(precise)) => {
+                    let (doubles, words) =
+                        (precise.run(level, chunks, given, blocks, doubles)?, grow(singles, given.len)?);
+                    if let Some((seed, exact)) = &exact
+                        && round_to_singles(
+                            level,
+                            (*seed, index),
+                            format.element(),
+                            doubles,
+                            bytemuck::cast_slice_mut(words),
+                        )
+                        .is_some()
+                    {
+                        exact.convert_from(0, as_codes(words, Format::F32), elements, false);
+                        return Ok(());
+                    }
+                    as_codes(doubles, Format::F64)
+                }
                 (_, None) => {
                     rescale.apply(level, chunks, singles, blocks);
                     as_codes(singles, Format::F32)
                 }
             };
             let encode = encode.as_ref().expect("only the fused route has no cast");
-            encode.convert_from(self.offset.wrapping_add(first as u64), scaled, elements, false);
+            encode.convert_from(index, scaled, elements, false);
             Ok(())
         };
         let mut repeated = self.repeat_scale(scales.as_slice(), chunks)?;

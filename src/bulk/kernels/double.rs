@@ -1,14 +1,14 @@
 //! Between binary32 and binary64, and from `bf16` to binary64, with the processor's own conversion.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x8, f64x4, u16x16};
+use fearless_simd::{Level, dispatch, f32x8, f64x4, u16x16, u64x4};
 
 use super::Job;
 use super::shorten::all_fit_f32;
 use crate::format::{Format, Overflow, Round};
 use crate::scalar::Context;
 use crate::vector::{
-    Stores, all_zero_or_within, before_widening, load, permute, prefetch_after, vectorized, widen_to_top,
+    Stores, all_zero_or_within, before_widening, load, permute, prefetch_after, store, vectorized, widen_to_top,
 };
 
 /// Whether the processor keeps a NaN's sign and the top of its payload, as we do. WebAssembly does not promise to.
@@ -45,7 +45,13 @@ impl Double {
         let looks = self.may_decline(job.counting);
         match self.source {
             Format::F64 if looks && !all_fit_f32(level, input) => return false,
-            Format::F64 if self.mode != Round::NearestEven => narrow_directed(level, self.mode, input, output),
+            Format::F64 if self.mode != Round::NearestEven => {
+                for (input, output) in input.chunks(8192).zip(output.chunks_mut(4096)) {
+                    if !narrow_normal(level, self.mode, input, output) {
+                        narrow_directed(level, self.mode, input, output);
+                    }
+                }
+            }
             Format::F64 => dispatch!(level, simd => narrow(simd, input, output, stores)),
             Format::F32 if looks && !all_zero_or_within(level, input, 1..=f32::MAX.to_bits()) => return false,
             Format::F32 => dispatch!(level, simd => widen::<4, _>(simd, input, output, stores)),
@@ -84,6 +90,27 @@ fn narrow<S: Simd>(simd: S, input: &[u8], output: &mut [u8], stores: Stores) {
         stores.store(load::<S, f64x4<S>>(simd, input).narrow(load(simd, &input[32..])), output);
         stores.store(load::<S, f64x4<S>>(simd, &input[64..]).narrow(load(simd, &input[96..])), &mut output[32..]);
     }
+}
+
+/// Rounds the doubles' own bits, so that narrowing is exact. Says whether all were zero or in the normal range of `f32`.
+fn narrow_normal(level: Level, mode: Round, input: &[u8], output: &mut [u8]) -> bool {
+    const DROPPED: u64 = (1 << (f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS)) - 1;
+    let [odd, up, down] = [Round::Odd, Round::Up, Round::Down].map(|it| if mode == it { DROPPED } else { 0 });
+    dispatch!(level, simd => {
+        let mut outside = u64x4::splat(simd, 0);
+        for (input, output) in input.as_chunks::<64>().0.iter().zip(output.as_chunks_mut::<32>().0) {
+            let mut halves: [f64x4<_>; 2] = [load(simd, input), load(simd, &input[32..])];
+            for value in &mut halves {
+                let (bits, size) = (value.to_bits(), value.abs());
+                let is_normal = size.simd_ge(f64::from(f32::MIN_POSITIVE)) & size.simd_le(f64::from(f32::MAX));
+                outside |= is_normal.select(u64x4::splat(simd, 0), bits);
+                let increment = value.simd_lt(0.0).select(u64x4::splat(simd, down), u64x4::splat(simd, up));
+                *value = f64x4::from_bits(((bits + increment) | ((bits & odd) + odd)) & !DROPPED);
+            }
+            store(halves[0].narrow(halves[1]), output);
+        }
+        (outside << 1).simd_eq(0).all_true()
+    })
 }
 
 /// Rounds to nearest, steps back toward zero if that went past the value, and then does what the mode asks.
