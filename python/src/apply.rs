@@ -169,6 +169,14 @@ pub fn apply<'py>(
         let message = format!("{operation} takes {} operands, not {}", operation.arity(), operands.len());
         return Err(PyTypeError::new_err(message));
     }
+    if matches!(operation.function(), Function::Unary(_) | Function::Binary(_) | Function::Ternary(_))
+        && !is_stochastic
+        && (seed.is_none() && out.is_none() && source.is_none())
+        && let call = (Call { operation, context: *context, bits: bits.0, seed: None, threads: Threads::new(threads)? })
+        && let Some((value, flags)) = call.run_plain(operands)?
+    {
+        return rounded(value, flags);
+    }
     let kind = |index: usize| if has_terms { ScalarKind::Float } else { operation.operands()[index] };
     let mut arguments = SmallVec::<[Argument; 3]>::new();
     for (index, object) in operands.iter_borrowed().enumerate() {

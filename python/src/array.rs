@@ -102,6 +102,14 @@ impl<'py> Array<'py> {
         library: Option<&Self>,
         layout: Option<&Self>,
     ) -> PyResult<Self> {
+        // A layout may be a view of its owner in another shape, so a new tensor follows `library`.
+        let model = match library.filter(|it| it.is_tensor) {
+            Some(tensor) => layout.filter(|it| it.owner.is(&tensor.owner)).and(library),
+            None => layout.filter(|it| !it.is_tensor),
+        };
+        if let Some(model) = model.filter(|it| it.is_flat() && it.shape().iter().eq(shape)) {
+            return model.empty_like(dtype);
+        }
         let order = layout.map_or_else(|| (0..shape.len()).collect(), Self::memory_order);
         if shape
             .iter()
@@ -118,9 +126,26 @@ impl<'py> Array<'py> {
         let Some(model) = library.filter(|it| it.is_tensor) else {
             return Self::of_numpy(&new_numpy(py, &memory, 0)?, "");
         };
-        let is_alike = layout.is_some_and(|it| it.owner.is(&model.owner)) && model.shape() == shape && model.is_flat();
-        let owner = tensor::empty(&model.owner, &mut memory, is_alike)?;
+        let owner = tensor::empty(&model.owner, &mut memory, false)?;
         Ok(Self { is_tensor: true, is_writable: true, ..Self::lent(&owner, memory) })
+    }
+
+    /// A new array of the same library and shape as this flat one.
+    #[inline]
+    pub fn empty_like(&self, dtype: Dtype) -> PyResult<Self> {
+        let (shape, is_tensor) = (self.shape(), self.is_tensor);
+        let strides = dense_strides(shape, dtype.size(), 0..shape.len());
+        let mut memory = Memory { data: ptr::null_mut(), shape: Shape::from_slice(shape), strides, dtype };
+        let owner = match is_tensor {
+            true => tensor::empty(&self.owner, &mut memory, true)?,
+            false => {
+                let array = new_numpy(self.owner.py(), &memory, 0)?;
+                // SAFETY: the pointer is that of a live array.
+                memory.data = unsafe { (*_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data.cast() };
+                array.into_any()
+            }
+        };
+        Ok(Self { owner, memory, is_swapped: false, is_writable: true, is_tensor, has_gradient: false })
     }
 
     /// The dtypes that a new array like `library` may have.

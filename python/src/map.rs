@@ -1,5 +1,7 @@
 //! The operations of `Context` on arrays: their operands, their results, and the `Map` between.
 
+use std::rc::Rc;
+
 use everyfloat::unstable::request;
 use everyfloat::{
     Class, Context, Flags, Float, Format, Layout, Map, Operation, Packing, Scalar, ScalarKind, Strided, StridedMut,
@@ -18,6 +20,9 @@ use crate::memory::{Shape, spell};
 use crate::operand::{Floats, common_format};
 use crate::recent::Recent;
 use crate::threads::Threads;
+
+/// So many elements are done too soon for Ctrl-C or another thread to wait, in any format.
+const SHORT: usize = 256;
 
 pub enum Operand<'py> {
     Floats(Floats<'py>),
@@ -176,11 +181,8 @@ impl Call {
             }
         }
 
-        thread_local!(static MAPS: Recent<(Operation, Context, SmallVec<[Format; 3]>), Map> = const { Recent::new() });
         let format = |operand: &Operand| if let Operand::Floats(floats) = operand { Some(floats.format) } else { None };
-        let formats: SmallVec<[Format; 3]> = operands.iter().filter_map(format).collect();
-        let make = || request::map(self.operation, &formats, self.context).raise();
-        let map: &Map = &*MAPS.with(|maps| maps.get((self.operation, self.context, formats.clone()), make))?;
+        let map: &Map = &*self.map(&SmallVec::<[Format; 3]>::from_iter(operands.iter().filter_map(format)))?;
         let stochastic = self.seed.map(|seed| map.clone().with_stochastic(seed)).transpose().raise()?;
         let map = stochastic.as_ref().unwrap_or(map);
         let (mut inputs, mut targets) = (SmallVec::<[Strided; 3]>::new(), SmallVec::<[StridedMut; 2]>::new());
@@ -196,6 +198,57 @@ impl Call {
         }
         let made = || one_or_tuple(py, outputs.iter().map(|it| it.0.owner.clone()));
         Ok((out.cloned().map_or_else(made, Ok)?, flags))
+    }
+
+    /// As `run`, for the usual call: plain arrays of floats, which need no reader, to one more. `None` if they are not that.
+    pub fn run_plain<'py>(&self, operands: &Bound<'py, PyTuple>) -> PyResult<Option<(Bound<'py, PyAny>, Flags)>> {
+        let (py, format, class) = (operands.py(), self.context.format(), operands.get_borrowed_item(0)?.get_type_ptr());
+        if operands.iter_borrowed().any(|it| it.get_type_ptr() != class) {
+            return Ok(None);
+        }
+        let (mut arrays, mut formats) = ([const { None }; 3], [format; 3]);
+        for ((object, array), format) in operands.iter_borrowed().zip(&mut arrays).zip(&mut formats) {
+            *array = Array::if_plain(&object, "an operand")?;
+            match array.as_ref().filter(|it| !it.shape().is_empty()).map(Array::dtype) {
+                Some(Dtype::Float(own)) => *format = own,
+                _ => return Ok(None),
+            }
+        }
+        let (formats, first) = (&formats[..operands.len()], arrays[0].as_ref().expect("there is an operand"));
+        let (arrays, library, len) = (arrays.iter().flatten(), first.is_tensor.then_some(first), first.len());
+        let is_alike = |array: &Array| array.is_flat() && array.shape().iter().eq(first.shape());
+        if len > SHORT || self.seed.is_some() || !arrays.clone().all(is_alike) {
+            let operand = |(array, &format): (&Array<'py>, _)| {
+                Operand::Floats(Floats { array: array.clone(), format, is_complex: false })
+            };
+            return self
+                .run(py, &SmallVec::<[_; 3]>::from_iter(arrays.zip(formats).map(operand)), library, None)
+                .map(Some);
+        }
+        let mut result = first.empty_like(Array::table(py, library)?.storage(format))?;
+        let mut codes = [first.codes(Layout::Native.of(formats[0]), len)?.into(); 3];
+        for ((array, &format), codes) in arrays.zip(formats).zip(&mut codes).skip(1) {
+            *codes = array.codes(Layout::Native.of(format), len)?.into();
+        }
+        let flags = self
+            .map(formats)?
+            .run(&codes[..formats.len()], result.codes_mut(Layout::Native.of(format), len)?)
+            .raise()?;
+        Ok(Some((result.owner, flags)))
+    }
+
+    /// The map for operands of these formats. A stochastic one still needs this call's seed.
+    #[inline]
+    fn map(&self, formats: &[Format]) -> PyResult<Rc<Map>> {
+        type Key = (Operation, Context, [Option<Format>; 3], bool);
+        thread_local!(static MAPS: Recent<Key, Map> = const { Recent::new() });
+        let key =
+            (self.operation, self.context, std::array::from_fn(|it| formats.get(it).copied()), self.seed.is_some());
+        let make = || {
+            let map = request::map(self.operation, formats, self.context).raise()?;
+            self.seed.into_iter().try_fold(map, Map::with_stochastic).raise()
+        };
+        MAPS.with(|maps| maps.get(key, make))
     }
 
     /// The dtype and the packing of a result, unless it has a format.
