@@ -1,6 +1,6 @@
 //! The polynomials of `src/math/estimate/curves.rs`, and the bound on their error.
 //!
-//! Each curve solves a linear differential equation, which gives its Taylor series at any point from its value and slope
+//! Each curve solves a differential equation, which gives its Taylor series at any point from its value and slope
 //! there, and so its value and slope half a piece on. The series at a piece's centre is then economised to degree 6.
 //! The arithmetic has 112 bits after the point, of which over 80 survive a walk: far more than the 71 that are kept.
 
@@ -29,28 +29,32 @@ fn mul(a: i128, b: i128) -> i128 {
     a_high * b_high + ((a_high * b_low + a_low * b_high) >> (POINT / 2))
 }
 
-/// A solution of p(x) y'' = q(x) y' + r y, by its value and slope at the point that a walk has reached.
+/// A solution of p(x) y'' = q(x) y' + r y + t y y', by its value and slope at the point that a walk has reached.
 #[derive(Clone, Copy)]
 struct Solution {
     /// Integer coefficients, from the constant up.
     p: [i128; 3],
     q: [i128; 2],
     r: i128,
+    /// An integer, which is zero for all but the hyperbolic tangent.
+    t: i128,
     value: i128,
     slope: i128,
 }
 
 impl Solution {
-    /// The series for h = 2^-`k`. In terms of s the equation is P y'' = Q y' + r y, and each power of s gives a term.
+    /// The series for h = 2^-`k`. In terms of s the equation is P y'' = Q y' + r y + t y y'/h, and each power of s gives
+    /// a term.
     fn series(self, k: u32, centre: i128) -> Series {
-        let Self { p: [p0, p1, p2], q: [q0, q1], r, value, slope } = self;
+        let Self { p: [p0, p1, p2], q: [q0, q1], r, t, value, slope } = self;
         let (p0, p1) = ((p0 << (2 * k)) + (p1 << k) * centre + p2 * centre * centre, (p1 << k) + 2 * p2 * centre);
         let q0 = (q0 << k) + q1 * centre;
         let mut a = [0; TERMS];
         (a[0], a[1]) = (value, slope >> k);
         for (i, n) in (0..TERMS - 2).zip(0..) {
             let right = (q0 - p1 * n) * (n + 1) * a[i + 1] + (q1 - p2 * (n - 1)) * n * a[i] + mul(r, a[i]);
-            a[i + 2] = right / (p0 * (n + 2) * (n + 1));
+            let product = || (0..=i).map(|j| mul(a[i - j], (a[j + 1] << k) * (j as i128 + 1))).sum::<i128>();
+            a[i + 2] = (right + if t == 0 { 0 } else { t * product() }) / (p0 * (n + 2) * (n + 1));
         }
         a
     }
@@ -84,7 +88,7 @@ impl Solution {
 
 /// 2^b e^(x²) erfc(x) for x from 2^b to 2^(b + 1), from 1 to 32. It walks down, since errors grow as e^(x²).
 fn scaled_erfc() -> Vec<Series> {
-    let mut solution = Solution { p: [1, 0, 0], q: [0, 2], r: 2 * ONE, value: 0, slope: 0 };
+    let mut solution = Solution { p: [1, 0, 0], q: [0, 2], r: 2 * ONE, t: 0, value: 0, slope: 0 };
     // The asymptotic series at 32: 1/(x√π) times the sum of 1 × 3 ⋯ (2n - 1)/(-2x²)^n.
     let mut term = TWO_OVER_ROOT_PI / 64;
     for odd in (1..2 * TERMS as i128).step_by(2) {
@@ -123,7 +127,7 @@ fn piece(mut series: Series, accuracy: u32) -> Result<String> {
 }
 
 pub fn tables() -> Result<String> {
-    let line = Solution { p: [1, 0, 0], q: [0, 0], r: 0, value: 0, slope: ONE };
+    let line = Solution { p: [1, 0, 0], q: [0, 0], r: 0, t: 0, value: 0, slope: ONE };
     let plain = |mut solution: Solution| solution.walk(9, 0, 512).into_iter().map(|(_, series)| series).collect();
     let log1p = Solution { p: [1, 1, 0], q: [-1, 0], ..line };
     let curves = [
@@ -133,7 +137,8 @@ pub fn tables() -> Result<String> {
         ("LOG1P", 69, log1p.over_x(9, -32, 32)),
         ("SINE", 69, Solution { r: -mul(PI, PI) / 4, slope: PI / 4, ..line }.over_x(9, 0, 512)),
         ("ASIN", 69, Solution { p: [1, 0, -1], q: [0, 1], ..line }.over_x(10, 0, 512)),
-        ("ATAN", 69, Solution { p: [1, 0, 1], q: [0, -2], ..line }.over_x(9, 0, 512)),
+        ("ATAN", 69, Solution { p: [1, 0, 1], q: [0, -2], ..line }.over_x(9, 0, 2048)),
+        ("TANH", 69, Solution { t: -2, ..line }.over_x(9, 0, 2048)),
         ("ERF", 69, Solution { q: [0, -2], slope: TWO_OVER_ROOT_PI, ..line }.over_x(9, 0, 512)),
         ("ERFC", 68, scaled_erfc()),
     ];

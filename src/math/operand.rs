@@ -133,7 +133,7 @@ impl Context {
         {
             return enclosure.round(self);
         }
-        self.careful_unary(x, careful)
+        self.in_registers(self.careful_unary(x, careful))
     }
 
     #[inline(never)]

@@ -155,6 +155,16 @@ impl Context {
         Rounded { value: Float::from_code(format, code as u128), flags: Flags::INEXACT.when(discarded != 0) }
     }
 
+    /// The same result, for one that may come from a call, in code that is inlined for speed.
+    ///
+    /// A call returns its result in memory, and the compiler would have the quick paths store theirs in that place too.
+    /// Reading a code whole, just after storing its two words, then stalls the processor for longer than an addition takes.
+    #[inline(always)]
+    pub(crate) const fn in_registers(self, Rounded { value, flags }: Rounded) -> Rounded {
+        debug_assert!(value.format().equals(self.format()));
+        Rounded { value: Float::from_code(self.format(), value.to_bits()), flags }
+    }
+
     /// The sign bit, where it lies just above an exponent field that starts at bit 0.
     #[inline(always)]
     const fn sign_above_field(self, negative: bool) -> u64 {

@@ -35,6 +35,7 @@ impl<W: Word> Estimate<W> {
 
     /// 2^t, where t = y log2 x. The logarithm's error makes one of mε, where m is |y|/2, or less than |t| if x is near 1.
     /// With the exponential's, that is under 3.5ε if m < 2, and at most doubles with m.
+    #[inline(always)]
     pub fn pow(self, y: Self) -> Option<Enclosure<W>> {
         // The bit of y that is worth 1, and those below it.
         let units = || y.significand.top().checked_shl(y.binade as u32).unwrap_or(0);
@@ -119,9 +120,10 @@ impl<W: Word> Estimate<W> {
         Some(angle.or_if(self.negative, (-angle).plus_pi(false)))
     }
 
-    /// ε
+    /// 1.6ε
+    #[inline(always)]
     pub fn atan(self) -> Option<Self> {
-        Some(if self.binade < 0 { self.small_atan() } else { self.large_atan().with_sign(self.negative) })
+        Some(if self.binade < 2 { self.moderate_atan() } else { self.large_atan().with_sign(self.negative) })
     }
 
     /// ε, since the angle from the nearest axis is no larger than the result.
@@ -160,10 +162,13 @@ impl<W: Word> Estimate<W> {
         Some((self.exp()? + (-self).exp()?).scale(-1))
     }
 
-    /// g/(g + 2), where g = e^(-2|x|) - 1 lies from -1 to 0. That at most doubles g's error, which for a negative operand
-    /// is 1.6ε: so 3.2ε.
+    /// 2.1ε. From 4 on it is g/(g + 2), where g = e^(-2|x|) - 1 is so near -1 that the exponential's error hardly counts.
+    #[inline(always)]
     pub fn tanh(self) -> Option<Self> {
-        let shrunk = self.with_sign(true).scale(1).expm1()?;
+        if self.binade < 2 {
+            return Some(self.moderate_tanh());
+        }
+        let shrunk = self.with_sign(true).scale(1).exp()?.beside_one() - Self::one();
         let sum = Self { negative: false, significand: shrunk.to_fixed(1).flip_if(true), binade: 0 };
         Some((shrunk / sum).with_sign(self.negative))
     }

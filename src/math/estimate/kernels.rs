@@ -2,7 +2,7 @@
 
 use core::hint::select_unpredictable as select;
 
-use super::curves::{ASIN, ATAN, ERF, ERFC, EXP2, EXPM1, LOG, LOG1P, Piece, SINE, evaluate};
+use super::curves::{ASIN, ATAN, ERF, ERFC, EXP2, EXPM1, LOG, LOG1P, Piece, SINE, TANH, evaluate};
 use super::number::Estimate;
 use super::rounding::Enclosure;
 use super::word::Word;
@@ -33,6 +33,13 @@ impl<W: Word> Estimate<W> {
         self.times_curve(curve, self.to_fixed(0).flip_if(self.negative).wrapping_add(centre))
     }
 
+    /// x times a curve of |x|, which must be below 4.
+    #[inline(always)]
+    fn below_four(self, curve: &[Piece; 4 * 256]) -> Self {
+        let fixed = self.to_fixed(2);
+        self.times_curve(&curve[256 * (fixed.top() >> 62) as usize..], fixed << 2)
+    }
+
     /// ε, and under ε/2 from an error of a few u in x, which is multiplied by 2^`RANGE` at most.
     #[inline(always)]
     pub fn exp2(self) -> Option<Self> {
@@ -49,7 +56,9 @@ impl<W: Word> Estimate<W> {
     /// ε
     #[inline(always)]
     pub fn exp(self) -> Option<Self> {
-        (self * Self::constant(LOG2_E)).exp2()
+        // Only fixed point is made of the product, so its top bit need not be set.
+        let significand = self.significand.mul_high(W::leading(LOG2_E.0));
+        Self { significand, ..self.scale(LOG2_E.1 + 1) }.exp2()
     }
 
     /// 2.6ε: from 1/2 on, e^x/|e^x - 1| is below that.
@@ -145,6 +154,18 @@ impl<W: Word> Estimate<W> {
     #[inline(always)]
     pub(super) fn small_atan(self) -> Self {
         self.times_curve(&ATAN, self.up_to_one())
+    }
+
+    /// atan(x) for |x| < 4. 1.6ε.
+    #[inline(always)]
+    pub(super) fn moderate_atan(self) -> Self {
+        self.below_four(&ATAN)
+    }
+
+    /// tanh(x) for |x| < 4. 2.1ε.
+    #[inline(always)]
+    pub(super) fn moderate_tanh(self) -> Self {
+        self.below_four(&TANH)
     }
 
     /// atan|x| = π/2 - atan(1/|x|), for |x| ≥ 1. The second term is no larger than the result: ε.

@@ -67,7 +67,7 @@ impl<W: Word> Enclosure<W> {
     pub fn round(&self, context: Context) -> Rounded {
         let Estimate { negative, significand, binade } = self.estimate;
         // The top bit is set already. Saying so lets the compiler drop the rounder's count of leading zeros.
-        context.round_word(negative, significand.top() | 1 << 63, binade - 63, true)
+        context.in_registers(context.round_word(negative, significand.top() | 1 << 63, binade - 63, true))
     }
 }
 

@@ -75,12 +75,13 @@ fn functions_of_one_operand_are_within_their_bounds() {
         };
     }
     rows! {
-        1.0: exp exp2 exp10 logistic cosh acos atan acospi atanpi erf;
+        1.0: exp exp2 exp10 logistic cosh acos acospi erf;
         1.4: sin cos sinpi cospi cbrt;
+        1.6: atan atanpi;
         2.0: log log2 log10 log1p asinh acosh atanh;
+        2.1: tanh;
         2.2: asin asinpi sinh;
         2.8: expm1 tan tanpi erfc;
-        3.2: tanh;
     }
 }
 
