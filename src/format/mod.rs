@@ -242,6 +242,12 @@ impl Format {
         top > 0 && ((field - 1) as u32) < (top - 1) as u32
     }
 
+    /// Whether the format is plain, as `is_plain_field` defines that.
+    #[inline(always)]
+    pub(crate) const fn is_plain(self) -> bool {
+        self.fields().top_field & NOT_PLAIN == 0
+    }
+
     /// As `is_plain_field`, for the quick paths of two words. They take a precision from 65 to
     /// `DOUBLE_WORD_PRECISION`, so that the sign and the exponent are in the upper word.
     #[inline(always)]

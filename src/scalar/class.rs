@@ -50,7 +50,12 @@ impl Float {
     /// Whether this is neither an infinity nor a NaN.
     #[inline]
     pub const fn is_finite(self) -> bool {
-        matches!(self.unpack().kind, Kind::Zero | Kind::Finite { .. })
+        let (format, code) = (self.format(), self.to_bits());
+        // Only an explicit leading bit, or the code of a -0 that the format lacks, makes a NaN of a low magnitude.
+        if format.has_explicit_leading_bit() || !format.has_negative_zero() && code == format.sign_mask() {
+            return matches!(self.unpack().kind, Kind::Zero | Kind::Finite { .. });
+        }
+        code & format.magnitude_mask() <= format.largest_magnitude()
     }
 
     /// Whether this is a zero of either sign.

@@ -12,7 +12,11 @@ impl Context {
     }
 
     /// The exponent of the leading bit, which is floor(log2 |x|). Zero, infinity and NaN have none.
+    #[inline]
     pub fn ilogb(self, x: Float) -> Option<i32> {
+        if let Some(x) = self.finite_word(x) {
+            return Some(x.exponent + 63);
+        }
         match self.operand(x).kind {
             Kind::Finite { significand, exponent } => Some(exponent + significand.ilog2() as i32),
             _ => None,

@@ -139,6 +139,24 @@ impl Context {
         Float::from_code(self.format(), value.to_bits()).unpack_normal()
     }
 
+    /// As `unpack_normal`, but also for subnormals and the top binade, with no branch that tells them from other values.
+    #[inline(always)]
+    pub(super) const fn finite_word(self, value: Float) -> Option<Normal> {
+        let (format, code) = (value.format(), value.to_bits() as u64);
+        let magnitude = code & format.magnitude_mask() as u64;
+        let has_subnormals = format.has_zero() && !self.subnormals().flushes_inputs();
+        let least = if has_subnormals { 1 } else { 1_u64.wrapping_shl(format.fraction_bits()) };
+        if !format.is_plain() || magnitude < least || magnitude > format.largest_magnitude() as u64 {
+            return None;
+        }
+        // Subnormals are spaced as the values of field 1. Taking off the field less 1 leaves a normal value's leading bit.
+        let steps = magnitude.wrapping_shr(format.fraction_bits()).saturating_sub(1);
+        let significand = magnitude - steps.wrapping_shl(format.fraction_bits());
+        let zeros = significand.leading_zeros();
+        let exponent = steps as i32 + 1 - format.bias() - format.fraction_bits() as i32 - zeros as i32;
+        Some(Normal { negative: code != magnitude, significand: significand << zeros, exponent })
+    }
+
     /// `unpack_wide` of both. Operands in the context's own format share the work of reading it.
     #[inline(always)]
     pub(super) fn wide_pair(self, a: Float, b: Float) -> Option<(Normal<u128>, Normal<u128>)> {

@@ -64,6 +64,18 @@ impl Context {
         {
             return self.add_words(a, b, subtract);
         }
+        if self.suits_words()
+            && let Some(a) = self.finite_word(a)
+            && let Some(b) = self.finite_word(b)
+        {
+            return self.add_words(a, b, subtract);
+        }
+        self.add_unpacked(a, b, subtract)
+    }
+
+    /// Takes any operands. It is apart from `add_any`, whose quick paths would otherwise pay for its registers.
+    #[inline(never)]
+    fn add_unpacked(self, a: Float, b: Float, subtract: bool) -> Rounded {
         let (x, mut y) = (self.operand(a), self.operand(b));
         y.negative ^= subtract;
         match (x.kind, y.kind) {

@@ -13,6 +13,8 @@
 
 use core::hint::select_unpredictable as select;
 
+use crate::scalar::unpack::rarely;
+
 #[inline(always)]
 const fn mul_high(a: u64, b: u64) -> u64 {
     ((a as u128 * b as u128) >> 64) as u64
@@ -34,6 +36,25 @@ pub(super) fn next_digit(high: u128, low: u64, divisor: u128) -> (u64, u128) {
     let (once, carry) = left_low.overflowing_add(select(too_large, divisor, 0));
     let still = too_large & !carry;
     (digit - u64::from(too_large) - u64::from(still), once.wrapping_add(select(still, divisor, 0)))
+}
+
+/// The most bits that `short_digit` gives.
+pub(super) const SHORT_DIGIT_BITS: u32 = 30;
+
+/// `dividend` × 2^`bits` over `divisor`, and what is left, by one division of words.
+///
+/// The divisor exceeds the dividend and has exactly one leading zero, which is room for a remainder of twice its size. The
+/// estimate divides by a number of 63 - `bits` bits that is too large by at most 1. So it is short by under
+/// 2^(2 × `bits` - 61) before it is cut, and seldom by a whole 1 after.
+#[inline(always)]
+pub(super) fn short_digit(dividend: u128, bits: u32, divisor: u128) -> (u64, u128) {
+    let digit = (dividend >> 64) as u64 / (((divisor >> 64) as u64 >> bits) + 1);
+    let left = (dividend << (bits % 64)).wrapping_sub(divisor.wrapping_mul(digit.into()));
+    if left >= divisor {
+        rarely();
+        return (digit + 1, left - divisor);
+    }
+    (digit, left)
 }
 
 /// `dividend` × 2^128 over `divisor`, and what is left. The divisor is the greater, and has its top bit set.
@@ -169,6 +190,19 @@ mod tests {
                 let (digit, left) = next_digit(high, high as u64, divisor);
                 let expected = ((UBig::from(high) << 64) + high as u64).div_rem(UBig::from(divisor));
                 assert_eq!((digit.into(), left.into()), expected, "{high:X} over {divisor:X}");
+            }
+        }
+    }
+
+    #[test]
+    fn short_digits_are_those_of_big_integers() {
+        for divisor in double_words().map(|it| it >> 1 | 1 << 126) {
+            for dividend in double_words().step_by(29).flat_map(|it| [it % divisor, divisor - 1 - (it >> 64)]) {
+                for bits in [0, 1, 7, SHORT_DIGIT_BITS] {
+                    let (digit, left) = short_digit(dividend, bits, divisor);
+                    let expected = (UBig::from(dividend) << bits as usize).div_rem(UBig::from(divisor));
+                    assert_eq!((digit.into(), left.into()), expected, "{dividend:X} and {bits} bits over {divisor:X}");
+                }
             }
         }
     }

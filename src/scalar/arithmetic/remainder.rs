@@ -2,11 +2,11 @@
 
 use core::hint::select_unpredictable as select;
 
-use super::digits::next_digit;
+use super::digits::{SHORT_DIGIT_BITS, next_digit, short_digit};
 use super::term::Term;
 use super::wide::Wide;
 use crate::scalar::unpack::Normal;
-use crate::scalar::{Context, Exact, Float, Kind, Rounded};
+use crate::scalar::{Context, Float, Kind, Rounded};
 
 impl Context {
     /// IEEE 754's remainder: `a - n × b`, for the integer n nearest to `a / b`, and even in a tie.
@@ -18,13 +18,13 @@ impl Context {
     /// assert_eq!(context.remainder(a, b).value.to_f32(), -1.0);
     /// assert_eq!(context.fmod(a, b).value.to_f32(), 1.0);
     /// ```
-    #[inline]
+    #[inline(always)]
     pub fn remainder(self, a: Float, b: Float) -> Rounded {
         self.reduce(a, b, true)
     }
 
     /// C's `fmod` and Rust's `%`: `a - n × b`, where n is `a / b` rounded toward zero.
-    #[inline]
+    #[inline(always)]
     pub fn fmod(self, a: Float, b: Float) -> Rounded {
         self.reduce(a, b, false)
     }
@@ -36,43 +36,51 @@ impl Context {
             significand: u128::from(x.significand) << 64,
             exponent: x.exponent - 64,
         };
-        if let Some(a) = self.own_normal(a)
-            && let Some(b) = self.own_normal(b)
-            && a.exponent - b.exponent < 64
+        if let Some(x) = self.own_normal(a)
+            && let Some(y) = self.own_normal(b)
+            && x.exponent - y.exponent < 64
         {
-            return self.reduce_once(widen(a), widen(b), to_nearest);
+            return self.reduce_once(a, widen(x), widen(y), to_nearest);
         }
         self.reduce_any(a, b, to_nearest)
     }
 
-    /// For a quotient of one digit. The significands end in zeros, so halving one is exact.
+    /// For a quotient of one digit. The significands end in zeros, so halving one twice is exact.
     #[inline(always)]
-    fn reduce_once(self, a: Normal<u128>, b: Normal<u128>, to_nearest: bool) -> Rounded {
+    fn reduce_once(self, dividend: Float, a: Normal<u128>, b: Normal<u128>, to_nearest: bool) -> Rounded {
         let Ok(shift) = u32::try_from(a.exponent - b.exponent + 1) else {
-            return self.round_inline(Exact {
-                negative: a.negative,
-                binade: a.exponent + 127,
-                high: a.significand,
-                low: 0,
-            });
+            let is_own = dividend.format() == self.format();
+            return if is_own { self.with_code(dividend.to_bits()) } else { self.pack(dividend.unpack()) };
         };
-        let half = a.significand >> 1;
-        let (digit, left) = next_digit(half >> (64 - shift), (half << shift) as u64, b.significand);
+        let (half, divisor) = (a.significand >> 1, b.significand >> 1);
+        // What is left is counted as `divisor` is, in units of twice the last place of `b`.
+        let (digit, left) = if shift <= SHORT_DIGIT_BITS {
+            short_digit(half >> 1, shift, divisor)
+        } else {
+            let (digit, left) = next_digit(half >> (64 - shift), (half << shift) as u64, b.significand);
+            (digit, left >> 1)
+        };
         if left == 0 {
             return self.zero(a.negative);
         }
-        let lacking = b.significand - left;
+        let lacking = divisor - left;
         let overshoot = to_nearest & (left | u128::from(digit & 1) > lacking);
-        Term::new(a.negative != overshoot, select(overshoot, lacking, left), b.exponent).round(self)
+        Term::new(a.negative != overshoot, select(overshoot, lacking, left), b.exponent + 1).round(self)
     }
 
     #[inline(never)]
     fn reduce_any(self, a: Float, b: Float, to_nearest: bool) -> Rounded {
-        if let Some((a, b)) = self.wide_pair(a, b)
-            && a.exponent - b.exponent < 64
+        if let Some((x, y)) = self.wide_pair(a, b)
+            && x.exponent - y.exponent < 64
         {
-            return self.reduce_once(a, b, to_nearest);
+            return self.reduce_once(a, x, y, to_nearest);
         }
+        self.reduce_unpacked(a, b, to_nearest)
+    }
+
+    /// Takes any operands. It is apart from `reduce_any`, whose quick path would otherwise pay for its registers.
+    #[inline(never)]
+    fn reduce_unpacked(self, a: Float, b: Float, to_nearest: bool) -> Rounded {
         let (x, y) = (self.operand(a), self.operand(b));
         match (x.kind, y.kind) {
             (Kind::Nan { .. }, _) | (_, Kind::Nan { .. }) => self.first_nan(&[a, b]),
