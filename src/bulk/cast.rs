@@ -81,6 +81,8 @@ impl Cast {
 
     /// As `new` and then `with_level`, but it picks the kernels once.
     pub(crate) fn on_level(source: Format, context: Context, level: VectorLevel) -> Self {
+        let token = level.token();
+        let wide = token.and_then(|level| WideKernel::new(level, source, context));
         Self {
             source,
             context,
@@ -88,20 +90,17 @@ impl Cast {
             random_bits: RANDOM_BITS,
             offset: 0,
             level,
-            plan: None,
-            wide: None,
+            plan: Plan::new(token, source, context, 0),
+            wide,
             store: None,
         }
-        .planned()
     }
 
     fn planned(self) -> Self {
-        let plan = self
-            .level
-            .token()
-            .and_then(|level| Plan::new(level, self.source, self.context, self.seed.map_or(0, |_| self.random_bits)));
-        let kernel = self.level.token().filter(|_| plan.is_none() && self.seed.is_none());
-        let wide = kernel.and_then(|level| WideKernel::new(level, self.source, self.context));
+        let (token, random_bits) = (self.level.token(), self.seed.map_or(0, |_| self.random_bits));
+        let plan = Plan::new(token, self.source, self.context, random_bits);
+        let wide =
+            token.filter(|_| self.seed.is_none()).and_then(|level| WideKernel::new(level, self.source, self.context));
         Self { plan, wide, ..self }
     }
 

@@ -26,7 +26,9 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn new(level: Level, source: Format, context: Context, random_bits: u32) -> Option<Self> {
+    /// There is none without a level.
+    pub fn new(level: Option<Level>, source: Format, context: Context, random_bits: u32) -> Option<Self> {
+        let level = level?;
         // An exact cast draws no random bits.
         let random_bits = if random_bits > 0 && context.format().holds(source) { 0 } else { random_bits };
         let (context, conventions) = context.for_source(source);
@@ -38,25 +40,41 @@ impl Plan {
             return None;
         }
         let context = if context.has_extended_reals() { context } else { context.with_profile(None) };
+        let only = if random_bits == 0 { Kernel::quick(level, source, context, conventions) } else { None };
+        // Most casts need one kernel and nothing else. Copying routes about would double the cost of their plans.
+        if let Some(last) = &only
+            && !last.may_decline(true)
+            && (last.follows_conventions() || !conventions.changes_nans(source, target))
+        {
+            let route = || Route { first: None, last: *last };
+            return Some(Self { level, quick: Some(route()), avoids_nans: false, general: route() });
+        }
+        Self::with_fallback(level, source, (context, conventions), random_bits, only)
+    }
+
+    /// The plan for a cast that the kernel `only` cannot always do alone, or for which there is no such kernel.
+    #[inline(never)]
+    fn with_fallback(
+        level: Level,
+        source: Format,
+        (context, conventions): (Context, Conventions),
+        random_bits: u32,
+        only: Option<Kernel>,
+    ) -> Option<Self> {
         let plan = |quick: Option<Route>, first: Option<Kernel>| {
             let avoids_nans = quick.as_ref().is_some_and(|Route { last, .. }| {
                 !last.follows_conventions() && conventions.changes_nans(last.source, context.format())
             });
-            // Making the general kernel would double the cost of a plan that never needs it.
-            let is_whole = |route: &&Route| route.first.is_none() && !route.last.may_decline(true) && !avoids_nans;
             let middle = first.as_ref().map_or(source, |first| first.target);
-            let general = match quick.as_ref().filter(is_whole) {
-                Some(route) => route.clone(),
-                None => Route { first, last: Kernel::general(middle, context, conventions, random_bits)? },
-            };
+            let general = Route { first, last: Kernel::general(middle, context, conventions, random_bits)? };
             Some(Self { level, quick, avoids_nans, general })
         };
         let route = |first, source| Some(Route { first, last: Kernel::quick(level, source, context, conventions)? });
         if random_bits > 0 {
             return plan(None, None);
         }
-        if let Some(quick) = route(None, source) {
-            return plan(Some(quick), None);
+        if let Some(last) = only {
+            return plan(Some(Route { first: None, last }), None);
         }
         // A first step would quiet the NaNs.
         if conventions.nan_fraction == NanFraction::Kept {
@@ -67,7 +85,7 @@ impl Plan {
             if middle.holds(source)
                 && let Some(first) = Kernel::quick(level, source, Context::new(middle), Conventions::STANDARD)
                 && !first.may_decline(false)
-                && let Some(quick) = route(Some(first.clone()), middle)
+                && let Some(quick) = route(Some(first), middle)
             {
                 return plan(Some(quick), Some(first));
             }

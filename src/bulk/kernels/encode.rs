@@ -63,6 +63,7 @@ pub(crate) struct Encode {
 }
 
 impl Encode {
+    #[inline(always)]
     pub fn new(source: Format, context: Context, conventions: Conventions) -> Option<Self> {
         let format = context.format();
         let fits = (source == Format::F32 || source == Format::BF16)

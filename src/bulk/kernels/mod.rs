@@ -30,14 +30,14 @@ use crate::packed::{Layout, Packing};
 use crate::scalar::{Context, Subnormals};
 use crate::vector::all_zero_or_within;
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(super) struct Kernel {
     pub source: Format,
     pub target: Format,
     method: Method,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 enum Method {
     Encode(Encode),
     Decode(Decode),
@@ -50,16 +50,23 @@ enum Method {
 
 impl Kernel {
     /// The first of the kernels that are made for particular formats to take these.
+    #[inline(always)]
     pub fn quick(level: Level, source: Format, context: Context, conventions: Conventions) -> Option<Self> {
         if context.subnormals() != Subnormals::Keep || conventions.drops_sign_beyond(context.format()) {
             return None;
         }
-        let method = (Encode::new(source, context, conventions).map(Method::Encode))
-            .or_else(|| Decode::new(source, context).map(Method::Decode))
-            .or_else(|| SameExponent::new(source, context).map(Method::SameExponent))
-            .or_else(|| half::takes(level, source, context).then_some(Method::Half(context.rounding())))
-            .or_else(|| Double::new(source, context).map(Method::Double))?;
-        Some(Self { source, target: context.format(), method })
+        let kernel = |method| Some(Self { source, target: context.format(), method });
+        if let Some(encode) = Encode::new(source, context, conventions) {
+            kernel(Method::Encode(encode))
+        } else if let Some(decode) = Decode::new(source, context) {
+            kernel(Method::Decode(decode))
+        } else if let Some(same_exponent) = SameExponent::new(source, context) {
+            kernel(Method::SameExponent(same_exponent))
+        } else if half::takes(level, source, context) {
+            kernel(Method::Half(context.rounding()))
+        } else {
+            kernel(Method::Double(Double::new(source, context)?))
+        }
     }
 
     pub fn general(source: Format, context: Context, conventions: Conventions, random_bits: u32) -> Option<Self> {

@@ -30,7 +30,7 @@ pub(super) struct Target {
     /// Whether a negative value, and a zero, become `lacking`.
     pub lacks_negative: bool,
     pub lacks_zero: bool,
-    /// The code for a negative value or a zero that the format lacks.
+    /// The code for a negative value or a zero that the format lacks, if it lacks either.
     pub lacking: u64,
     /// Matches the NaNs that a cast can make from other values.
     pub is_nan: Pattern,
@@ -91,7 +91,7 @@ impl Target {
             least_payload,
             lacks_negative: !format.is_signed() && conventions.unsigned != Unsigned::Magnitude,
             lacks_zero: !format.has_zero() && conventions.unsigned == Unsigned::Invalid,
-            lacking: context.lacking().value.to_bits() as u64,
+            lacking: if format.is_signed() && format.has_zero() { 0 } else { context.lacking().value.to_bits() as u64 },
             is_nan: Pattern::new(format, format.has_nan().then(|| format.nan_code(false, 0)), signed_zero_and_nan),
             is_zero: Pattern::new(format, format.has_zero().then_some(0), signed_zero_and_nan),
         }
