@@ -47,11 +47,18 @@ impl Context {
     /// ```
     #[inline]
     pub fn parse(self, text: &str) -> Result<Rounded, Error> {
+        let Some((negative, number)) = Literal::read_decimal(text) else { return self.parse_any(text) };
+        Ok(match self.round_by_product(negative, number) {
+            Some(rounded) => rounded,
+            None => self.in_registers(self.round_decimal(negative, number)),
+        })
+    }
+
+    #[inline(never)]
+    fn parse_any(self, text: &str) -> Result<Rounded, Error> {
         let Literal { negative, body } = Literal::read(text)?;
         Ok(match body {
-            Body::Decimal(number) => {
-                self.round_short_decimal(negative, &number).unwrap_or_else(|| self.round_decimal(negative, &number))
-            }
+            Body::Decimal(number) => self.round_decimal(negative, number),
             Body::Hex(number) => self.round_hex(negative, &number),
             Body::Infinity => self.infinity(negative),
             // A literal is no operation, so it keeps its sign where an instruction set would give its default NaN.
@@ -75,27 +82,24 @@ impl Context {
     }
 
     /// The quick way, where the digits fit a word: a product with the leading bits of the power of five, as in Eisel and
-    /// Lemire's method, or an exact one where that power fits a word too.
+    /// Lemire's method.
     #[inline(always)]
-    fn round_short_decimal(self, negative: bool, number: &Number<'_>) -> Option<Rounded> {
-        let (count, word) = (number.whole + number.fraction, number.word);
-        if count > WORD_DIGITS && number.digits().take(count - WORD_DIGITS).any(|digit| digit != b'0') {
-            return None;
-        } else if word == 0 {
-            return Some(self.zero(negative));
-        }
-        let (exponent, zeros) = (i32::try_from(number.exponent - number.fraction as i64).ok()?, word.leading_zeros());
-        let five = PowerOfFive::new(exponent)?;
-        match five.times(word << zeros).filter(|_| self.format().precision() < 62) {
-            Some((product, sticky)) => {
-                Some(self.round_word(negative, product, exponent + five.binade + 1 - zeros as i32, sticky))
-            }
-            None => self.round_by_short_power(negative, word, exponent),
-        }
+    fn round_by_product(self, negative: bool, number: Number<'_>) -> Option<Rounded> {
+        let (word, exponent) = number.short().filter(|&(word, _)| word != 0 && self.format().precision() < 62)?;
+        let (five, zeros) = (PowerOfFive::new(exponent)?, word.leading_zeros());
+        let (product, sticky) = five.times(word << zeros)?;
+        // One of the top two bits is set. Saying which spares the rounder its count of leading zeros.
+        let is_short = product >> 63 == 0;
+        let exponent = exponent + five.binade + 1 - zeros as i32 - i32::from(is_short);
+        Some(self.in_registers(self.round_word(negative, product << u32::from(is_short) | 1 << 63, exponent, sticky)))
     }
 
-    #[inline(never)]
-    fn round_by_short_power(self, negative: bool, word: u64, exponent: i32) -> Option<Rounded> {
+    /// An exact product or quotient, where the digits fit a word and so does the power of five.
+    fn round_by_short_power(self, negative: bool, number: Number<'_>) -> Option<Rounded> {
+        let (word, exponent) = number.short()?;
+        if word == 0 {
+            return Some(self.zero(negative));
+        }
         let five = *FIVES.get(exponent.unsigned_abs() as usize)?;
         if exponent >= 0 {
             return Some(match word.checked_mul(five) {
@@ -113,7 +117,12 @@ impl Context {
     }
 
     #[inline(never)]
-    fn round_decimal(self, negative: bool, number: &Number<'_>) -> Rounded {
+    fn round_decimal(self, negative: bool, number: Number<'_>) -> Rounded {
+        self.round_by_short_power(negative, number).unwrap_or_else(|| self.round_by_big_integers(negative, &number))
+    }
+
+    #[inline(never)]
+    fn round_by_big_integers(self, negative: bool, number: &Number<'_>) -> Rounded {
         let format = self.format();
         let Some(leading) = number.leading_place() else { return self.zero(negative) };
         // Rounding changes its mind only at multiples of 2^`lowest` that are below 2^`highest`.
@@ -152,6 +161,14 @@ impl Number<'_> {
     #[inline]
     fn digits(&self) -> impl Iterator<Item = u8> {
         self.text.iter().copied().filter(u8::is_ascii_hexdigit)
+    }
+
+    /// The decimal digits as an integer, and the power of ten that multiplies it, if both are small enough.
+    #[inline(always)]
+    fn short(self) -> Option<(u64, i32)> {
+        let excess = (self.whole + self.fraction).saturating_sub(WORD_DIGITS);
+        let fits = excess == 0 || self.digits().take(excess).all(|digit| digit == b'0');
+        Some((self.word, i32::try_from(self.exponent - self.fraction as i64).ok().filter(|_| fits)?))
     }
 
     /// The place of the first digit that is not zero.
