@@ -10,5 +10,7 @@ mod parse;
 mod print;
 
 pub(crate) use decimal::Decimal;
+#[cfg(feature = "rustc_apfloat")]
+pub(crate) use literal::{Body, Literal};
 #[cfg(feature = "math")]
 pub use print::readable;

@@ -25,7 +25,7 @@ use rustc_apfloat::{
 use super::types::*;
 use crate::format::{Format, NanEncoding, Round, low_bits};
 use crate::scalar::{Class, Context, Flags, Float, Rounded};
-use crate::text::Decimal;
+use crate::text::{Body, Decimal, Literal};
 
 /// A type whose format has both zeros and a NaN, as the traits assume.
 pub trait Semantics: Copy + 'static {
@@ -182,6 +182,14 @@ impl<T: Semantics> rustc_apfloat::Float for Apfloat<T> {
     }
 
     fn from_str_r(text: &str, round: rustc_apfloat::Round) -> Result<StatusAnd<Self>, ParseError> {
+        if let Ok(Literal { negative, body: Body::Nan(is_signalling, payload) }) = Literal::read(text) {
+            let nan = if is_signalling { Self::snan(Some(payload)) } else { Self::qnan(Some(payload)) };
+            return Ok(Status::OK.and(if negative { -nan } else { nan }));
+        }
+        // APFloat reads a decimal's exponent without digits, as in `1e` or `1e-`, as zero.
+        let bare = text.strip_suffix(['+', '-']).unwrap_or(text).strip_suffix(['e', 'E']);
+        let is_significand = |bare: &&str| bare.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'+' | b'-'));
+        let text = bare.filter(is_significand).unwrap_or(text);
         let is_word = text.trim_start_matches(['+', '-']).starts_with(char::is_alphabetic);
         match Self::context(round).parse(text) {
             Ok(Rounded { value, .. }) if is_word => Ok(Status::OK.and(Self::wrap(value))),

@@ -65,3 +65,19 @@ fn text_is_the_same() {
         );
     }
 }
+
+#[test]
+fn odd_literals_read_the_same() {
+    fn read<T: Float>(text: &str) -> Option<StatusAnd<u128>> {
+        T::from_str_r(text, Round::TowardZero).ok().map(|it| it.map(T::to_bits))
+    }
+    let exponents =
+        ["1e", "-1.e", "+.1E", "1.1e+", "0.3e-", "e", ".e", "-e+", "1ee", "1e5e", "1e+-", "1+", "0x1e", "0x1p1e"];
+    let nans =
+        ["nan123", "-snan123", "nan0x1e", "NaN(0777)", "snan0", "nan0xFFFFFFFFFF", "-snan(0x10000000000)", "nane"];
+    for text in exponents.into_iter().chain(nans) {
+        assert_eq!(read::<apfloat::Half>(text), read::<ieee::Half>(text), "{text}");
+        assert_eq!(read::<apfloat::Single>(text), read::<ieee::Single>(text), "{text}");
+        assert_eq!(read::<apfloat::Quad>(text), read::<ieee::Quad>(text), "{text}");
+    }
+}
