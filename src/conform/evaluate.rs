@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::case::Answer;
 use super::signature::{Field, Signature, sign_extend};
 use crate::format::{Format, Round, low_bits};
-use crate::ops::{Operation, ResultCodes, apply_to_codes};
+use crate::ops::{Function, Operation, ResultCodes, apply_to_codes};
 use crate::scalar::{Context, Flags, Float, Rounded, Subnormals};
 
 impl Signature {
@@ -68,6 +68,29 @@ impl Signature {
             result.value.0.iter_mut().zip(self.results()).for_each(|(code, field)| *code &= low_bits(field.bits()));
         }
         result
+    }
+
+    /// As `evaluate_short` for each row, whose first codes are the operands. It chooses the commonest functions only once.
+    #[inline(always)]
+    pub fn evaluate_rows<const N: usize>(
+        &self,
+        context: Context,
+        rows: &mut [[u128; N]],
+        mut take: impl FnMut(&mut [u128; N], Rounded<ResultCodes>),
+    ) {
+        let (arity, formats) = (self.operands().len(), [0, 1].map(|index| self.format(index)));
+        let float = |row: &[u128; N], index: usize| Float::from_code(formats[index], row[index]);
+        let real =
+            |result: Rounded| Rounded { value: ResultCodes([result.value.to_bits(), 0], 1), flags: result.flags };
+        let function = Some(self.operation.function()).filter(|_| self.random_bits == 0);
+        for row in rows {
+            let result = match function {
+                Some(Function::Unary(f)) => real(f(context, float(row, 0))),
+                Some(Function::Binary(f)) => real(f(context, float(row, 0), float(row, 1))),
+                _ => self.evaluate_short(context, &row[..arity]),
+            };
+            take(row, result);
+        }
     }
 
     /// The one float result in another format and mode, from the operands as `context` reads them.

@@ -3,6 +3,7 @@
 use std::io::BufRead;
 
 use super::case::NO_RESULT;
+use super::plain::PlainLines;
 use super::signature::Field;
 use super::vectors::Vectors;
 use super::{Answer, Case, Checker, Padding, Report, Scoreboard, words};
@@ -69,10 +70,11 @@ impl Checker {
         let columns = arity + results;
         let mut lines = Lines::new(input, LONGEST_LINE.max(LONGEST_CODE * columns)).with_comments();
         let (mut is_first, mut skipped_lines, mut number, mut repeats_operands) = (true, 0, 0, None);
+        let mut plain = PlainLines::new(self).filter(|_| asked.is_none() && self.padding.is_none());
         loop {
-            if asked.is_none() {
+            if let Some(plain) = &mut plain {
                 lines.take_lines(|text| {
-                    let (bytes, count) = board.add_plain_lines(text);
+                    let (bytes, count) = plain.add(text, board);
                     (number, is_first) = (number + count, is_first && count == 0);
                     bytes
                 });

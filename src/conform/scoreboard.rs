@@ -1,5 +1,6 @@
 //! Counting and grouping answers in bounded memory, and keeping evidence for their diagnosis.
 
+use alloc::boxed::Box;
 use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::String;
@@ -79,12 +80,14 @@ pub struct Scoreboard {
     by_symptom: BTreeMap<Symptom, Mismatches>,
     last_mismatch: Option<Case>,
     accuracy: Option<Accuracy>,
+    /// How many cases may be kept.
+    capacity: usize,
     /// The first cases: all their operands end to end, and their answers.
     kept_operands: Vec<u128>,
     kept_answers: Vec<Answer>,
     /// Of the later cases, those that are wrong and those that are right. Each sample holds the cases whose positions
     /// have the lowest hashes, so that it is the same however threads share a sweep.
-    samples: [BTreeMap<u64, Case>; 2],
+    samples: [BTreeMap<u64, Box<Case>>; 2],
     /// Once the sample of right cases is full, a hash above all those in it.
     sampled_below: Option<u64>,
 }
@@ -134,6 +137,7 @@ impl Scoreboard {
             by_symptom: BTreeMap::new(),
             last_mismatch: None,
             accuracy: None,
+            capacity: (4 * KEPT).div_ceil(checker.signature.operands().len().max(4)),
             kept_operands: Vec::new(),
             kept_answers: Vec::new(),
             samples: Default::default(),
@@ -205,31 +209,38 @@ impl Scoreboard {
         is_right
     }
 
-    /// Whether the next case would leave nothing behind but its count, if it were right.
+    /// Whether `add_right` may be used: there are no errors to measure, and no more inputs to tell apart.
     #[cfg(feature = "std")]
-    #[inline(always)]
-    pub(super) fn needs_only_count(&self) -> bool {
-        self.inputs.are_many()
-            && self.checker.ulps.is_none()
-            && self.sampled_below.is_some_and(|limit| mix(self.cases + 1) >= limit)
+    pub(super) fn takes_right_answers(&self) -> bool {
+        self.inputs.are_many() && self.checker.ulps.is_none()
     }
 
+    /// The quick way to add an answer that is just the expected one. It gives false for one that the sample needs, and leaves
+    /// that to `add_case`.
     #[cfg(feature = "std")]
     #[inline(always)]
-    pub(super) fn count_right(&mut self, has_flags: bool) {
-        (self.cases, self.with_flags) = (self.cases + 1, self.with_flags + u64::from(has_flags));
-    }
-
-    fn capacity(&self) -> usize {
-        (4 * KEPT).div_ceil(self.checker.signature.operands().len().max(4))
+    pub(super) fn add_right(&mut self, operands: &[u128], has_flags: bool, answer: impl FnOnce() -> Answer) -> bool {
+        let is_done = match self.sampled_below {
+            Some(limit) => mix(self.cases + 1) >= limit,
+            None => self.keep_answer(operands, answer),
+        };
+        if is_done {
+            (self.cases, self.with_flags) = (self.cases + 1, self.with_flags + u64::from(has_flags));
+        }
+        is_done
     }
 
     /// Keeps a case as evidence without counting it, if there is room.
     pub(super) fn keep(&mut self, case: &Case) -> bool {
-        let has_room = self.kept_answers.len() < self.capacity();
+        self.keep_answer(&case.operands, || case.answer.clone())
+    }
+
+    #[inline]
+    fn keep_answer(&mut self, operands: &[u128], answer: impl FnOnce() -> Answer) -> bool {
+        let has_room = self.kept_answers.len() < self.capacity;
         if has_room {
-            self.kept_operands.extend_from_slice(&case.operands);
-            self.kept_answers.push(case.answer.clone());
+            self.kept_operands.extend_from_slice(operands);
+            self.kept_answers.push(answer());
         }
         has_room
     }
@@ -239,9 +250,9 @@ impl Scoreboard {
     }
 
     pub(super) fn sample(&mut self, is_right: bool, hash: u64, case: &Case) {
-        let (size, sample) = (self.capacity() / 32, &mut self.samples[usize::from(is_right)]);
+        let (size, sample) = (self.capacity / 32, &mut self.samples[usize::from(is_right)]);
         if sample.len() < size || sample.last_key_value().is_some_and(|(&last, _)| hash < last) {
-            sample.insert(hash, case.clone());
+            sample.insert(hash, Box::new(case.clone()));
             if sample.len() > size {
                 let dropped = sample.pop_last().map(|(hash, _)| hash);
                 self.sampled_below = dropped.filter(|_| is_right).or(self.sampled_below);
@@ -322,7 +333,7 @@ impl Scoreboard {
         let case = |(operands, answer): (&[u128], &Answer)| self.checker.case(Codes::from(operands), answer.clone());
         let mut cases = Vec::from_iter(self.kept().zip(&self.kept_answers).map(case));
         if (cases.len() as u64) < self.cases {
-            cases.extend(self.samples.iter().flat_map(BTreeMap::values).cloned());
+            cases.extend(self.samples.iter().flat_map(BTreeMap::values).map(|case| Case::clone(case)));
             for Mismatches { simplest, extremes, .. } in self.by_symptom.values() {
                 cases.extend(extremes.iter().flatten().map(|it| &it.1).chain([&simplest.1]).cloned());
             }

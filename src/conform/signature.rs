@@ -119,6 +119,7 @@ impl Signature {
     }
 
     /// The format of the float operand with this index.
+    #[inline(always)]
     pub fn format(self, index: usize) -> Format {
         match (self.operation, self.scales) {
             (Operation::Dot, _) if index < 2 * self.terms => {
@@ -132,6 +133,7 @@ impl Signature {
         }
     }
 
+    #[inline(always)]
     pub fn float(self, operands: &[u128], index: usize) -> Float {
         Float::from_code(self.format(index), operands[index])
     }
@@ -163,6 +165,7 @@ impl Signature {
         self.operation.operands() == [ScalarKind::Float] && self.block.is_none()
     }
 
+    #[inline(always)]
     pub fn gives_one_float(self) -> bool {
         self.operation.results() == [ScalarKind::Float] && self.block.is_none()
     }

@@ -44,11 +44,13 @@ impl Operation {
     }
 
     /// The code.
+    #[inline]
     pub const fn function(self) -> Function {
         self.row().function
     }
 
     /// The operands of each term, if it adds up any number of terms.
+    #[inline]
     pub(crate) const fn operands_per_term(self) -> Option<usize> {
         match self.function() {
             Function::Dot(_) => Some(2),
@@ -69,15 +71,18 @@ impl Operation {
     }
 
     /// The kind of each operand.
+    #[inline]
     pub const fn operands(self) -> &'static [ScalarKind] {
         self.signature().0
     }
 
     /// The kind of each result. Only `frexp` has two.
+    #[inline]
     pub const fn results(self) -> &'static [ScalarKind] {
         self.signature().1
     }
 
+    #[inline]
     const fn signature(self) -> (&'static [ScalarKind], &'static [ScalarKind]) {
         use ScalarKind::{Boolean, Complex, Float, I32, I64, Signed, Unsigned};
         match self.function() {

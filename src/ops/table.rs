@@ -50,6 +50,7 @@ macro_rules! operations {
             /// Every operation.
             pub const ALL: &'static [Self] = &[$(Self::$variant),+];
 
+            #[inline]
             pub(super) const fn row(self) -> &'static Row {
                 const ROWS: &[Row] = &[$(Row {
                     name: $name,

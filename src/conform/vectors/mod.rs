@@ -14,7 +14,7 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use self::boundaries::{around, corners, distinct, edges, grid, integers};
-use self::random::{Operands, Rng};
+use self::random::{Cases, Operands, Rng};
 use super::signature::{Codes, Field, Signature};
 use crate::format::low_bits;
 use crate::ops::{Function, Operation};
@@ -27,6 +27,10 @@ const RANDOM_CASES: usize = 10_000;
 
 /// The most combinations of several operands' boundaries.
 const MOST_COMBINATIONS: usize = 50_000;
+
+/// Cases are drawn, computed, written and read so many at a time. The branches of an operation are hard to predict, and cost
+/// least when its operands are ready and no other work is thrown away with them.
+pub(super) const BATCH: usize = 64;
 
 /// The operands of each case, and how many cases there are.
 pub(super) struct Vectors {
@@ -57,7 +61,9 @@ impl Vectors {
             listed = interleave(&[&hard::hard_cases(signature, seed), &listed]);
         }
         let (count, arity) = (count.unwrap_or(listed.len() as u64), signature.operands().len());
-        let endless = listed.into_iter().chain(core::iter::repeat_with(move || rng.operands(signature)));
+        let cases = Cases::new(signature);
+        let endless =
+            core::iter::once(listed).chain(core::iter::repeat_with(move || cases.draw(&mut rng, BATCH))).flatten();
         Self::first(count, endless.map(move |operands| Codes::from_buf_and_len(operands, arity)))
     }
 
@@ -112,7 +118,7 @@ fn default_list(signature: Signature, rng: &mut Rng) -> Vec<Operands> {
     minor.retain(|operands| major.binary_search(operands).is_err());
     rng.shuffle(&mut major);
     rng.shuffle(&mut minor);
-    let random = Vec::from_iter((0..RANDOM_CASES).map(|_| rng.operands(signature)));
+    let random = Cases::new(signature).draw(rng, RANDOM_CASES);
     interleave(&[&major, &minor, &random])
 }
 

@@ -6,7 +6,7 @@
 use alloc::vec::Vec;
 
 use super::boundaries::{distinct, one};
-use super::random::{Operands, Rng};
+use super::random::{Cases, Operands, Rng};
 use crate::conform::signature::{Field, Signature, rank};
 use crate::format::low_bits;
 use crate::scalar::{Context, Flags};
@@ -22,9 +22,10 @@ pub(super) fn find(signature @ Signature { target, .. }: Signature, rng: &mut Rn
     }
     let overflowed = target.largest_magnitude().saturating_add(1);
     let limits = [1, rank(target.smallest_normal()), overflowed - 1, overflowed];
+    let cases = Cases::new(signature);
     for search in 0..SEARCHES {
         let (negative, is_above_one, varied) = (search & 1 != 0, search & 2 != 0, search / 4 % floats);
-        let (source, fixed) = (signature.format(varied), rng.operands(signature));
+        let (source, fixed) = (signature.format(varied), cases.draw(rng, 1)[0]);
         let operands_at = |magnitude: u128| {
             let mut operands = fixed;
             operands[varied] = source.encode(negative, magnitude.min(source.largest_magnitude()));
