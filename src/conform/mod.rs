@@ -25,6 +25,7 @@ mod compare;
 mod coverage;
 mod diagnose;
 mod evaluate;
+mod kept;
 #[cfg(feature = "std")]
 mod lines;
 mod plain;

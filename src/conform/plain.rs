@@ -136,11 +136,12 @@ impl PlainLines {
     pub fn add(&mut self, text: &[u8], board: &mut super::Scoreboard) -> (usize, u64) {
         let Checker { signature, context, .. } = self.checker;
         let (arity, count) = (signature.operands().len(), self.ends.len() - 1);
-        let (mut taken, mut lines) = (0, 0);
+        let (level, mut taken, mut lines) = (fearless_simd::Level::new(), 0, 0);
         loop {
             let has_flags = text.get(taken + self.ends[count - 1]) == Some(&b' ');
             let columns = count + usize::from(has_flags);
-            let len = self.read(&text[taken..], columns);
+            let (this, rest) = (&mut *self, &text[taken..]);
+            let len = crate::vector::vectorized!(level, FUSED => this.read(rest, columns));
             if len == 0 {
                 return (taken, lines);
             }
@@ -158,9 +159,11 @@ impl PlainLines {
             }
             for (row, is_right) in self.rows[..len].iter().zip(are_right) {
                 let ((operands, results), flags) = (row[..count].split_at(arity), flags(row));
-                let answer = || super::Answer { flags, ..results.into() };
-                if !(is_right && board.add_right(operands, has_flags, answer)) {
-                    board.add_case(super::Case { signature, operands: operands.into(), answer: answer() });
+                if is_right {
+                    board.add_right(operands, has_flags);
+                } else {
+                    let answer = super::Answer { flags, ..results.into() };
+                    board.add_case(super::Case { signature, operands: operands.into(), answer });
                 }
             }
             (taken, lines) = (taken + len * (self.ends[columns - 1] + 1), lines + len as u64);
@@ -171,6 +174,7 @@ impl PlainLines {
     ///
     /// It takes one piece at a time from all the lines, in a loop that the compiler turns into vector instructions. It always
     /// loads eight bytes, so it leaves a line that lies too near the end of the text.
+    #[inline(always)]
     fn read(&mut self, text: &[u8], columns: usize) -> usize {
         let width = self.ends[columns - 1] + 1;
         let mut len = BATCH.min(text.len().saturating_sub(8) / width);

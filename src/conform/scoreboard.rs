@@ -1,6 +1,5 @@
 //! Counting and grouping answers in bounded memory, and keeping evidence for their diagnosis.
 
-use alloc::boxed::Box;
 use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::String;
@@ -10,7 +9,8 @@ use core::fmt;
 
 use super::coverage::{DistinctInputs, LONG_RUN, Shortfall};
 use super::diagnose::{Findings, diagnose, late_answers};
-use super::signature::{Codes, rank, with_rank};
+use super::kept::{KeptAnswer, Sample};
+use super::signature::{rank, with_rank};
 use super::symptom::{Symptom, complexity};
 use super::{Accuracy, Answer, Case, Checker, Group, Report};
 use crate::bulk::mix;
@@ -84,12 +84,10 @@ pub struct Scoreboard {
     capacity: usize,
     /// The first cases: all their operands end to end, and their answers.
     kept_operands: Vec<u128>,
-    kept_answers: Vec<Answer>,
+    kept_answers: Vec<KeptAnswer>,
     /// Of the later cases, those that are wrong and those that are right. Each sample holds the cases whose positions
     /// have the lowest hashes, so that it is the same however threads share a sweep.
-    samples: [BTreeMap<u64, Box<Case>>; 2],
-    /// Once the sample of right cases is full, a hash above all those in it.
-    sampled_below: Option<u64>,
+    samples: [Sample; 2],
 }
 
 /// The mismatches with one symptom.
@@ -129,6 +127,7 @@ impl Scoreboard {
     }
 
     fn empty(checker: Checker) -> Self {
+        let capacity = (4 * KEPT).div_ceil(checker.signature.operands().len().max(4));
         Self {
             checker,
             cases: 0,
@@ -137,11 +136,10 @@ impl Scoreboard {
             by_symptom: BTreeMap::new(),
             last_mismatch: None,
             accuracy: None,
-            capacity: (4 * KEPT).div_ceil(checker.signature.operands().len().max(4)),
+            capacity,
             kept_operands: Vec::new(),
             kept_answers: Vec::new(),
-            samples: Default::default(),
-            sampled_below: None,
+            samples: [capacity / 32; 2].map(Sample::new),
         }
     }
 
@@ -215,28 +213,24 @@ impl Scoreboard {
         self.inputs.are_many() && self.checker.ulps.is_none()
     }
 
-    /// The quick way to add an answer that is just the expected one. It gives false for one that the sample needs, and leaves
-    /// that to `add_case`.
+    /// The quick way to add an answer that is just the expected one.
     #[cfg(feature = "std")]
     #[inline(always)]
-    pub(super) fn add_right(&mut self, operands: &[u128], has_flags: bool, answer: impl FnOnce() -> Answer) -> bool {
-        let is_done = match self.sampled_below {
-            Some(limit) => mix(self.cases + 1) >= limit,
-            None => self.keep_answer(operands, answer),
-        };
-        if is_done {
-            (self.cases, self.with_flags) = (self.cases + 1, self.with_flags + u64::from(has_flags));
+    pub(super) fn add_right(&mut self, operands: &[u128], has_flags: bool) {
+        (self.cases, self.with_flags) = (self.cases + 1, self.with_flags + u64::from(has_flags));
+        let answer = || KeptAnswer::Expected { has_flags };
+        if !self.keep_answer(operands, answer) {
+            self.samples[1].add(mix(self.cases), operands, answer);
         }
-        is_done
     }
 
     /// Keeps a case as evidence without counting it, if there is room.
     pub(super) fn keep(&mut self, case: &Case) -> bool {
-        self.keep_answer(&case.operands, || case.answer.clone())
+        self.keep_answer(&case.operands, || KeptAnswer::of(case))
     }
 
-    #[inline]
-    fn keep_answer(&mut self, operands: &[u128], answer: impl FnOnce() -> Answer) -> bool {
+    #[inline(always)]
+    fn keep_answer(&mut self, operands: &[u128], answer: impl FnOnce() -> KeptAnswer) -> bool {
         let has_room = self.kept_answers.len() < self.capacity;
         if has_room {
             self.kept_operands.extend_from_slice(operands);
@@ -249,15 +243,12 @@ impl Scoreboard {
         self.kept_operands.chunks(self.checker.signature.operands().len())
     }
 
+    fn kept_cases(&self) -> Vec<Case> {
+        self.kept().zip(&self.kept_answers).map(|(operands, answer)| answer.case(&self.checker, operands)).collect()
+    }
+
     pub(super) fn sample(&mut self, is_right: bool, hash: u64, case: &Case) {
-        let (size, sample) = (self.capacity / 32, &mut self.samples[usize::from(is_right)]);
-        if sample.len() < size || sample.last_key_value().is_some_and(|(&last, _)| hash < last) {
-            sample.insert(hash, Box::new(case.clone()));
-            if sample.len() > size {
-                let dropped = sample.pop_last().map(|(hash, _)| hash);
-                self.sampled_below = dropped.filter(|_| is_right).or(self.sampled_below);
-            }
-        }
+        self.samples[usize::from(is_right)].add(hash, &case.operands, || KeptAnswer::of(case));
     }
 
     /// Takes `count` mismatches with one symptom, given the simplest, the least and the greatest of them.
@@ -279,7 +270,7 @@ impl Scoreboard {
     #[cfg(feature = "parallel")]
     pub(super) fn merge(&mut self, other: Self) {
         self.cases += other.cases;
-        other.samples[0].iter().for_each(|(&hash, case)| self.sample(false, hash, case));
+        other.samples[0].cases().for_each(|(hash, codes, answer)| self.samples[0].add(*hash, codes, || answer.clone()));
         other.by_symptom.into_iter().for_each(|(symptom, found)| self.merge_group(symptom, found));
     }
 
@@ -322,18 +313,16 @@ impl Scoreboard {
 
     /// Only the kept cases are known to be in their order.
     fn late_answers(&self) -> Option<Findings> {
-        let case = |(operands, answer): (&[u128], &Answer)| self.checker.case(Codes::from(operands), answer.clone());
         let is_mostly_wrong = self.by_symptom.values().map(|it| it.count).sum::<u64>() > self.cases / 16;
-        is_mostly_wrong
-            .then(|| late_answers(&self.checker, &Vec::from_iter(self.kept().zip(&self.kept_answers).map(case))))?
+        is_mostly_wrong.then(|| late_answers(&self.checker, &self.kept_cases()))?
     }
 
     /// Every case if all were kept. Otherwise the kept ones, the samples, and each group's example and extremes.
     fn evidence(&self) -> Vec<Case> {
-        let case = |(operands, answer): (&[u128], &Answer)| self.checker.case(Codes::from(operands), answer.clone());
-        let mut cases = Vec::from_iter(self.kept().zip(&self.kept_answers).map(case));
+        let mut cases = self.kept_cases();
         if (cases.len() as u64) < self.cases {
-            cases.extend(self.samples.iter().flat_map(BTreeMap::values).map(|case| Case::clone(case)));
+            let sampled = self.samples.iter().flat_map(Sample::cases);
+            cases.extend(sampled.map(|(_, operands, answer)| answer.case(&self.checker, operands)));
             for Mismatches { simplest, extremes, .. } in self.by_symptom.values() {
                 cases.extend(extremes.iter().flatten().map(|it| &it.1).chain([&simplest.1]).cloned());
             }
