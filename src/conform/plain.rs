@@ -2,11 +2,14 @@
 
 use alloc::vec::Vec;
 
+use fearless_simd::Level;
+
 use super::Checker;
 use super::signature::{Codes, Field};
 use super::vectors::BATCH;
 use crate::ops::Operation;
 use crate::text::buffer::{hex_digits, push_hex};
+use crate::vector::vectorized;
 
 /// Text is handed on in chunks of about so many bytes.
 const CHUNK: usize = 1 << 16;
@@ -76,6 +79,9 @@ pub(super) struct PlainLines {
     /// For each code, where the space or the end of the line after it is.
     ends: Vec<usize>,
     rows: Vec<Row>,
+    /// For each piece, its digits in each row. Vector instructions spell them for a whole batch.
+    spelled: Vec<[[u8; 8]; BATCH]>,
+    level: Level,
 }
 
 impl PlainLines {
@@ -93,7 +99,8 @@ impl PlainLines {
             ends.push(start);
             start += 1;
         }
-        Some(Self { checker, pieces, ends, rows: alloc::vec![[0; 7]; BATCH] })
+        let (rows, spelled) = (alloc::vec![[0; 7]; BATCH], alloc::vec![[[0; 8]; BATCH]; pieces.len()]);
+        Some(Self { checker, pieces, ends, rows, spelled, level: Level::try_detect().unwrap_or(Level::baseline()) })
     }
 
     /// Appends the lines of the next batch of `vectors`.
@@ -117,11 +124,16 @@ impl PlainLines {
         // Each piece is stored as eight bytes, so what follows it must be stored later.
         text.resize(first + len * width + 8, 0);
         let pieces = &self.pieces[..self.pieces.partition_point(|piece| piece.start < width)];
-        for (index, words) in bytemuck::cast_slice::<Row, Words>(&self.rows[..len]).iter().enumerate() {
+        let (rows, spelled) = (bytemuck::cast_slice::<Row, Words>(&self.rows[..len]), &mut self.spelled[..]);
+        vectorized!(self.level, FUSED => for (piece, column) in pieces.iter().zip(spelled) {
+            let words: [u32; BATCH] = core::array::from_fn(|line| rows.get(line).map_or(0, |row| row[piece.word]));
+            column.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = hex_digits(word << (32 - 4 * piece.digits)));
+        });
+        for index in 0..len {
             let line = &mut text[first + index * width..];
-            for &Piece { start, digits, word, .. } in pieces {
+            for (&Piece { start, digits, .. }, column) in pieces.iter().zip(&self.spelled) {
                 let bytes = &mut line[start..start + 9];
-                bytes[..8].copy_from_slice(&hex_digits(words[word] << (32 - 4 * digits)));
+                bytes[..8].copy_from_slice(&column[index]);
                 bytes[digits] = b' ';
             }
             line[width - 1] = b'\n';
@@ -136,12 +148,12 @@ impl PlainLines {
     pub fn add(&mut self, text: &[u8], board: &mut super::Scoreboard) -> (usize, u64) {
         let Checker { signature, context, .. } = self.checker;
         let (arity, count) = (signature.operands().len(), self.ends.len() - 1);
-        let (level, mut taken, mut lines) = (fearless_simd::Level::new(), 0, 0);
+        let (level, mut taken, mut lines) = (self.level, 0, 0);
         loop {
             let has_flags = text.get(taken + self.ends[count - 1]) == Some(&b' ');
             let columns = count + usize::from(has_flags);
             let (this, rest) = (&mut *self, &text[taken..]);
-            let len = crate::vector::vectorized!(level, FUSED => this.read(rest, columns));
+            let len = vectorized!(level, FUSED => this.read(rest, columns));
             if len == 0 {
                 return (taken, lines);
             }
