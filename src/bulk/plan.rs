@@ -17,12 +17,12 @@ pub(super) struct Route {
 #[derive(Clone)]
 pub(super) struct Plan {
     pub level: Level,
-    /// Kernels made for these formats, if there are any.
-    pub quick: Option<Route>,
-    /// Whether `quick` knows only our own codes for NaNs, and a profile has others.
+    /// Kernels made for these formats if there are any, and otherwise the general one.
+    pub main: Route,
+    /// Whether `main` knows only our own codes for NaNs, and a profile has others.
     pub avoids_nans: bool,
-    /// Does the job when `quick` is missing, or declines it.
-    pub general: Route,
+    /// Does a job that `main` declines or avoids. There is none if that cannot happen.
+    pub fallback: Option<Route>,
 }
 
 impl Plan {
@@ -46,8 +46,7 @@ impl Plan {
             && !last.may_decline(true)
             && (last.follows_conventions() || !conventions.changes_nans(source, target))
         {
-            let route = || Route { first: None, last: *last };
-            return Some(Self { level, quick: Some(route()), avoids_nans: false, general: route() });
+            return Some(Self { level, main: Route { first: None, last: *last }, avoids_nans: false, fallback: None });
         }
         Self::with_fallback(level, source, (context, conventions), random_bits, only)
     }
@@ -67,7 +66,10 @@ impl Plan {
             });
             let middle = first.as_ref().map_or(source, |first| first.target);
             let general = Route { first, last: Kernel::general(middle, context, conventions, random_bits)? };
-            Some(Self { level, quick, avoids_nans, general })
+            Some(match quick {
+                Some(main) => Self { level, main, avoids_nans, fallback: Some(general) },
+                None => Self { level, main: general, avoids_nans, fallback: None },
+            })
         };
         let route = |first, source| Some(Route { first, last: Kernel::quick(level, source, context, conventions)? });
         if random_bits > 0 {

@@ -52,7 +52,8 @@ impl Cast {
     #[inline]
     pub(crate) fn convert_in_default_state(&self, input: PackedSlice, mut output: PackedSliceMut) {
         let lone = self.plan.as_ref().filter(|plan| !plan.avoids_nans && input.len.is_multiple_of(BLOCK));
-        if let Some((plan, Route { first: None, last })) = lone.and_then(|plan| Some((plan, plan.quick.as_ref()?)))
+        if let Some(plan @ Plan { main: Route { first: None, last }, .. }) = lone
+            && !last.is_stochastic()
             && last.packings(input.packing, output.packing) == (input.packing, output.packing)
         {
             let job =
@@ -149,7 +150,7 @@ impl Cast {
         use super::look_up::{EVERY_BYTE, FEWEST, run};
         let (packing, len) = (output.packing, EVERY_BYTE.len());
         let suits = input.len >= FEWEST && input.packing.stride() == 8 && matches!(packing.stride(), 8 | 16 | 32 | 64);
-        let is_function = !pass.counting && !plan.general.last.is_stochastic();
+        let is_function = !pass.counting && !plan.main.last.is_stochastic();
         plan.level.as_avx512().filter(|_| suits && is_function).is_some_and(|simd| {
             let results = &mut [0; 8 * EVERY_BYTE.len()][..packing.span(len)];
             let codes = PackedSlice { bytes: &EVERY_BYTE, packing: input.packing, len };
@@ -181,7 +182,7 @@ impl Cast {
     }
 
     fn blocks(&self, plan: &Plan, input: PackedSlice, output: PackedSliceMut, pass: Pass) -> Losses {
-        let Route { first, last: main } = plan.quick.as_ref().unwrap_or(&plan.general);
+        let Route { first, last: main } = &plan.main;
         let direct = first.is_none()
             && !plan.avoids_nans
             && !main.is_stochastic()
@@ -212,7 +213,7 @@ impl Cast {
         for start in (0..input.len).step_by(BYTES / 8) {
             let end = input.len.min(start + BYTES / 8);
             let input = input.range(start, end);
-            let random = self.seed.filter(|_| plan.general.last.is_stochastic()).map_or(&[][..], |seed| {
+            let random = self.seed.filter(|_| plan.main.last.is_stochastic()).map_or(&[][..], |seed| {
                 let random = &mut bytemuck::cast_slice_mut(&mut tile::<BYTES>(&mut random).0)[..input.len];
                 match pass.skip(start) {
                     Pass { random: [], index, .. } => random::fill(plan.level, seed, index, random),
@@ -236,8 +237,8 @@ impl Cast {
                 }
                 scratch.run(plan, last, Job { input, output: output.range(start, end), random, counting, stores })
             };
-            let quick = plan.quick.as_ref().and_then(|quick| run(quick, plan.avoids_nans));
-            losses += quick.or_else(|| run(&plan.general, false)).unwrap_or_default();
+            let main = run(&plan.main, plan.avoids_nans);
+            losses += main.or_else(|| run(plan.fallback.as_ref()?, false)).unwrap_or_default();
         }
         losses
     }
