@@ -3,6 +3,7 @@
 use dashu_int::UBig;
 
 use super::estimate::{Enclosure, Estimate};
+use crate::format::Format;
 use crate::scalar::{Context, Exact, Float, Kind, Rounded};
 
 type Narrow = Estimate<u64>;
@@ -129,9 +130,13 @@ impl Context {
     ) -> Rounded {
         if let Some(x) = self.wide_operand(x)
             && let Some(enclosure) = wide(x).map(Into::into)
-            && enclosure.decides(self)
         {
-            return enclosure.round(self);
+            // Most wide estimates are for `f64`.
+            match self.known_to_be(Format::F64) {
+                Some(double) if enclosure.decides(double) => return enclosure.round(double),
+                None if enclosure.decides(self) => return enclosure.round(self),
+                _ => {}
+            }
         }
         self.in_registers(self.careful_unary(x, careful))
     }

@@ -91,6 +91,13 @@ impl Context {
         Self { format, ..self }.with_profile(None)
     }
 
+    /// This context, if its format is `format`. With a constant there, the compiler works out the shifts and masks of the
+    /// code that is inlined after it, which otherwise come from the format at run time.
+    #[inline(always)]
+    pub(crate) fn known_to_be(self, format: Format) -> Option<Self> {
+        (self.format == format).then_some(Self { format, ..self })
+    }
+
     /// Sets the rounding mode.
     #[inline]
     pub const fn with_rounding(self, rounding: Round) -> Self {

@@ -12,7 +12,7 @@ impl Context {
     }
 
     /// The exponent of the leading bit, which is floor(log2 |x|). Zero, infinity and NaN have none.
-    #[inline]
+    #[inline(always)]
     pub fn ilogb(self, x: Float) -> Option<i32> {
         if let Some(x) = self.finite_word(x) {
             return Some(x.exponent + 63);

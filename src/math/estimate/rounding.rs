@@ -2,7 +2,7 @@
 
 use super::number::Estimate;
 use super::word::Word;
-use crate::format::WORD_PRECISION;
+use crate::format::{Format, WORD_PRECISION};
 use crate::scalar::{Context, Float, Kind, Rounded};
 
 /// Up to this precision a narrow estimate comes first. In `decides`, it has a margin of 2^23 on each side of points that
@@ -94,7 +94,11 @@ impl Context {
         if self.format().precision() > WORD_PRECISION {
             return None;
         }
-        let (negative, significand, exponent) = match x.unpack_normal() {
+        // With a constant format, the usual operand comes apart by constant shifts.
+        let is_double = x.format() == Format::F64;
+        let normal =
+            if is_double { Float::from_code(Format::F64, x.to_bits()).unpack_normal() } else { x.unpack_normal() };
+        let (negative, significand, exponent) = match normal {
             Some(x) => (x.negative, x.significand, x.exponent),
             None => self.unusual_operand(x)?,
         };

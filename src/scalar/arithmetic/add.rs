@@ -5,7 +5,7 @@ use core::hint::select_unpredictable as select;
 
 use super::term::{Term, Word};
 use super::wide::Wide;
-use crate::format::{DOUBLE_WORD_PRECISION, Round};
+use crate::format::{DOUBLE_WORD_PRECISION, Format, Round};
 use crate::scalar::unpack::{Normal, rarely};
 use crate::scalar::{Context, Float, Kind, Rounded};
 
@@ -53,20 +53,27 @@ impl Context {
 
     #[inline(never)]
     fn add_any(self, a: Float, b: Float, subtract: bool) -> Rounded {
-        if self.suits_words()
+        if let Some(quad) = self.known_to_be(Format::F128)
+            && let Some((a, b)) = quad.wide_pair(a, b)
+        {
+            return quad.add_words(a, b, subtract);
+        }
+        // Operands in the context's own format are here because one is not normal.
+        if (a.format() != self.format() || b.format() != self.format())
+            && self.suits_words()
             && let Some(a) = a.unpack_normal()
             && let Some(b) = b.unpack_normal()
-        {
-            return self.add_words(a, b, subtract);
-        }
-        if self.suits_double_words()
-            && let Some((a, b)) = self.wide_pair(a, b)
         {
             return self.add_words(a, b, subtract);
         }
         if self.suits_words()
             && let Some(a) = self.finite_word(a)
             && let Some(b) = self.finite_word(b)
+        {
+            return self.add_words(a, b, subtract);
+        }
+        if self.suits_double_words()
+            && let Some((a, b)) = self.wide_pair(a, b)
         {
             return self.add_words(a, b, subtract);
         }

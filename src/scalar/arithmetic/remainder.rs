@@ -5,6 +5,7 @@ use core::hint::select_unpredictable as select;
 use super::digits::{SHORT_DIGIT_BITS, next_digit, short_digit};
 use super::term::Term;
 use super::wide::Wide;
+use crate::format::Format;
 use crate::scalar::unpack::Normal;
 use crate::scalar::{Context, Float, Kind, Rounded};
 
@@ -70,6 +71,14 @@ impl Context {
 
     #[inline(never)]
     fn reduce_any(self, a: Float, b: Float, to_nearest: bool) -> Rounded {
+        match self.known_to_be(Format::F128) {
+            Some(quad) => quad.reduce_wide(a, b, to_nearest),
+            None => self.reduce_wide(a, b, to_nearest),
+        }
+    }
+
+    #[inline(always)]
+    fn reduce_wide(self, a: Float, b: Float, to_nearest: bool) -> Rounded {
         if let Some((x, y)) = self.wide_pair(a, b)
             && x.exponent - y.exponent < 64
         {
