@@ -61,12 +61,14 @@ impl Target {
         (non_finite & (nan & all(!self.format.has_nan()) | !nan & infinities)).count_ones().into()
     }
 
-    /// For a format with up to 63 bits of magnitude.
+    /// For a format with up to 63 bits of magnitude. It is inlined so that its fields go straight to their place in a plan.
+    #[inline(always)]
     pub fn new(context: Context, conventions: Conventions, stochastic: bool) -> Self {
         let (format, rounding) = (context.format(), context.rounding());
         let signs = [false, conventions.unsigned != Unsigned::Magnitude];
-        let infinities = [false, true]
-            .map(|negative| context.pack_under(conventions, Unpacked { negative, kind: Kind::Infinite }, None).value);
+        let infinity =
+            |negative| context.pack_under(conventions, Unpacked { negative, kind: Kind::Infinite }, None).value;
+        let infinities = [infinity(false), infinity(true)];
         let takes_payload =
             format.nan_encoding() == NanEncoding::Ieee && !matches!(conventions.nan_fraction, NanFraction::Fixed(_));
         let least_payload = u64::from(takes_payload && conventions.nan_fraction == NanFraction::Kept);
@@ -82,7 +84,7 @@ impl Target {
             format,
             thresholds: signs.map(|negative| rounding.threshold(negative, false)),
             heeds_parity: matches!(rounding, Round::NearestEven | Round::Odd),
-            limits: signs.map(|negative| limit(negative) as u64),
+            limits: [limit(signs[0]) as u64, limit(signs[1]) as u64],
             drops_sign_beyond: conventions.drops_sign_beyond(format),
             infinities: infinities.map(|value| value.to_bits() as u64),
             finite_infinities: infinities.map(|value| value.is_finite()),
