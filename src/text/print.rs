@@ -122,8 +122,10 @@ impl Decimal {
         let count = (zeros + self.digits.len()).max(whole + places);
         let mut text = Ascii(smallvec::smallvec![b'0'; count + usize::from(count > whole)]);
         let bytes = &mut text.0[..];
-        for (&digit, place) in self.digits.iter().zip(zeros..) {
-            bytes[place + usize::from(place >= whole)] = digit;
+        let (before, after) = self.digits.split_at(whole.saturating_sub(zeros).min(self.digits.len()));
+        bytes[zeros..].iter_mut().zip(before).for_each(|(byte, &digit)| *byte = digit);
+        if !after.is_empty() {
+            bytes[zeros + before.len() + 1..][..after.len()].copy_from_slice(after);
         }
         bytes.get_mut(whole).into_iter().for_each(|point| *point = b'.');
         text
