@@ -289,23 +289,36 @@ fn remainder<T: Lane, const FUSED: bool, const NEAREST: bool>(a: f64, b: f64) ->
     (rest, T::word(when(rest.is_nan() & !has_none, WRONG).into()))
 }
 
-/// The next value from one of the target's ordinary ones. The switches say to go down, and to go toward `b`.
+/// The next value from one of the target's own. The switches say to go down, and to go toward `b`.
+///
+/// The factors are the target's smallest normal value, and the step below that or else zero. The first answer is the
+/// bits of its largest value as a lane.
 #[inline(always)]
 fn next<T: Lane>(
     a: T,
     b: T,
-    Constants { switches: [down, toward], spare_bits, ordinary, .. }: Constants,
+    Constants { switches: [down, toward], spare_bits, factor, answers: [largest, ..], .. }: Constants,
 ) -> (T, T::Word) {
-    let (step, zero) = (T::word(1 << spare_bits), T::word(0));
+    let (step, zero, size) = (T::word(1 << spare_bits), T::word(0), a.magnitude());
+    let (normal, least_step) = (T::of(factor[0]), T::of(factor[1]));
     let is_down = T::top((b - a).bits() & T::word(toward) | T::word(down));
     let moved = if is_down == T::top(a.bits()) { a.bits() + step } else { a.bits() - step };
-    let outside = T::top(
-        ordinary.excess::<T>(a.magnitude().bits()) | ordinary.excess::<T>(T::with_bits(moved).magnitude().bits()),
-    );
-    let is_right = ((outside | a.bits() & (step - T::word(1))) == zero) | a.is_nan() | b.is_nan();
+    let small = if is_down == zero { a + least_step } else { a - least_step };
+    let small = if small == T::of(0.0) { small.signed_like(a) } else { small };
+    // Adding this rounds a tiny magnitude to the target's subnormals.
+    let anchor = normal * T::of((1_u64 << spare_bits) as f64);
+    let (moved, is_right) = match size <= normal {
+        true => (small.bits(), (least_step > T::of(0.0)) & (size + anchor - anchor == size)),
+        false => (moved, (size < T::with_bits(T::word(largest))) & (a.bits() & (step - T::word(1)) == zero)),
+    };
+    let (is_right, underflows) =
+        (is_right | a.is_nan() | b.is_nan(), (size <= normal) & (small.magnitude() < normal) & (a != b) & !b.is_nan());
     let value = if a == b { moved & !T::word(toward) | b.bits() & T::word(toward) } else { moved };
     let value = if a.is_nan() | b.is_nan() { T::of(f64::NAN) } else { T::with_bits(value) };
-    (if is_right { value } else { T::of(1.0) }, T::word(when(!is_right, WRONG).into()))
+    (
+        if is_right { value } else { T::of(1.0) },
+        T::word((when(!is_right, WRONG) | when(underflows, UNDERFLOW & toward as u32)).into()),
+    )
 }
 
 /// The kernel that rounds integers, which have 4 bytes unless they are wide. The first switch says that they are signed.

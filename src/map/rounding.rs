@@ -13,7 +13,7 @@ use crate::bulk::Cast;
 use crate::format::{Format, NanEncoding, Round};
 use crate::ops::{Function, Operation, ScalarKind};
 use crate::packed::{Layout, PackedSlice};
-use crate::scalar::{Context, Flags, Subnormals};
+use crate::scalar::{Context, Flags, Float, Subnormals};
 use crate::vector::VectorLevel;
 
 /// Lanes that are finite and not zero in either format.
@@ -59,10 +59,10 @@ impl Rounding {
     ) -> Option<Self> {
         let (lane, format, mode) = (T::FORMAT, context.format(), context.rounding());
         let spare_bits = lane.precision().checked_sub(format.precision()).filter(|_| lane.holds(format))?;
-        // Rounding to odd needs two more bits, also where the target is subnormal. Only `f64` lanes know their ties.
+        // Rounding to odd needs two more bits, also where the target is subnormal.
         let has_room =
             spare_bits >= 2 && format.min_exponent() >= lane.min_exponent() && !format.has_explicit_leading_bit();
-        if !has_room && (format != lane || mode == Round::NearestAway && !T::IS_DOUBLE) {
+        if !has_room && format != lane {
             return None;
         }
         let real = match operation {
@@ -70,7 +70,13 @@ impl Rounding {
             Operation::ComplexSub => Operation::Sub,
             other => other,
         };
-        let constants = Constants { rounding: mode, spare_bits, ..Constants::default() };
+        let mut constants = Constants { rounding: mode, spare_bits, ..Constants::default() };
+        if matches!(operation, Operation::NextUp | Operation::NextDown | Operation::Nextafter) {
+            let has_subnormals = format.has_zero() && !context.subnormals().flushes_results();
+            let step = if has_subnormals { Float::from_code(format, 1).to_f64() } else { 0.0 };
+            constants.factor = [format.smallest_normal().to_f64(), step];
+            constants.answers[0] = Context::new(lane).convert(format.largest()).value.to_bits() as u64;
+        }
         let from_integers = matches!(operation, Operation::FromSigned | Operation::FromUnsigned).then(|| {
             [false, true]
                 .map(|is_wide| [arithmetic::from_small_integers::<T>(is_wide), arithmetic::from_integers::<T>(is_wide)])
@@ -84,6 +90,10 @@ impl Rounding {
             None => arithmetic::kernels::<T>(real, constants)
                 .or_else(|| functions::kernels::<T>(operation, constants, level.token()?))?,
         };
+        // Only `f64` lanes know their ties, but an estimate leaves those to the scalar operation.
+        if !has_room && mode == Round::NearestAway && !T::IS_DOUBLE && kernels.nature != Nature::Estimated {
+            return None;
+        }
         let is_strict = context.has_extended_reals() || operation == Operation::Convert && context.profile().is_some();
         let (target, holds_operands) =
             (Target::new::<T>(context, &kernels, is_strict), formats.iter().all(|&it| format.holds(it)));

@@ -108,7 +108,7 @@ impl Target {
     pub fn ordinary(&self, known: Flags) -> Range {
         let never_rounds = matches!(self.nature, Nature::Exact | Nature::Integral);
         let Range([least, most]) =
-            self.uneventful(if never_rounds || self.nature == Nature::Sum { Flags::UNDERFLOW } else { known });
+            self.uneventful(if never_rounds || self.nature == Nature::Sum { known | Flags::UNDERFLOW } else { known });
         Range([
             least,
             if never_rounds && self.infinity_note == 0 && self.takes_whole_range { self.infinity } else { most },
@@ -118,7 +118,11 @@ impl Target {
     /// The magnitudes at which a result that has a note raises no flag but inexact and those that are `known`.
     pub fn uneventful(&self, known: Flags) -> Range {
         let takes_tiny = known.contains(Flags::UNDERFLOW) && self.is_simple() && self.nature != Nature::Estimated;
-        Range([if takes_tiny { 0 } else { self.inner.0[0] }, self.inner.0[1]])
+        let takes_huge = self.overflow_note & !u32::from(known.bits()) == 0 && self.nature != Nature::Estimated;
+        Range([
+            if takes_tiny { 0 } else { self.inner.0[0] },
+            if takes_huge { self.infinity - 2 } else { self.inner.0[1] },
+        ])
     }
 
     pub fn nature(&self) -> Nature {

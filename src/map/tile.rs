@@ -50,8 +50,14 @@ impl Tile<'_, '_> {
 
     #[inline]
     fn put(&mut self, index: usize, codes: [u128; 2]) {
-        let parts = self.task.parts();
-        (0..parts).for_each(|part| self.output.set(index * parts + part, codes[part]).expect("it is in the tile"));
+        let (parts, packing) = (self.task.parts(), self.output.packing);
+        for (place, code) in (index * parts..).zip(&codes[..parts]) {
+            match (packing.width(), packing.stride()) {
+                (32, 32) => self.output.bytes.as_chunks_mut().0[place] = (*code as u32).to_le_bytes(),
+                (64, 64) => self.output.bytes.as_chunks_mut().0[place] = (*code as u64).to_le_bytes(),
+                _ => self.output.set(place, *code).expect("it is in the tile"),
+            }
+        }
     }
 
     /// Gives their results to the wrong elements of a complex operation that the classes of their parts decide, and clears

@@ -124,6 +124,8 @@ fn flags_that_come_late() {
     for round in 0..300 * rounds() {
         let (operation, formats) = match round % 3 {
             0 => (noise.pick(&functions), &[Format::F32, Format::F32, Format::TF32, Format::F16][..]),
+            1 if round % 4 == 1 => (Operation::Nextafter, &formats[..]),
+            1 if round % 4 == 3 => (noise.pick(Operation::ALL), &COMMON[..]),
             _ => (noise.pick(&ARITHMETIC), if round % 2 == 0 { &COMMON[..] } else { &formats }),
         };
         let (case, len, distinct) =
@@ -215,6 +217,19 @@ fn one_unusual_element_among_ordinary_ones() {
     }
 }
 
+/// Each exact result stands alone in a tile, after inexact ones.
+#[test]
+fn exact_results_among_inexact_ones() {
+    let specials = [0.75, f32::INFINITY, f32::NEG_INFINITY, -0.0, 1.0, -1.0];
+    let tile = |special: f32| [0.75; 1023].into_iter().chain([special]).map(|it| u128::from(it.to_bits()));
+    let column = Vec::from_iter(specials.into_iter().flat_map(tile));
+    for &operation in Operation::ALL.iter().filter(|it| it.operands() == [ScalarKind::Float]) {
+        let mut case = Case::new(operation, Format::F32);
+        case.context = case.context.with_rounding(everyfloat::Round::Up);
+        case.check(std::slice::from_ref(&column), column.len());
+    }
+}
+
 /// Each pair of operands is solved for, so that the result lies within the second one's last place of a value or a tie.
 #[test]
 fn results_near_where_rounding_changes() {
@@ -255,7 +270,7 @@ fn unusual_values_after_some_flags_are_known() {
     use Operation::*;
     let mut noise = Noise(7);
     let arithmetic = [Add, Sub, Mul, Div, Recip, Sqrt, Fma, Fmsub, Fnmsub, Fnmadd, Fdim, ComplexAdd, Convert, Rint];
-    let others = [Minimum, Maxnum, MinSelect, MaxSelect, NextUp, TotalOrder];
+    let others = [Minimum, Maxnum, MinSelect, MaxSelect, NextUp, NextDown, Nextafter, Scalbn, TotalOrder];
     let complex = [ComplexMul, ComplexDiv, ComplexSqrt, ComplexExp, ComplexLog, ComplexAbs];
     for round in 0..4000 * rounds() {
         let family = noise.pick(&[&arithmetic[..], &arithmetic, &arithmetic, &others, &complex]);

@@ -255,7 +255,7 @@ impl<const PAIR: bool, const FUSED: bool> Number<PAIR, FUSED> {
     pub fn erf(x: f64, is_complement: bool) -> Estimate<PAIR, FUSED> {
         if !PAIR && !is_complement {
             let estimate = (Self::of(Self::mad(0.125 * x, x, -1.0)).whole_erf_series() * x).within(2.0);
-            return estimate.settled(x.abs() > 4.0, 1.0_f64.signed_like(x), INEXACT | INWARD);
+            return estimate.settled(x.abs() > 4.0, 1.0_f64.signed_like(x), INEXACT | INWARD).doubted(x.is_infinite());
         }
         let size = clamped(
             x.abs(),
