@@ -23,4 +23,5 @@ pub(crate) use nans::may_signal;
 pub(crate) use random::check_random_bits;
 pub use random::key as random_key;
 #[cfg(feature = "math")]
-pub(crate) use random::{mix, round_to_singles};
+pub(crate) use random::mix;
+pub(crate) use random::round_to_singles;
