@@ -1,7 +1,8 @@
 //! Exact sums and dot products of long lines, which need no copy of their matrix.
 //!
-//! An `estimate` decides most of them. For the others, a tile of terms is loaded as `f64`, multiplied without error, and added into `bins`. If a line is contiguous, its terms
-//! fill all the lanes. If the lines lie side by side, each has a lane of its own.
+//! An `estimate` decides most of them. For the others, a tile of terms is loaded as `f64`, multiplied without error, and
+//! added into `bins`. If a line is contiguous, its terms fill all the lanes. If the lines lie side by side, each has a lane
+//! of its own.
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
