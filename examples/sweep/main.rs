@@ -6,7 +6,7 @@
 //! ```
 //!
 //! With no argument it takes every built-in format of up to 19 bits. A function, such as `exp`, goes from `f32` to `f32`
-//! on every vector level, unless one is named. It exits with 1 on a mismatch.
+//! on every vector level, unless some are named. It exits with 1 on a mismatch.
 //!
 //! The reference is too slow to ask 2^32 times, and need not be. Rounding is monotonic, so inputs
 //! of one sign and class that lie between two with the same result have that result too. Bisection
@@ -130,7 +130,7 @@ fn sweep(settings: &Settings, level: VectorLevel, flushing: bool) -> Tally {
 /// Whether every result matched.
 fn run() -> Result<bool, Box<dyn Error>> {
     let mut settings = Settings::new(Format::F32);
-    let (mut level, mut operations) = (None, Vec::<Operation>::new());
+    let (mut levels, mut operations) = (Vec::new(), Vec::<Operation>::new());
     let (mut formats, mut flushing) = (Vec::<Format>::new(), false);
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
@@ -138,7 +138,7 @@ fn run() -> Result<bool, Box<dyn Error>> {
         match argument.as_str() {
             "--round" => settings.round = value()?.parse()?,
             "--overflow" => settings.overflow = value()?.parse()?,
-            "--level" => level = Some(value()?.parse()?),
+            "--level" => levels.push(value()?.parse()?),
             "--flushing-thread" => flushing = true,
             option if option.starts_with('-') => {
                 return Err("the options are --round, --overflow, --level and --flushing-thread".into());
@@ -149,9 +149,12 @@ fn run() -> Result<bool, Box<dyn Error>> {
             },
         }
     }
-    let levels = level.map_or_else(|| VectorLevel::available().skip(1).collect(), |level| vec![level]);
+    let level = levels.last().copied();
+    if levels.is_empty() {
+        levels.extend(VectorLevel::available().skip(1));
+    }
     let level = level.unwrap_or_else(VectorLevel::best);
-    if !VectorLevel::available().any(|available| available == level) {
+    if let Some(level) = levels.iter().find(|&&level| !VectorLevel::available().any(|it| it == level)) {
         return Err(format!("this processor lacks {level}").into());
     }
     if let Some(format) = formats.iter().find(|format| format.bits() > 32) {
