@@ -231,7 +231,7 @@ pub(super) fn kernels<T: Lane>(operation: Operation, constants: Constants) -> Op
         noting,
         constants: Constants {
             switches: [first, second].map(switch),
-            answers: [switch(is_one_of(&[Fmsub, Fnmadd])); 4],
+            answers: if operation.is_fused() { [switch(is_one_of(&[Fmsub, Fnmadd])); 4] } else { constants.answers },
             ..constants
         },
         has_own_nans: is_one_of(&[Neg, Abs, Copysign, MinSelect, MaxSelect]),

@@ -130,7 +130,7 @@ pub(super) struct Constants {
     pub spare_bits: u32,
     /// The width of the integers.
     pub width: u32,
-    /// For a decision, its answers, and for a fused operation whether it subtracts.
+    /// For a decision, its answers; for a fused operation, whether it subtracts; and for a step, where the range ends.
     pub answers: [u64; 4],
     pub ordinary: Range,
 }
