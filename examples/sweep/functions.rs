@@ -6,6 +6,7 @@ use everyfloat::{Context, Flags, Float, Format, Function, Map, Operation, Rounde
 
 /// Inputs in one call of the map, whose flags are compared as a whole. They share a sign and an exponent field.
 const BLOCK: usize = 1 << 16;
+const SIGN: u32 = 1 << 31;
 
 /// Within a block these rise or fall with their operand, and are exact only at a few points. So between two inputs of a
 /// finite block that have one result, all do.
@@ -16,6 +17,19 @@ const MONOTONIC: &[Operation] = {
         Atan, Asinpi, Acospi, Atanpi, Cbrt, Erf, Erfc, Sqrt, Rsqrt, Floor, Ceil, Trunc, Round, Roundeven,
     ]
 };
+
+/// What negating the operand does to the bits of a result that is a number, unless the mode rounds up or down.
+fn mirror(operation: Operation, context: Context) -> Option<u32> {
+    use Operation::*;
+    match operation {
+        _ if matches!(context.rounding(), everyfloat::Round::Up | everyfloat::Round::Down) => None,
+        Sin | Tan | Sinpi | Tanpi | Sinh | Tanh | Asin | Atan | Asinpi | Atanpi | Asinh | Atanh | Cbrt | Erf => {
+            Some(SIGN)
+        }
+        Cos | Cospi | Cosh => Some(0),
+        _ => None,
+    }
+}
 
 /// Fills in `codes` for the inputs from `first` on, given the results at both ends, and returns the flags.
 fn bisect(ask: &impl Fn(u32) -> Rounded, first: u32, codes: &mut [u32], [low, high]: [Rounded; 2]) -> Flags {
@@ -41,12 +55,18 @@ pub fn sweep(operation: Operation, context: Context, levels: &[VectorLevel]) -> 
     let (next_block, compared, mismatches) = (AtomicU32::new(0), AtomicU64::new(0), AtomicU64::new(0));
     let work = || {
         let [mut input, mut expected, mut output] = [(); 3].map(|()| vec![0_u32; BLOCK]);
-        while let Some(first) = next_block.fetch_add(1, Relaxed).checked_mul(BLOCK as u32) {
+        let mut flags = Flags::NONE;
+        let starts =
+            std::iter::from_fn(|| next_block.fetch_add(1, Relaxed).checked_mul(BLOCK as u32).filter(|&it| it < SIGN));
+        for first in starts.flat_map(|first| [first, first | SIGN]) {
             input.iter_mut().zip(0..BLOCK as u32).for_each(|(code, index)| *code = first | index);
-            let mut flags = Flags::NONE;
-            if MONOTONIC.contains(&operation) && f32::from_bits(first).is_finite() {
+            let are_numbers = || expected.iter().all(|&code| !f32::from_bits(code).is_nan());
+            if let Some(flip) = mirror(operation, context).filter(|_| first >= SIGN && are_numbers()) {
+                expected.iter_mut().for_each(|code| *code ^= flip);
+            } else if MONOTONIC.contains(&operation) && f32::from_bits(first).is_finite() {
                 flags = bisect(&ask, first, &mut expected, [first, input[BLOCK - 1]].map(ask));
             } else {
+                flags = Flags::NONE;
                 for (result, expected) in input.iter().copied().map(ask).zip(&mut expected) {
                     (*expected, flags) = (result.value.to_bits() as u32, flags | result.flags);
                 }
