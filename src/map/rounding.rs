@@ -5,6 +5,7 @@ use fearless_simd::Level;
 use super::arithmetic::{self, Kernels, Nature};
 use super::classes::ByClass;
 use super::direct::{Attempts, Direct};
+use super::functions::limits::Limits;
 use super::functions::{self, rounding};
 use super::kernel::{Constants, Kernel, Lane, TILE_BYTES, WRONG, Work, switch};
 use super::settle::{Passes, Special, Target};
@@ -28,8 +29,8 @@ pub(super) struct History {
     vain_with: Option<Flags>,
 }
 
-/// The rounding tests of an estimate: the quick one, and the whole.
-type Tests = (fn(Level, &Target, Work) -> bool, fn(Level, Work));
+/// The rounding tests of an estimate: the quick one, the whole, and what follows that at a function's limits.
+type Tests = (fn(Level, &Target, Work) -> bool, fn(Level, Work), fn(Level, &Limits, Work));
 
 #[derive(Clone)]
 pub(super) struct Rounding {
@@ -41,6 +42,8 @@ pub(super) struct Rounding {
     target: Target,
     passes: Passes,
     tests: Tests,
+    /// The function's limits, unless the side of a result never matters.
+    limits: Option<Limits>,
     /// For integers of up to 32 bits and of more, a plain kernel and a noting one in place of `kernels`.
     from_integers: Option<[[Kernel; 2]; 2]>,
     specials: Option<[Special; 6]>,
@@ -139,7 +142,8 @@ impl Rounding {
             kernels,
             target,
             passes: Passes::new::<T>(),
-            tests: (rounding::quick_test::<T>, rounding::test::<T>),
+            tests: (rounding::quick_test::<T>, rounding::test::<T>, Limits::note::<T>),
+            limits: Limits::of(operation).filter(|_| target.boundary() != [0, 1]),
             from_integers,
             specials,
             is_plain,
@@ -236,6 +240,7 @@ impl Rounding {
                 estimate(level, &constants, work!());
                 is_inexact && target.needs_no_side() && self.tests.0(level, target, work!()) || {
                     self.tests.1(level, work!());
+                    self.limits.iter().for_each(|limits| self.tests.2(level, limits, work!()));
                     !(passes.round)(level, target, known, work!())
                 }
             }

@@ -223,7 +223,7 @@ impl Passes {
 type Lanes<'a, T> = ([&'a [<T as Real>::Raw]; 3], &'a mut [<T as Real>::Raw], &'a mut [u32]);
 
 #[inline(always)]
-fn lanes<T: Lane>(Work { operands, results, notes, .. }: Work<'_>) -> Lanes<'_, T> {
+pub(super) fn lanes<T: Lane>(Work { operands, results, notes, .. }: Work<'_>) -> Lanes<'_, T> {
     let len = notes.len() / STEP * STEP;
     let operand = |index: usize| &bytemuck::cast_slice(operands[index])[..len];
     ([operand(0), operand(1), operand(2)], &mut bytemuck::cast_slice_mut(results)[..len], &mut notes[..len])

@@ -230,6 +230,31 @@ fn exact_results_among_inexact_ones() {
     }
 }
 
+/// For tiny and for large operands, a function comes nearer to a simple value than its estimate can tell.
+#[test]
+fn functions_at_their_limits() {
+    let mut noise = Noise(9);
+    for &operation in Operation::ALL.iter().filter(|it| it.operands() == [ScalarKind::Float]) {
+        for (source, format) in [Format::F32, Format::F64].into_iter().flat_map(|it| [(it, it), (it, Format::BF16)]) {
+            let ends = [source.min_exponent() + 1 - source.precision() as i32, source.min_exponent(), 100];
+            let exponents = ends.into_iter().chain((-75..12).step_by(3));
+            let mut code = |exponent, sign: f64| {
+                let fraction = noise.pick(&[1.0, 1.5, 1.234_567_890_123]);
+                Context::new(source).scalbn((sign * fraction).into(), exponent).value.to_bits()
+            };
+            let column = Vec::from_iter(exponents.flat_map(|it| [code(it, 1.0), code(it, -1.0)]));
+            for &mode in Round::ALL {
+                let context = Context::new(format).with_rounding(mode);
+                let case = Case { context, ..Case::new(operation, source) };
+                // Every flag is known by the second tile, so nothing there goes to the scalar function for a flag's sake.
+                let (codes, flags) = case.expected(std::slice::from_ref(&column), column.len());
+                let expected = (codes.iter().map(|it| it.repeat(18)).collect(), flags.repeat(18));
+                case.check_with(&case.maps()[1..], &[column.repeat(18)], &expected);
+            }
+        }
+    }
+}
+
 /// Each pair of operands is solved for, so that the result lies within the second one's last place of a value or a tie.
 #[test]
 fn results_near_where_rounding_changes() {

@@ -8,6 +8,7 @@
 
 mod complex;
 mod exponential;
+pub(super) mod limits;
 mod number;
 pub(super) mod rounding;
 #[cfg(test)]
