@@ -92,7 +92,7 @@ impl Array {
         let nonzero = shape.iter().try_fold(1_usize, |len, &extent| len.checked_mul(extent.max(1)))?;
         let len = if shape.contains(&0) { 0 } else { nonzero };
         let array = Self { format, parts, big_endian: endianness == ">", fortran_order: order?, shape, len };
-        (len <= 200 && nonzero.checked_mul(array.size())? <= isize::MAX as usize).then_some(array)
+        (len <= 200 && nonzero <= 1 << 52).then_some(array)
     }
 
     fn size(&self) -> usize {

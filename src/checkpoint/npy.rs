@@ -15,6 +15,9 @@ const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own limit.
 const MOST_DIMENSIONS: usize = 64;
 
+/// The bits of so many elements can be counted in any format, so whatever is read can be written and read again.
+const MOST_ELEMENTS: u64 = 1 << 52;
+
 /// The header of any plain array is far shorter.
 const LONGEST_HEADER: usize = 1 << 16;
 
@@ -135,12 +138,12 @@ impl Header {
         let header = Self::parse(&String::from_utf8_lossy(&text)).map_err(|why| FileError::invalid(path, why))?;
 
         let data_start = (8 + width + len) as u64;
-        // The margin lets the array's size in bits be counted in any format.
-        let bytes = (header.shape.iter())
-            .try_fold(header.code.size as u64, |n, &extent| n.checked_mul(extent))
-            .filter(|bytes| bytes.checked_mul(128).is_some())
+        // As in NumPy, an extent of zero does not excuse the others.
+        let bytes = (header.shape.iter().try_fold(1_u64, |n, &extent| n.checked_mul(extent.max(1))))
+            .filter(|&elements| elements <= MOST_ELEMENTS)
+            .and_then(|elements| elements.checked_mul(header.code.size as u64))
             .ok_or_else(|| FileError::invalid(path, format!("impossible shape {:?}", header.shape)))?;
-        input.expect_len(data_start + bytes)?;
+        input.expect_len(data_start.saturating_add(if header.shape.contains(&0) { 0 } else { bytes }))?;
         Ok((header, data_start))
     }
 

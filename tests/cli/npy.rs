@@ -102,6 +102,8 @@ fn bad_input() {
         (npy("<f4", "Maybe", "(1,)", &[0; 4]), "", "'fortran_order'"),
         (npy("<f4", "False", "(-1,)", &[0; 4]), "", "'shape'"),
         (npy("<f4", "False", "(9999999999, 9999999999)", &[]), "", "impossible shape"),
+        // NumPy reads this empty array, but would refuse the same shape in a wider type.
+        (npy("<f2", "False", "(42949672949672196, 96, 0)", &[]), "", "impossible shape"),
         (b"1.0, 2.0, 3.0".to_vec(), "", "not an npy file"),
     ] {
         sandbox.write("in.npy", file);
