@@ -76,3 +76,13 @@ fn a_blob_goes_with_the_last_constant_that_names_it() {
     let other = "test.global dense_resource<a> : tensor<f32>\n";
     assert_eq!(pruned(&file(&(used("a") + other), &["a"])), file(&(folded("a") + other), &["a"]));
 }
+
+/// Without its operation, the punctuation would continue the one before.
+#[test]
+fn stray_punctuation_is_not_left_behind() {
+    for stray in [", %x", " : f32", "\n-> f32", " loc(#here) (%x)"] {
+        let text = format!("%u = test.op : f32\n%a = arith.constant 1.0 : f32{stray}\n%b = arith.negf %a : f32\n");
+        let error = Folder::new().with_prune(true).fold_text(&text).unwrap_err();
+        assert!(error.to_string().starts_with("expected the next operation"), "{error}");
+    }
+}

@@ -99,6 +99,12 @@ impl<'a> Output<'a> {
     pub fn remove(&mut self, Range { start, end }: Range<usize>) -> Result<()> {
         let comments = token::comments(&self.source[start..end])?.concat();
         let end = end + self.location(end).len();
+        // Stray punctuation would join the operation before, and might change what that means.
+        let mut cursor = Cursor::new(self.source);
+        cursor.seek(end);
+        if cursor.peek().is_some_and(|next| b",:=-<>([".contains(&next)) {
+            return Err(cursor.expected("the next operation"));
+        }
         let rest = self.source[end..].trim_start_matches([' ', '\t']);
         let range = match (indentation(self.source, start), rest.strip_prefix("\r\n").or(rest.strip_prefix('\n'))) {
             (Some(width), Some(next_line)) if comments.is_empty() => start - width..self.source.len() - next_line.len(),
