@@ -26,7 +26,11 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     };
     assert_eq!(replaced(&pruned).count(), replaced(&folded).count());
     // Pruning may leave a first line that is LLVM IR or SPIR-V assembly, and the text is then refused as that.
-    if Folder::new().fold_text(pruned.text()).err().is_none_or(|error| error.kind() != ErrorKind::Unsupported) {
+    // An unfinished operation may also come to take in the text after a pruned one, and then be in error.
+    let has_unfinished =
+        candidates.iter().any(|it| it.outcome().is_err_and(|why| why.to_string().starts_with("its syntax")));
+    let error = Folder::new().fold_text(pruned.text()).err();
+    if error.is_none_or(|error| error.kind() != ErrorKind::Unsupported && !has_unfinished) {
         assert_eq!(fold(pruned.text()).text(), pruned.text(), "a second pass changes the pruned text");
     }
 
