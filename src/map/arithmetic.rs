@@ -300,16 +300,18 @@ fn next<T: Lane>(
     Constants { switches: [down, toward], spare_bits, factor, answers: [largest, ..], .. }: Constants,
 ) -> (T, T::Word) {
     let (step, zero, size) = (T::word(1 << spare_bits), T::word(0), a.magnitude());
-    let (normal, least_step) = (T::of(factor[0]), T::of(factor[1]));
+    let (normal, least_step, largest) = (T::of(factor[0]), T::of(factor[1]), T::with_bits(T::word(largest)));
     let is_down = T::top((b - a).bits() & T::word(toward) | T::word(down));
-    let moved = if is_down == T::top(a.bits()) { a.bits() + step } else { a.bits() - step };
+    let (outward, inward) =
+        if a.is_finite() { (a.bits() + step, a.bits() - step) } else { (a.bits(), largest.signed_like(a).bits()) };
+    let moved = if is_down == T::top(a.bits()) { outward } else { inward };
     let small = if is_down == zero { a + least_step } else { a - least_step };
     let small = if small == T::of(0.0) { small.signed_like(a) } else { small };
     // Adding this rounds a tiny magnitude to the target's subnormals.
     let anchor = normal * T::of((1_u64 << spare_bits) as f64);
     let (moved, is_right) = match size <= normal {
         true => (small.bits(), (least_step > T::of(0.0)) & (size + anchor - anchor == size)),
-        false => (moved, (size < T::with_bits(T::word(largest))) & (a.bits() & (step - T::word(1)) == zero)),
+        false => (moved, ((size < largest) | !a.is_finite()) & (a.bits() & (step - T::word(1)) == zero)),
     };
     let (is_right, underflows) =
         (is_right | a.is_nan() | b.is_nan(), (size <= normal) & (small.magnitude() < normal) & (a != b) & !b.is_nan());
