@@ -26,6 +26,16 @@ pub(crate) fn prefetch_ahead(current: &[u8], distance: usize) {
     }
 }
 
+/// Keeps the compiler from merging the instruction that made `vector` with a store. On AMD's processors, the conversion
+/// to f16 runs at half its speed when it writes to memory itself.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(crate) fn in_register(mut vector: core::arch::x86_64::__m128i) -> core::arch::x86_64::__m128i {
+    // SAFETY: there is no instruction.
+    unsafe { core::arch::asm!("/* {} */", inout(xmm_reg) vector, options(pure, nomem, nostack, preserves_flags)) };
+    vector
+}
+
 /// How a loop writes its output: through the cache, or streaming past it, which saves reading each line first.
 #[derive(Clone, Copy)]
 pub(crate) struct Stores {

@@ -14,6 +14,8 @@ mod transpose;
 pub(crate) use blocks::*;
 pub use host::in_default_state;
 pub use level::VectorLevel;
+#[cfg(target_arch = "x86_64")]
+pub(crate) use memory::in_register;
 pub(crate) use memory::{Stores, prefetch_after, prefetch_ahead};
 pub(crate) use plain::{Real, power_of_two, vectorized};
 pub(crate) use span::all_zero_or_within;

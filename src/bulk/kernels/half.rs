@@ -24,7 +24,7 @@ mod native {
 
     use crate::format::Round;
     use crate::packed::BLOCK;
-    use crate::vector::{Stores, load, prefetch_after};
+    use crate::vector::{Stores, in_register, load, prefetch_after};
 
     pub fn exists(level: Level) -> bool {
         level.as_avx2().is_some()
@@ -50,8 +50,8 @@ mod native {
                         prefetch_after(input);
                         for (input, output) in input.as_chunks::<32>().0.iter().zip(output.as_chunks_mut::<16>().0) {
                             let values: f32x8<_> = load(avx2, input);
-                            let halves: u8x16<_> = _mm256_cvtps_ph::<$mode>(values.into()).simd_into(avx2);
-                            stores.store_half(halves, output);
+                            let halves = in_register(_mm256_cvtps_ph::<$mode>(values.into()));
+                            stores.store_half(halves.simd_into(avx2), output);
                         }
                     }
                 };
