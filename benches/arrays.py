@@ -196,7 +196,8 @@ def main() -> None:
         rows.append([kind, f"{ratios[0]:.2f}", f"{statistics.median(ratios):.2f}", f"{ratios[-1]:.2f}", f"{least}"])
         is_met &= ratios[0] >= least
     table("Operations on arrays", ["kind", "worst", "median", "best", "target"], rows)
-    sys.exit(not (is_met and (not folds or run(folding).returncode == 0)))
+    folds_fast = not folds or run(folding).returncode == 0
+    sys.exit(not (is_met and folds_fast))
 
 
 if __name__ == "__main__":
