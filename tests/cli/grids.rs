@@ -156,3 +156,9 @@ fn a_short_bias_costs_a_matrix_none_of_its_rows() {
     sandbox.ok("dequantize out back");
     assert_eq!(sandbox.tensor("back/model.safetensors", "m.weight").1, [32, 32]);
 }
+
+#[test]
+fn a_scale_with_its_own_scale_is_not_taken_for_a_weight() {
+    let tensors = [ones("m.weight_scale", &[4, 4]), counting("m.weight_scale_scale", &[1])];
+    model(&tensors, &Value::Null).fails("dequantize in out", "the elements of 'm.weight' are missing");
+}

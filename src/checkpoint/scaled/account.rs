@@ -3,7 +3,7 @@
 //! A tensor is *narrow* if it could hold the elements of a quantized weight. Whatever lies beside one could change its
 //! values, so it must be explained. Beside wide floats anything goes, since they are their own values.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use safetensors::Dtype;
 
@@ -98,7 +98,7 @@ fn is_linear(weight: &Weight) -> bool {
     weight.scaling.is_some() && module(weight.name()).is_some_and(|module| !module.is_empty())
 }
 
-/// Checks that each of `weights` without scales is plain.
+/// Checks that each of `weights` without scales is plain, and that none is itself a scale.
 pub(super) fn check_plain(folder: &Folder, weights: &[Weight]) -> Result<()> {
     let is_declared = folder.declared.has_config();
     let (owners, plain) = (Owners::new(weights), || weights.iter().filter(|weight| weight.scaling.is_none()));
@@ -112,14 +112,7 @@ pub(super) fn check_plain(folder: &Folder, weights: &[Weight]) -> Result<()> {
         if is_bytes && shape.len() == 1 && name.split(['.', '_']).any(|word| word == "quant") && !is_marker(name) {
             return Err(folder.error(data, "is the marker of an unknown dialect"));
         }
-        // A name with `weight` in it is surely a scale's. Any other could be an ordinary parameter's, unless it has bytes.
-        let names_weight = split(name).1.contains("weight");
-        let rows = ROWS.iter().filter(|_| is_quantizers(name) && (names_weight || among_scaled && is_bytes));
-        let mut owners = rows.flat_map(Row::scale_names).filter_map(|part| part.owner(name));
-        if let Some(owner) = owners.find(|it| !names_weight || module(it).is_some()).filter(|it| !folder.contains(it)) {
-            let message = format!("is a scale, but the elements of '{owner}' are missing; {ELSEWHERE}");
-            return Err(folder.error(data, message));
-        }
+        check_not_orphan(folder, name, data, among_scaled && is_bytes, |owner| folder.contains(owner))?;
         if folder.declared.is_marked && OLD_COMFY_SCALE.owner(name).is_some() && !is_one(folder, data)? {
             return Err(folder.error(data, "scales a weight that is not fp8, and is not 1"));
         }
@@ -137,7 +130,30 @@ pub(super) fn check_plain(folder: &Folder, weights: &[Weight]) -> Result<()> {
             return Err(folder.missing(data, format!("{name}_scale' or '{name}_scale_inv")));
         }
     }
-    Ok(())
+    // A scale that has a scale of its own looks like a weight.
+    let names = HashSet::<&str>::from_iter(weights.iter().map(Weight::name));
+    let mut scaled = weights.iter().filter(|weight| weight.scaling.is_some());
+    scaled.try_for_each(|it| check_not_orphan(folder, &it.name, &it.data, false, |owner| names.contains(owner)))
+}
+
+/// Refuses a tensor that is named as the scale of a weight that does not exist. A name with `weight` in it is surely a
+/// scale's. Any other could be an ordinary parameter's, unless the tensor `is_suspect`.
+fn check_not_orphan(
+    folder: &Folder,
+    name: &str,
+    data: &Part,
+    is_suspect: bool,
+    exists: impl Fn(&str) -> bool,
+) -> Result<()> {
+    let names_weight = split(name).1.contains("weight");
+    let rows = ROWS.iter().filter(|_| is_quantizers(name) && (names_weight || is_suspect));
+    let mut owners = rows.flat_map(Row::scale_names).filter_map(|part| part.owner(name));
+    match owners.find(|it| !names_weight || module(it).is_some()).filter(|it| !exists(it)) {
+        Some(owner) => {
+            Err(folder.error(data, format!("is a scale, but the elements of '{owner}' are missing; {ELSEWHERE}")))
+        }
+        None => Ok(()),
+    }
 }
 
 fn is_one(folder: &Folder, Part { shard, tensor }: &Part) -> Result<bool> {
