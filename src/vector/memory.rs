@@ -26,7 +26,7 @@ pub(crate) fn prefetch_ahead(current: &[u8], distance: usize) {
     }
 }
 
-/// Keeps the compiler from merging the instruction that made `vector` with a store. On AMD's processors, the conversion
+/// Keeps the compiler from merging the instruction that made `vector` with a store. On AMD's Zen 5, the conversion
 /// to f16 runs at half its speed when it writes to memory itself.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
